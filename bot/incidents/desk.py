@@ -23,9 +23,10 @@ from bot.incidents.recovery import Recovery
 from bot.incidents.reminders import Reminders
 from bot.incidents.signals import Signal, Signals
 from bot.incidents.sweep import SWEEP_JOB, Sweep
-from bot.incidents.tables import feedback, incidents, mutes, occurrences, profiles, suspects, watches
+from bot.incidents.tables import feedback, incidents, mutes, occurrences, profiles
 from bot.incidents.tally import is_unfinished, tally_by_reference
 from bot.incidents.triage import Triage
+from bot.incidents.watch_tables import suspects, watches
 from bot.incidents.webhooks import Webhooks
 from bot.remedies.bulk import OwedRun
 from bot.remedies.desk import Remedies

@@ -9,7 +9,8 @@ from pydantic import TypeAdapter
 
 from bot.airflow.model import Run, TaskInstance
 from bot.incidents.sightings import key_of
-from bot.incidents.tables import failures, occurrences
+from bot.incidents.tables import occurrences
+from bot.incidents.watch_tables import failures
 from bot.runtime import Runtime
 from bot.store.database import Transaction, upsert
 

@@ -8,8 +8,9 @@ from bot.chat.blocks import Message, Note
 from bot.chat.ports import Place
 from bot.incidents.lists import how_to_open, open_lines, owed_lines, section
 from bot.incidents.mutes import mutes_in_force
-from bot.incidents.tables import audiences, failures, incidents, occurrences
+from bot.incidents.tables import audiences, incidents, occurrences
 from bot.incidents.tally import Tally, tallies_where
+from bot.incidents.watch_tables import failures
 from bot.outbox.queue import outbox
 from bot.runtime import Runtime
 from bot.store.database import Transaction

@@ -7,7 +7,8 @@ from typing import Literal
 import sqlalchemy as sa
 
 from bot.incidents.kinship import Kinship
-from bot.incidents.tables import failures, incidents, occurrences
+from bot.incidents.tables import incidents, occurrences
+from bot.incidents.watch_tables import failures
 from bot.settings.alerts import AlertSettings
 from bot.store.database import Transaction
 

@@ -8,7 +8,7 @@ import structlog
 from bot.errors import UserError
 from bot.incidents.outside import send
 from bot.incidents.poll import watched
-from bot.incidents.tables import watches
+from bot.incidents.watch_tables import watches
 from bot.runtime import Runtime
 from bot.store.jobs import Job
 

@@ -12,7 +12,8 @@ from bot.incidents.filing import Filing, as_stored
 from bot.incidents.mutes import mutes_in_force
 from bot.incidents.profiles import profiles_of
 from bot.incidents.sightings import Sighting
-from bot.incidents.tables import audiences, failures, occurrences
+from bot.incidents.tables import audiences, occurrences
+from bot.incidents.watch_tables import failures
 from bot.runtime import Runtime
 from bot.store.database import Transaction, lock
 

@@ -19,7 +19,8 @@ from bot.incidents.profiles import silenced_among
 from bot.incidents.questions import ask_about
 from bot.incidents.sightings import Sighting, key_of
 from bot.incidents.suspects import Reason, part_of
-from bot.incidents.tables import Row, occurrences, suspects
+from bot.incidents.tables import Row, occurrences
+from bot.incidents.watch_tables import suspects
 from bot.runtime import Runtime
 from bot.store.jobs import Job
 

@@ -19,7 +19,8 @@ from bot.incidents.reading import read_or_fail
 from bot.incidents.rechecks import schedule_recheck
 from bot.incidents.signals import Signal, Signals
 from bot.incidents.suspects import Suspects, part_of
-from bot.incidents.tables import Row, occurrences, watches
+from bot.incidents.tables import Row, occurrences
+from bot.incidents.watch_tables import watches
 from bot.runtime import Runtime
 from bot.store.database import Transaction
 from bot.store.jobs import Job

@@ -8,7 +8,8 @@ from typing import Literal
 import sqlalchemy as sa
 
 from bot.incidents.sightings import key_of
-from bot.incidents.tables import Row, occurrences, suspects
+from bot.incidents.tables import Row, occurrences
+from bot.incidents.watch_tables import suspects
 from bot.store.database import Transaction, upsert
 
 # In the order in which they are looked at, when the budget is short.

@@ -7,7 +7,7 @@ import pytest
 
 from bot.demo.airflow.stage import run_path
 from bot.incidents.rehearsal import preview
-from bot.incidents.tables import watches
+from bot.incidents.watch_tables import watches
 from tests.support.bot import running_bot
 from tests.support.replica import eventually
 
