@@ -9,6 +9,7 @@ from typing import Literal
 SpanKind = Literal["plain", "bold", "code", "quoted", "link", "time", "person", "mention", "channel"]
 
 _STYLE_OF_MARKER: dict[str, SpanKind] = {"`": "code", "*": "bold"}
+_MOMENT = "%Y-%m-%d %H:%M %Z"
 _TEMPLATE_TOKEN = re.compile(r"(\{\}|[`*])")
 
 
@@ -20,7 +21,7 @@ class Span:
 
     def plain(self, zone: tzinfo) -> str:
         if self.kind == "time":
-            return datetime.fromisoformat(self.value).astimezone(zone).strftime("%Y-%m-%d %H:%M %Z")
+            return datetime.fromisoformat(self.value).astimezone(zone).strftime(_MOMENT)
         return self.value
 
 
@@ -102,6 +103,15 @@ def channel(chat_id: str) -> Text:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def dated(date: datetime, zone: tzinfo | None = None) -> str:
+    """A logical date, data interval or `start_date`. In the reader's zone it could fall on another day.
+
+    Run ids and templates give it in UTC. A DAG with a `zone` of its own has it in that zone in its source.
+    """
+    in_utc, own = (date.astimezone(each).strftime(_MOMENT) for each in (UTC, zone or UTC))
+    return f"{own} ({in_utc})" if date.astimezone(zone or UTC).utcoffset() else in_utc
 
 
 def duration(length: timedelta) -> str:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot.text import Span, duration, listing, say
+from bot.text import Span, dated, duration, listing, say
 
 
 @given(st.text(min_size=1))
@@ -16,6 +16,22 @@ def test_a_value_never_becomes_markup(value):
 def test_a_time_is_shown_in_the_readers_zone():
     text = say("at {}", datetime(2026, 7, 1, 10, 0, tzinfo=UTC))
     assert text.plain(ZoneInfo("Europe/Berlin")) == "at 2026-07-01 12:00 CEST"
+
+
+def test_a_logical_date_is_the_same_day_for_every_reader():
+    midnight = datetime(2026, 7, 1, tzinfo=UTC)
+    assert say("{}", dated(midnight)).plain(ZoneInfo("America/Los_Angeles")) == "2026-07-01 00:00 UTC"
+
+
+@pytest.mark.parametrize(
+    ("zone", "shown"),
+    [
+        ("Asia/Tokyo", "2026-01-02 00:00 JST (2026-01-01 15:00 UTC)"),
+        ("Europe/London", "2026-01-01 15:00 UTC"),
+    ],
+)
+def test_a_logical_date_is_also_given_in_the_dags_own_zone(zone, shown):
+    assert dated(datetime(2026, 1, 1, 15, tzinfo=UTC), ZoneInfo(zone)) == shown
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,10 @@ from datetime import datetime
 
 from rapidfuzz import fuzz, process, utils
 
-from bot.airflow.model import UNMAPPED, Run, TaskInstance
+from bot.airflow.model import UNMAPPED, DagDetails, Run, TaskInstance
 from bot.diagnosis.findings import Fix, Subject
-from bot.text import Text, code, listing, say
+from bot.diagnosis.ticks import zone_named
+from bot.text import Text, code, dated, listing, say
 
 NEAR_SCORE = 70
 RIVAL_MARGIN = 10  # a name further behind the likeliest only shares its prefix
@@ -56,17 +57,22 @@ def names(values: Iterable[str], most: int = 3) -> Text:
 
 
 def run_name(run: Run) -> Text:
-    """Airflow's own ids are long and in UTC, so only an id that someone chose is shown."""
+    """Airflow's own ids are long, so only an id that someone chose is shown."""
     if "__" not in run.run_id:
         return say("run `{}`", run.run_id)
     kind = "" if run.run_type == "scheduled" else f"{run.run_type} "
-    return say("the {}run of {}", kind, run_date(run))
+    return say("the {}run of {}", kind, dated(run_date(run)))
 
 
 def run_date(run: Run) -> datetime:
     """The date in the run's id, by which people find it: its logical date on Airflow 2, its due time on 3."""
     date = run.logical_date
     return date if date and date.isoformat() in run.run_id else run.run_after
+
+
+def dated_in(date: datetime, details: DagDetails | None) -> str:
+    """A logical date, data interval or `start_date`, as its DAG's source and Airflow show it."""
+    return dated(date, zone_named(details.timezone) if details else None)
 
 
 def near_names(typed: str, known: Iterable[str]) -> list[str]:

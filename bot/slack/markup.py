@@ -107,7 +107,8 @@ def _mrkdwn_span(span: Span) -> str:
         case {"type": "channel", "channel_id": channel}:
             return f"<#{channel}>"
         case {"style": {"code": True}, "text": words}:
-            return "`{}`".format(escaped(" ".join(words.split())).replace("`", "'"))
+            # A backtick would end the style, and a quote in its place would change a shell command.
+            return "`{}`".format(escaped(" ".join(words.split())).replace("`", "\u02cb"))
         case element:
             # Slack has no escape for its markers, but a soft hyphen keeps one from starting a style.
             return _MARKER.sub("\u00ad\\g<0>", escaped(element["text"]))
