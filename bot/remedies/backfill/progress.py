@@ -1,6 +1,6 @@
 """The one message that follows a backfill."""
 
-from datetime import UTC, timedelta
+from datetime import timedelta
 
 from bot.chat.blocks import Block, Bullets, Buttons, Message, Note, Paragraph
 from bot.diagnosis.findings import Fix
@@ -10,7 +10,7 @@ from bot.remedies.batch import ICONS, first_few, progress, steering
 from bot.remedies.offers import fix_button
 from bot.remedies.records import IN_FLIGHT, WENT_WRONG, Order, Step, among
 from bot.remedies.site import Site
-from bot.text import Text, link, person, say
+from bot.text import Text, dated, link, person, say
 
 RETRY_FAILED = "backfill-retry"
 
@@ -36,9 +36,8 @@ def progress_message(site: Site, order: Order, steps: list[Step]) -> Message:
 
 
 def date_of(step: Step) -> str:
-    """As Airflow shows it. In the reader's zone, a logical date could fall on another day."""
     assert step.logical_date
-    return f"{step.logical_date.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    return dated(step.logical_date)
 
 
 def line_about(site: Site, step: Step) -> Text:

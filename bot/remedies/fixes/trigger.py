@@ -8,6 +8,7 @@ from bot.airflow.model import Dag, DagDetails, NextRun, Run
 from bot.airflow.queries import GetDetails, ListRuns, ListTasks
 from bot.airflow.writer import Writer
 from bot.diagnosis.findings import Fix
+from bot.diagnosis.naming import dated_in
 from bot.diagnosis.timetable import runs_between, with_task_dates
 from bot.remedies import risks, runs
 from bot.remedies.dates import parse_span
@@ -68,10 +69,19 @@ class TriggerRun(Remedy):
             )
         covers = say("Airflow works out its data interval from that date.")
         if interval:
-            covers = say("Its data interval is {} to {}, as if it had been scheduled.", *interval)
+            covers = say(
+                "Its data interval is {} to {}, as if it had been scheduled.",
+                *(dated_in(each, details) for each in interval),
+            )
         return Plan(
             what=say("a run of {}", site.name(fix.dag_id)),
-            changes=(say("A new run starts, with the logical date {} and default parameters.", date), covers),
+            changes=(
+                say(
+                    "A new run starts, with the logical date {} and default parameters.",
+                    dated_in(date, details),
+                ),
+                covers,
+            ),
             basis={},
         )
 
@@ -146,9 +156,9 @@ async def _made_by(site: Site, step: Step) -> Run | None:
 
 def _refuse_empty_run(date: datetime, details: DagDetails) -> None:
     if details.start_date and date < details.start_date:
-        limit = say("before the DAG's start_date, {}", details.start_date)
+        limit = say("before the DAG's start_date, {}", dated_in(details.start_date, details))
     elif details.end_date and date > details.end_date:
-        limit = say("after the DAG's end_date, {}", details.end_date)
+        limit = say("after the DAG's end_date, {}", dated_in(details.end_date, details))
     else:
         return
     raise NotApplicableError(f"That date is {limit}. The run would turn green without running a task.")

@@ -9,7 +9,7 @@ from bot.remedies.fixes.pause import active_runs
 from bot.remedies.records import Step
 from bot.remedies.remedy import Plan, Remedy, Verdict
 from bot.remedies.site import NotApplicableError, Site
-from bot.text import Text, counted, listing, say
+from bot.text import Text, counted, dated, listing, say
 
 _MOST_COUNTED = 1000
 
@@ -72,7 +72,7 @@ async def _starting(site: Site, fix: Fix) -> list[NextRun] | None:
 def _describe(starting: list[NextRun] | None) -> Text:
     if starting is None:
         return say("I cannot work out this DAG's timetable: runs that it missed may start at once.")
-    dates = [say("{}", run.logical_date) for run in starting if run.logical_date]
+    dates = [dated(run.logical_date) for run in starting if run.logical_date]
     if not dates:
         return say("A run will start at once." if starting else "No missed run will start.")
     if len(dates) <= 3:
