@@ -22,7 +22,7 @@ from bot.remedies.batch import STEER, Batch
 from bot.remedies.bulk import BULK_RETRY, Bulk, RunSource
 from bot.remedies.driver import Driver
 from bot.remedies.fixes import REMEDIES
-from bot.remedies.journal import Journal
+from bot.remedies.journal import Journal, Listener
 from bot.remedies.offers import ASK, LONGEST_VALUE, Request, fix_button, request_in
 from bot.remedies.path import CONFIRM, Path
 from bot.remedies.procedure import Procedure
@@ -85,6 +85,10 @@ class Remedies:
         """`source` gives the runs that are still owed, for a key of `bulk_retry_button`."""
         self._bulk.source = source
 
+    def on_progress(self, listener: Listener) -> None:
+        """`listener` is called in the transaction that starts, steers or ends an order."""
+        self._journal.listeners.append(listener)
+
     def bulk_retry_button(self, key: str) -> Button:
         """Show it only where `buttons` offers the retry of one of its runs."""
         button = fix_button("Retry runs", "", Fix(remedy=BULK_RETRY, arguments={"key": key}))
@@ -119,7 +123,7 @@ class Remedies:
         happened_at: datetime | None = None,
         task_id: str | None = None,
     ) -> bool:
-        """Whether a failure is one that a fix made, or that a fix's own message reports."""
+        """Whether a fix caused this failure by stopping the task."""
         failed = Fix(remedy="", dag_id=dag_id, run_id=run_id, task_id=task_id)
         async with self._runtime.database.transaction() as transaction:
             return await own_doing.explains(

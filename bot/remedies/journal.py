@@ -1,7 +1,7 @@
 """Changes to orders and steps, each stored together with the request to update its message."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
@@ -18,6 +18,8 @@ from bot.text import Text
 
 ORDER = "fix"  # the kind of an order's message
 
+Listener = Callable[[Transaction, Order], Awaitable[None]]
+
 
 def job_kind(deployment: str) -> str:
     """One for each deployment, so that an Airflow that hangs holds up no other. A bulk retry names none."""
@@ -31,6 +33,7 @@ def count_outcome(transaction: Transaction, order: Order, state: OrderState) -> 
 @dataclass(frozen=True)
 class Journal:
     runtime: Runtime
+    listeners: list[Listener] = field(default_factory=list)
 
     async def load(self, token: str) -> tuple[Order, list[Step]] | None:
         async with self.runtime.database.transaction() as transaction:
@@ -40,7 +43,7 @@ class Journal:
     async def wake(self, transaction: Transaction, order: Order, after: timedelta = timedelta()) -> None:
         due = self.runtime.clock() + after
         await self.runtime.jobs.schedule(transaction, job_kind(order.deployment), order.token, due=due)
-        await self.show(transaction, order)
+        await self._publish(transaction, order)
 
     async def show(self, transaction: Transaction, order: Order) -> None:
         await self.runtime.outbox.show(transaction, ORDER, order.token, order.place)
@@ -78,7 +81,7 @@ class Journal:
         ended = {"state": state, "remark": remark, "ended_at": self.runtime.clock()}
         if has_ended := await ledger.change_order(transaction, order, starting, **ended):
             count_outcome(transaction, order, state)
-            await self.show(transaction, order)
+            await self._publish(transaction, order)
         return has_ended
 
     async def record(
@@ -100,6 +103,11 @@ class Journal:
         async with self.runtime.database.transaction() as transaction:
             await ledger.add_order(transaction, order)
             count_outcome(transaction, order, order.state)
+
+    async def _publish(self, transaction: Transaction, order: Order) -> None:
+        await self.show(transaction, order)
+        for listener in self.listeners:
+            await listener(transaction, order)
 
     async def _copy_of(self, transaction: Transaction, order: Order) -> Place | None:
         current = await ledger.get_order(transaction, order.token)

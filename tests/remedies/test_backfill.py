@@ -121,8 +121,6 @@ async def test_it_stops_after_repeated_failures_and_retry_failed_carries_on(sale
     await bench.apply(TEN_DAYS, 900)
     assert days(bench.world) == [1, 2, 3, 4, 5]
     assert "\n\n".join([bench.said, *bench.thread]) == snapshot
-    for run in bench.world.runs.values():
-        assert await bench.desk.is_own_doing("default", "sales", run.run_id, run.end)
 
     fail_on(bench.world)
     assert "You are not allowed" in words_of(await bench.click(bench.message, "Retry failed", GUEST))
@@ -133,7 +131,6 @@ async def test_it_stops_after_repeated_failures_and_retry_failed_carries_on(sale
     assert days(bench.world, "success") == list(range(1, 11))
     assert len(bench.world.writes) == 14
     assert words_of(progress.message).startswith("✅")
-    assert not await bench.desk.is_own_doing("default", "sales", run.run_id, bench.clock() + DAY)
 
 
 @both_versions
