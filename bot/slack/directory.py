@@ -1,6 +1,8 @@
 """Who is in which group and organisation, and which channels reach outside it."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
 from typing import Any
 
 from cachetools import TTLCache
@@ -13,7 +15,14 @@ from bot.slack.markup import is_channel_id
 # Short, because someone taken out of a group keeps its rights for this long.
 GROUP_SECONDS = 30
 OTHER_SECONDS = 300
-MOST_CHANNEL_PAGES = 20
+
+
+@dataclass
+class _ChannelList:
+    """As far as it has been read. Slack allows 20 pages a minute, so a search must be able to resume."""
+
+    ids: dict[str, str] = field(default_factory=dict)
+    cursor: str | None = None
 
 
 class SlackDirectory:
@@ -23,6 +32,8 @@ class SlackDirectory:
         self._lookups: TTLCache[str, Any] = TTLCache(10_000, OTHER_SECONDS)
         self._team_of: TTLCache[str, str] = TTLCache(10_000, OTHER_SECONDS)
         self._channel_ids: dict[str, str] = {}
+        self._channels = _ChannelList()
+        self._listing = asyncio.Lock()
 
     def note_team(self, user: str, team: str | None) -> None:
         """Every interaction names its user's team, which spares a look-up and the scope for it."""
@@ -86,29 +97,48 @@ class SlackDirectory:
         return found.get("channel") or {}
 
     async def channel_id(self, channel: str) -> str:
-        """Posting takes a channel's name, but every other method needs its id."""
         if is_channel_id(channel):
             return channel
         if channel not in self._channel_ids:
-            by_name = await _cached(self._lookups, "channels", self._list_channels)
-            if (name := channel.lstrip("#").lower()) not in by_name:
-                raise ChatError("destination", "channel_not_found")
-            self._channel_ids[channel] = by_name[name]
+            async with self._listing:
+                self._channel_ids[channel] = await self._find_channel(channel.lstrip("#").lower())
         return self._channel_ids[channel]
 
-    async def _list_channels(self) -> dict[str, str]:
-        by_name: dict[str, str] = {}
-        cursor = None
-        for _ in range(MOST_CHANNEL_PAGES):
-            page = await call(
-                self._client.conversations_list(
-                    types="public_channel,private_channel", limit=1000, cursor=cursor
+    async def reach(self, channel: str, send: Callable[[str], Awaitable[Any]]) -> Any:
+        """Posts with `send`. A public channel's name needs no look-up; a private one takes only its id."""
+        address = self._channel_ids.get(channel, channel)
+        try:
+            return await send(address)
+        except ChatError as refusal:
+            if refusal.code != "channel_not_found" or is_channel_id(address):
+                raise
+            try:
+                channel_id = await self.channel_id(channel)
+            except ChatError as error:
+                raise (refusal if error.code == "missing_scope" else error) from None
+        return await send(channel_id)
+
+    async def _find_channel(self, name: str) -> str:
+        listed = self._channels
+        while name not in listed.ids:
+            if "all channels" in self._lookups:
+                raise ChatError("destination", "channel_not_found")
+            cursor = listed.cursor
+            try:
+                page = await call(
+                    self._client.conversations_list(
+                        types="public_channel,private_channel", limit=1000, cursor=cursor
+                    )
                 )
-            )
-            by_name |= {each["name"]: each["id"] for each in page.get("channels") or ()}
-            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
-                break
-        return by_name
+            except ChatError as error:
+                if error.code == "invalid_cursor":  # it has expired
+                    listed.cursor = None
+                raise
+            listed.ids |= {each["name"]: each["id"] for each in page.get("channels") or ()}
+            listed.cursor = (page.get("response_metadata") or {}).get("next_cursor") or None
+            if listed.cursor in (None, cursor):
+                self._lookups["all channels"] = True
+        return listed.ids[name]
 
     async def _profile(self, user: str) -> Any:
         found = await _cached(self._lookups, user, lambda: call(self._client.users_info(user=user)))

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from bot.advice.runbooks import Library
 from bot.chat.blocks import Bullets, Buttons, Note, Paragraph, Preformatted
-from bot.chat.ports import Place, Posted
+from bot.chat.ports import ChatError, Place, Posted
 from bot.masking import Masker
 from bot.outbox.delivery import PACE, Delivery
 from bot.outbox.queue import Outbox
@@ -45,6 +45,8 @@ class RecordingChat:
     groups: dict = field(default_factory=dict)
     outsiders: set = field(default_factory=set)
     shared_channels: set = field(default_factory=set)
+    unknown_channels: set = field(default_factory=set)
+    channel_ids: dict = field(default_factory=dict)
 
     @property
     def top_level(self):
@@ -80,7 +82,12 @@ class RecordingChat:
         return user in self.outsiders
 
     async def is_shared_outside(self, channel):
+        if channel in self.unknown_channels:
+            raise ChatError("credentials", "missing_scope")
         return channel in self.shared_channels
+
+    async def channel_id(self, channel):
+        return self.channel_ids.get(channel, channel)
 
     async def name_of(self, user):
         return f"name of {user}"
