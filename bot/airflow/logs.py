@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from cachetools import TLRUCache
+from cachetools import TLRUCache, TTLCache
 
 from bot.airflow.api import Api
 from bot.airflow.messages import Reply, Request, RequestError, Stream, task_path
@@ -20,15 +20,8 @@ Condense = Callable[[Iterable[bytes]], str]
 _AT_ONCE = {2: 1, 3: 2}
 _CACHED_CHARACTERS = 8_000_000
 _CACHED_SECONDS = 3600
-# A log that Airflow could not fetch may be on its way to remote storage.
-_NOT_FETCHED = "Could not read served logs"
-_NOT_FETCHED_SECONDS = 20
 _HUGE_SECONDS = 6 * 3600
 _STALLED_SECONDS = 600
-
-
-def _kept_until(_: GetLog, log: TaskLog, now: float) -> float:
-    return now + (_NOT_FETCHED_SECONDS if _NOT_FETCHED in log.text else _CACHED_SECONDS)
 
 
 class Logs:
@@ -43,9 +36,9 @@ class Logs:
         # A read waits for its turn and is then judged; the lane also counts reads that were given up.
         self._turns = {major: asyncio.Semaphore(width) for major, width in _AT_ONCE.items()}
         self._lanes = {major: Lane(width) for major, width in _AT_ONCE.items()}
-        self._cache: TLRUCache[GetLog, TaskLog] = TLRUCache(
+        self._cache: TTLCache[GetLog, TaskLog] = TTLCache(
             _CACHED_CHARACTERS,
-            _kept_until,
+            _CACHED_SECONDS,
             getsizeof=lambda log: min(len(log.text) + 1000, _CACHED_CHARACTERS),
         )
         self._shunned: TLRUCache[tuple[str, str], tuple[float, str]] = TLRUCache(
@@ -70,7 +63,8 @@ class Logs:
         finally:
             turn.release()
         log = TaskLog(text=reply.text, complete=reply.ending == "whole")
-        if query.finished and reply.ending != "dropped":
+        # A log without its ending may still be arriving from remote storage. A huge one is not read twice.
+        if query.finished and (log.has_ending if log.complete else reply.ending != "dropped"):
             self._cache[query] = log
         return log
 

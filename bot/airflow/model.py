@@ -1,5 +1,6 @@
 """What Airflow knows, in one vocabulary for versions 2 and 3. Every time is aware of its zone."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Generic, Literal, TypeVar
@@ -8,6 +9,12 @@ Item = TypeVar("Item")
 
 UNMAPPED = -1
 ACTIVE_RUN_STATES = ("queued", "running")
+
+_END_OF_TRY = re.compile(
+    r"arking task as (?:SUCCESS|SKIPPED|FAILED|UP_FOR_RETRY)|Task exited with return code (?!0|100\b)"
+    r"|Process terminated by signal|final_state=.{0,25}(?i:success|skipped|failed|up_for_retry)"
+    r"|Task failed with exception.*\nTraceback .*\n(?:[ \t].*\n)*+\S"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,7 @@ class Capabilities:
     reparse: bool
     clear_map_index: bool
     clear_running_task: bool
+    clear_on_latest: bool = False
     trigger_data_interval: bool
 
 
@@ -70,6 +78,7 @@ class Dag:
     dag_id: str
     file: str  # as import errors spell it: relative to the bundle from 3.1, absolute before
     bundle: str | None = None
+    bundle_version: str | None = None
     file_token: str | None = None
     is_paused: bool = False
     is_stale: bool = False
@@ -102,6 +111,8 @@ class DagDetails:
     run_timeout: timedelta | None = None
     assets: AssetCondition | None = None
     version: int | None = None
+    bundle_version: str | None = None  # the DAG's present commit; None unless its bundle has versions
+    rerun_with_latest_version: bool | None = None  # the DAG's own default for a clear, from 3.2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,6 +146,7 @@ class Run:
     end: datetime | None = None
     note: str | None = None
     version: int | None = None
+    bundle_version: str | None = None  # the commit that its tasks run, and that a plain retry runs again
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -229,3 +241,8 @@ class AssetEvent:
 class TaskLog:
     text: str  # condensed and masked
     complete: bool  # false when a limit on bytes or time ended the read
+
+    @property
+    def has_ending(self) -> bool:
+        """Whether Airflow's last word on the try is in it. If not, more may be on its way to storage."""
+        return bool(_END_OF_TRY.search(self.text))

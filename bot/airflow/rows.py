@@ -40,6 +40,7 @@ def dag(row: Row, release: Release) -> model.Dag:
         dag_id=row["dag_id"],
         file=(release.since(3, 1) and row.get("relative_fileloc")) or row.get("fileloc") or "",
         bundle=row.get("bundle_name"),
+        bundle_version=row.get("bundle_version") or None,
         file_token=row.get("file_token"),
         is_paused=bool(row.get("is_paused")),
         is_stale=bool(row.get("is_stale")) or row.get("is_active") is False,
@@ -70,6 +71,8 @@ def details(row: Row) -> model.DagDetails:
         run_timeout=length(row.get("dag_run_timeout")),
         assets=_condition(expression) if expression else None,
         version=_version(row.get("latest_dag_version")),
+        bundle_version=row.get("bundle_version") or None,
+        rerun_with_latest_version=row.get("rerun_with_latest_version"),
     )
 
 
@@ -122,6 +125,7 @@ def run(row: Row, mask: Mask) -> model.Run:
         end=moment_in(row, "end_date"),
         note=mask(row["note"]) if row.get("note") else None,
         version=max((each["version_number"] for each in row.get("dag_versions") or ()), default=None),
+        bundle_version=row.get("bundle_version") or None,
     )
 
 

@@ -53,6 +53,7 @@ def chained(finding: Finding, behind: Finding | None, *via: Text, keep_fixes: bo
     return replace(
         finding,
         root=root,
+        log_pending=finding.log_pending or root.log_pending,
         confidence="low" if is_loose(root) else finding.confidence,
         alertable=finding.alertable and not is_loose(root),
         chain=(_link(finding.subject), *via, *(behind.chain or (_link(behind.subject),))),

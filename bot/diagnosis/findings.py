@@ -86,6 +86,7 @@ class Finding:
     facts: dict[str, str] = field(default_factory=dict)  # for the runbook; never log text
     since: datetime | None = None
     alertable: bool = True
+    log_pending: bool = False  # the log was not final or could not be read, so asking again may say more
 
     def limited_to(self, excerpts: Excerpts) -> "Finding":
         """The same finding with no more log and source text than the setting allows."""

@@ -1,5 +1,6 @@
 """The queries that several rules share. Each is spelled once, so that it is read once."""
 
+import re
 from datetime import timedelta
 
 from bot.airflow.model import ACTIVE_RUN_STATES, Run, Task, TaskInstance
@@ -18,6 +19,14 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.logs import LogVerdict, read_log
 
 RECENT_RUNS = 25
+LOG_ARRIVES_WITHIN = timedelta(minutes=5)
+
+# How Airflow says that it read the worker's own file, which does not lag as remote storage does.
+_OWN_FILE = re.compile(
+    r"^\*\*\* (?:Found local files|Found logs served from host|Reading local file)"
+    r"|Log message source details(?:\n| sources=\[')/",
+    re.MULTILINE,
+)
 
 SLOT_HOLDING_STATES = ("running", "queued")
 UNDER_WAY_STATES = (
@@ -118,3 +127,19 @@ def verdict_on(evidence: Evidence, instance: TaskInstance) -> LogVerdict | None:
 def is_log_whole(evidence: Evidence, instance: TaskInstance) -> bool:
     log = evidence.get(log_of(instance))
     return log is not None and log.complete
+
+
+def is_log_arriving(evidence: Evidence, instance: TaskInstance) -> bool:
+    """The try has just ended, and remote storage does not yet hold the end of its log."""
+    log = evidence.get(log_of(instance))
+    if log is None or not log.complete or log.has_ending or _OWN_FILE.search(log.text[:2000]):
+        return False
+    has_just_ended = instance.end is not None and evidence.now - instance.end < LOG_ARRIVES_WITHIN
+    return has_just_ended and instance.start is not None
+
+
+def is_log_pending(evidence: Evidence, instance: TaskInstance) -> bool:
+    """Whether reading the log again later may show more."""
+    if problem := evidence.problem(log_of(instance)):
+        return problem.reason in ("failed", "skipped")
+    return is_log_arriving(evidence, instance) or not is_log_whole(evidence, instance)

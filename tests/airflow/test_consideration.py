@@ -160,7 +160,9 @@ async def test_airflow_2_is_asked_for_one_log_at_a_time():
 
 @pytest.mark.parametrize(("finished", "requests"), [(True, 1), (False, 2)])
 async def test_only_a_finished_try_is_cached_and_it_is_masked(server, finished, requests):
-    server.on(LOG_PATH.format("a"), text("ValueError: postgresql://etl:hunter22@db/sales is away"))
+    server.on(
+        LOG_PATH.format("a"), text("postgresql://etl:hunter22@db/sales is away\nMarking task as FAILED")
+    )
     async with connected(server.url) as connection:
         for _ in range(2):
             log = await connection.reader.read(log_of("a", finished=finished))

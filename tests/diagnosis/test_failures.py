@@ -146,7 +146,7 @@ async def test_the_heartbeat_timeout_of_an_earlier_try_makes_no_zombie(airflow):
 
 async def test_a_release_without_heartbeat_events_still_shows_a_zombie():
     airflow = Scenery("2.7.3")
-    airflow.add_failure("orders", CUT_OFF)
+    airflow.add_failure("orders", CUT_OFF, end=NOW - HOUR)
     finding = await airflow.first("orders")
     assert (finding.cause, finding.confidence) == ("zombie", "medium")
     assert "2.7.3 does not record them" in airflow.words

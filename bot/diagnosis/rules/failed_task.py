@@ -11,7 +11,15 @@ from bot.diagnosis.history import length
 from bot.diagnosis.logs import LogVerdict
 from bot.diagnosis.logs.finding import finding_from_log
 from bot.diagnosis.naming import run_name, task_fix, task_name, task_subject
-from bot.diagnosis.reading import endings_in, is_log_whole, log_of, task_history, verdict_on
+from bot.diagnosis.reading import (
+    endings_in,
+    is_log_arriving,
+    is_log_pending,
+    is_log_whole,
+    log_of,
+    task_history,
+    verdict_on,
+)
 from bot.diagnosis.rules.lost_task import explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
 from bot.diagnosis.rules.retry_outlook import with_retry_outlook
@@ -33,7 +41,12 @@ def explain_failure(
             lambda: with_retry_outlook(evidence, placeholder, instance),
         ]
     )
-    finding = replace(finding, since=instance.end, fixes=finding.fixes or _fixes(instance, failed_indexes))
+    finding = replace(
+        finding,
+        since=instance.end,
+        fixes=finding.fixes or _fixes(instance, failed_indexes),
+        log_pending=finding.confidence != "high" and is_log_pending(evidence, instance),
+    )
     if finding.cause == "new-task-old-date":
         return finding
     finding = replace(finding, evidence=(_when(evidence, instance, run, failed_indexes), *finding.evidence))
@@ -66,6 +79,9 @@ def _cause(evidence: Evidence, instance: TaskInstance) -> Finding:
         return lost
     if verdict is None:
         return _unknown(instance, say("Its log could not be read."))
+    says_why = verdict.ending == "failure" and verdict.confidence == "high"
+    if is_log_arriving(evidence, instance) and not says_why:
+        return _log_not_in_yet(instance, verdict)
     is_whole = is_log_whole(evidence, instance)
     if verdict.cause is None or verdict.ending == "cut-off":
         return replace(_unknown(instance, _no_error(verdict, is_whole)), excerpt="\n".join(verdict.excerpt))
@@ -74,6 +90,16 @@ def _cause(evidence: Evidence, instance: TaskInstance) -> Finding:
         finding,
         summary=say("{} failed: {}", task_name(instance), finding.summary),
         confidence="medium" if finding.confidence == "high" and not is_whole else finding.confidence,
+    )
+
+
+def _log_not_in_yet(instance: TaskInstance, verdict: LogVerdict) -> Finding:
+    seen = "Airflow finds no log for it yet" if verdict.ending == "no-log" else "Its log has no ending yet"
+    return replace(
+        _unknown(instance, say("{}. Remote log storage can lag by a few minutes.", seen)),
+        summary=say("{} failed, and its log has not fully arrived", task_name(instance)),
+        next_step=say("Ask again in a minute or two, before you retry it."),
+        excerpt="\n".join(verdict.excerpt),
     )
 
 

@@ -16,6 +16,7 @@ from bot.diagnosis.reading import (
     STATE_MISMATCH,
     TASK_MARKED,
     endings_in,
+    is_log_arriving,
     is_log_whole,
 )
 from bot.text import Text, counted, say
@@ -39,8 +40,10 @@ def explain_lost_task(
         return None
     if timeout := _event(evidence, instance, HEARTBEAT_TIMEOUT):
         return _zombie(evidence, instance, verdict, timeout)
-    stops_short = verdict is not None and verdict.ending == "cut-off" and is_log_whole(evidence, instance)
-    if stops_short and not _are_heartbeats_recorded(evidence, instance):
+    # A handler's "not found" text stops short too, but holds no record of the task's.
+    stops_short = verdict is not None and verdict.ending == "cut-off" and cause == "zombie"
+    is_final = is_log_whole(evidence, instance) and not is_log_arriving(evidence, instance)
+    if stops_short and is_final and not _are_heartbeats_recorded(evidence, instance):
         return _zombie(evidence, instance, verdict, None)
     if verdict is None or verdict.ending in ("cut-off", "no-log"):
         return _never_reported(evidence, instance)
