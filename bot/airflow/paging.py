@@ -12,6 +12,8 @@ from bot.airflow.versions import Release
 
 MOST_SIFTED = 2000  # rows that may be read and thrown away for one list
 _PAGES_AT_ONCE = 4
+_USUAL_PAGE = 100
+_ERROR_ID = "import_error_id"
 
 
 @dataclass(frozen=True)
@@ -61,3 +63,31 @@ async def read_page(
             page_size = len(rows)  # the first reply was cut, which reveals the server's limit
         starts = range(position, position + wanted, page_size or wanted)[:_PAGES_AT_ONCE]
         requests = [listing.request(start, page_size or wanted, is_first=False) for start in starts]
+
+
+async def read_joined(api: Api, release: Release, listing: Listing[Item], limit: int) -> Page[Item]:
+    """Reads the import errors of Airflow 3.1.8 to 3.2.2, which count and page a row for each DAG of a file.
+
+    A page shows each error once, so its length does not say how many rows it covered.
+    """
+
+    async def fetch(offset: int) -> tuple[list[Row], int]:
+        reply = await api.fetch(release, listing.request(offset, _USUAL_PAGE, is_first=True))
+        return reply[listing.key], int(reply["total_entries"])
+
+    rows, total = await fetch(0)
+    found = {row[_ERROR_ID]: row for row in rows}
+    last = (await fetch(total - 1))[0] if len(rows) < total else []
+    offset, step = 0, _USUAL_PAGE - 1
+    # The rows are ordered by id. Pages overlap by a row, which proves that none was stepped over.
+    while last and rows and last[0][_ERROR_ID] not in found and len(found) < limit:
+        following, _ = await fetch(min(offset + step, total - 1))
+        if following and following[0][_ERROR_ID] not in found and step > len(rows):
+            step = max(step // 2, len(rows))  # this server's pages are smaller
+        else:
+            rows, offset = following, offset + step
+            found |= {row[_ERROR_ID]: row for row in rows}
+    is_whole = len(found) <= limit and all(row[_ERROR_ID] in found for row in last)
+    items = await asyncio.to_thread(list, map(listing.parse, list(found.values())[:limit]))
+    kept = tuple(item for item in items if item is not None)
+    return Page(kept, len(kept) if is_whole else max(total, len(kept) + 1))
