@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, Table, event, func, make_url, select
+from sqlalchemy import Connection, Table, event, exc, func, make_url, select
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
@@ -14,25 +14,52 @@ Transaction = AsyncConnection
 
 _AFTER_COMMIT = "after_commit"
 _PATIENCE_SECONDS = 10
+CONNECT_SECONDS = 5
 
 
 class Database:
     def __init__(self, url: str) -> None:
         self._engine = _sqlite_engine(url) if url.startswith("sqlite") else _postgresql_engine(url)
+        self._abandoned: set[asyncio.Task[None]] = set()
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """On SQLite transactions take turns: never nest them, or wait for the network inside one."""
         callbacks: list[Callable[[], object]] = []
-        async with self._engine.begin() as connection:
-            connection.info[_AFTER_COMMIT] = callbacks
-            yield connection
+        connection = await self._connect()
+        try:
+            async with connection.begin():
+                connection.info[_AFTER_COMMIT] = callbacks
+                yield connection
+        finally:
+            await asyncio.shield(connection.close())
         for callback in callbacks:
             callback()
+
+    async def _connect(self) -> AsyncConnection:
+        if self._engine.dialect.name == "sqlite":
+            return await self._engine.connect()
+        # A frozen server keeps its sockets open, so no TCP timeout fires. The wait is on a task of its own,
+        # because the driver answers a cancellation only after trying for 10 s to tell the server.
+        connecting = asyncio.create_task(self._engine.connect().start())
+        try:
+            return await asyncio.wait_for(asyncio.shield(connecting), CONNECT_SECONDS)
+        except (TimeoutError, asyncio.CancelledError) as error:
+            connecting.cancel()
+            self._abandoned.add(closing := asyncio.create_task(_close_if_opened(connecting)))
+            closing.add_done_callback(self._abandoned.discard)
+            if isinstance(error, TimeoutError):
+                raise exc.TimeoutError(f"the database gave no answer in {CONNECT_SECONDS} s") from None
+            raise
 
     async def close(self) -> None:
         # Shielded: an interrupted disposal leaves SQLite's thread alive, and the process with it.
         await asyncio.shield(self._engine.dispose())
+
+
+async def _close_if_opened(connecting: asyncio.Task[AsyncConnection]) -> None:
+    with suppress(exc.SQLAlchemyError, asyncio.CancelledError):
+        await (await connecting).close()
 
 
 def after_commit(transaction: Transaction, callback: Callable[[], object]) -> None:

@@ -10,6 +10,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as NoAnswerError
 
 from bot.errors import UserError
 from bot.store.database import Database, lock
@@ -49,6 +50,8 @@ async def _connected(url: str) -> AsyncIterator[Database]:
         yield database
     except DBAPIError as error:
         raise _cannot_open(str(error.orig).partition("\n")[0]) from None
+    except NoAnswerError:
+        raise _cannot_open("it gives no answer") from None
     finally:
         await database.close()
 

@@ -1,7 +1,9 @@
 """`POST /callbacks/airflow`: a hint from Airflow that something failed."""
 
+import asyncio
 import hmac
 import time
+from collections.abc import Sequence
 from typing import Annotated
 
 import structlog
@@ -12,13 +14,14 @@ from sqlalchemy.exc import SQLAlchemyError
 from bot import metrics
 from bot.airflow.model import UNMAPPED
 from bot.errors import UserError
-from bot.fleet import Fleet
+from bot.fleet import Deployment, Fleet
 from bot.incidents.desk import Incidents
 from bot.incidents.signals import Signal
 
 LARGEST_BODY = 64 * 1024
 MOST_PER_MINUTE = 12_000
 MOST_WAITING = 1000
+STORE_SECONDS = 3
 
 log = structlog.get_logger()
 
@@ -47,7 +50,8 @@ class CallbackRoute:
         self._token = token
         self._fleet = fleet
         self._incidents = incidents
-        self._minute = self._taken_this_minute = self._waiting = 0
+        self._minute = self._taken_this_minute = 0
+        self._storing: set[asyncio.Task[RefusedError | None]] = set()
 
     def routes(self) -> list[web.RouteDef]:
         return [web.post("/callbacks/airflow", self._handle)]
@@ -84,7 +88,7 @@ class CallbackRoute:
         self._minute = minute
         if self._taken_this_minute > MOST_PER_MINUTE:
             raise RefusedError(429, f"More than {MOST_PER_MINUTE:,} callbacks in a minute.")
-        if self._waiting >= MOST_WAITING:
+        if len(self._storing) >= MOST_WAITING:
             raise RefusedError(429, f"{MOST_WAITING:,} callbacks are already waiting to be stored.")
 
     async def _store(self, callback: Callback) -> None:
@@ -93,9 +97,21 @@ class CallbackRoute:
             named = callback.deployment and self._fleet.named(callback.deployment)
         except UserError as error:
             raise RefusedError(400, str(error)) from None
-        self._waiting += 1
+        # A write that is slow goes on after the answer: storing a callback twice does no harm.
+        storing = asyncio.create_task(self._report(callback, (named,) if named else self._fleet.deployments))
+        self._storing.add(storing)
+        storing.add_done_callback(self._storing.discard)
+        await asyncio.wait([storing], timeout=STORE_SECONDS)
+        if not storing.done():
+            raise RefusedError(
+                503, f"Not stored yet: the bot's database gave no answer in {STORE_SECONDS} s."
+            )
+        if refusal := storing.result():
+            raise refusal
+
+    async def _report(self, callback: Callback, deployments: Sequence[Deployment]) -> RefusedError | None:
         try:
-            for deployment in (named,) if named else self._fleet.deployments:
+            for deployment in deployments:
                 await self._incidents.report(
                     Signal(
                         deployment=deployment.name,
@@ -107,12 +123,11 @@ class CallbackRoute:
                     )
                 )
         except UserError as error:
-            raise RefusedError(429, str(error)) from None
+            return RefusedError(429, str(error))
         except SQLAlchemyError as error:
             log.warning("a callback was not stored", error=str(error))
-            raise RefusedError(503, "Not stored: the bot's database is unavailable or full.") from None
-        finally:
-            self._waiting -= 1
+            return RefusedError(503, "Not stored: the bot's database is unavailable or full.")
+        return None
 
 
 async def _parse(request: web.Request) -> Callback:
