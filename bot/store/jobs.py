@@ -18,6 +18,7 @@ from bot.store.schema import Moment, metadata
 
 LEASE = timedelta(seconds=30)
 LONGEST_BACKOFF_SECONDS = 60
+CLOCK_SKEW = timedelta(seconds=30)  # between replicas; a time further ahead means that the clock went back
 
 log = structlog.get_logger()
 
@@ -32,7 +33,8 @@ jobs = sa.Table(
     sa.Column("asked_again_for", Moment),  # set when the job is scheduled anew while it runs
     sa.Column("failures", sa.Integer, nullable=False),
     sa.Column("lease", sa.Text),
-    sa.Column("leased_until", Moment),
+    sa.Column("leased_until", Moment, index=True),
+    sa.Column("timed_at", Moment, index=True),  # what the clock said when `due_at` was set
 )
 
 
@@ -54,6 +56,8 @@ class _Worker:
     handler: JobHandler
     at_once: int
     timeout: timedelta
+    newest_first: bool
+    by_wall_clock: bool
     running: dict[str, asyncio.Task[None]] = field(default_factory=dict)  # by lease
 
 
@@ -67,9 +71,17 @@ class Jobs:
         self.wake: Callable[[], object] = lambda: None  # asks for a tick sooner than the next regular one
 
     def register(
-        self, kind: str, handler: JobHandler, *, at_once: int = 4, timeout: timedelta = timedelta(minutes=5)
+        self,
+        kind: str,
+        handler: JobHandler,
+        *,
+        at_once: int = 4,
+        timeout: timedelta = timedelta(minutes=5),
+        newest_first: bool = False,
+        by_wall_clock: bool = False,
     ) -> None:
-        self._workers[kind] = _Worker(handler, at_once, timeout)
+        """When the clock goes back, a job keeps the length of its wait, unless it is `by_wall_clock`."""
+        self._workers[kind] = _Worker(handler, at_once, timeout, newest_first, by_wall_clock)
 
     async def schedule(
         self,
@@ -81,8 +93,10 @@ class Jobs:
     ) -> None:
         """There is one job per kind and key. Asking again keeps the earlier time and the newer payload."""
         now = self._clock()
-        insert = upsert(transaction, jobs).values(
-            kind=kind, key=key, payload=dict(payload or {}), created_at=now, due_at=due or now, failures=0
+        insert = (
+            upsert(transaction, jobs)
+            .values(kind=kind, key=key, payload=dict(payload or {}), failures=0)
+            .values(created_at=now, timed_at=now, due_at=due or now)
         )
         asked = insert.excluded.due_at
         await transaction.execute(
@@ -91,6 +105,9 @@ class Jobs:
                 set_={
                     "payload": insert.excluded.payload,
                     "due_at": sa.case((jobs.c.due_at < asked, jobs.c.due_at), else_=asked),
+                    "timed_at": sa.case(
+                        (jobs.c.due_at < asked, jobs.c.timed_at), else_=insert.excluded.timed_at
+                    ),
                     "asked_again_for": sa.case(
                         (jobs.c.asked_again_for < asked, jobs.c.asked_again_for), else_=asked
                     ),
@@ -105,12 +122,19 @@ class Jobs:
     async def backlog(self, transaction: Transaction, kind: str) -> int:
         return await transaction.scalar(sa.select(sa.func.count()).where(jobs.c.kind == kind)) or 0
 
+    async def prune(self, transaction: Transaction, before: datetime) -> None:
+        """Deletes old jobs of kinds that nothing does any more, such as a removed deployment's."""
+        await transaction.execute(
+            jobs.delete().where(jobs.c.kind.not_in(self._workers), jobs.c.due_at < before)
+        )
+
     async def tick(self) -> None:
         """Start the jobs that are due, without waiting for them."""
         async with self._claiming:
             if self._draining:
                 return
             async with self._database.transaction() as transaction:
+                await self._follow_clock_back(transaction)
                 claimed = await self._claim(transaction)
             for lease, job in claimed.items():
                 self._workers[job.kind].running[lease] = asyncio.create_task(self._run(job, lease))
@@ -142,6 +166,23 @@ class Jobs:
     def _tasks(self) -> list[asyncio.Task[None]]:
         return [task for worker in self._workers.values() for task in worker.running.values()]
 
+    async def _follow_clock_back(self, transaction: Transaction) -> None:
+        """Moves back the due times and leases that were set before the clock was stepped back."""
+        now = self._clock()
+        latest = now + CLOCK_SKEW
+        movable = [kind for kind, worker in self._workers.items() if not worker.by_wall_clock]
+        ahead = await transaction.execute(
+            jobs.select()
+            .where((jobs.c.timed_at > latest) | (jobs.c.leased_until > latest + LEASE))
+            .where(jobs.c.kind.in_(movable) | (jobs.c.leased_until > latest + LEASE))
+            .with_for_update(skip_locked=True)
+        )
+        for row in ahead.all():
+            moved = {"leased_until": row.leased_until and min(row.leased_until, now + LEASE)}
+            if row.kind in movable and row.timed_at and row.timed_at > latest:
+                moved |= {"due_at": row.due_at - (row.timed_at - now), "timed_at": now}
+            await transaction.execute(jobs.update().filter_by(kind=row.kind, key=row.key).values(moved))
+
     async def _claim(self, transaction: Transaction) -> dict[str, Job]:
         now = self._clock()
         is_due = (jobs.c.due_at <= now) & (jobs.c.leased_until.is_(None) | (jobs.c.leased_until <= now))
@@ -153,7 +194,7 @@ class Jobs:
             due = await transaction.execute(
                 jobs.select()
                 .where(is_due, jobs.c.kind == kind, sa.func.coalesce(jobs.c.lease, "").not_in(worker.running))
-                .order_by(jobs.c.due_at)
+                .order_by(jobs.c.due_at.desc() if worker.newest_first else jobs.c.due_at)
                 .limit(worker.at_once - len(worker.running))
                 .with_for_update(skip_locked=True)
             )
@@ -168,7 +209,7 @@ class Jobs:
         return claimed
 
     async def _run(self, job: Job, lease: str) -> None:
-        worker = self._workers[job.kind]
+        worker, began = self._workers[job.kind], self._clock()
         structlog.contextvars.clear_contextvars()
         structlog.contextvars.bind_contextvars(job=job.kind, key=job.key)
         try:
@@ -180,19 +221,22 @@ class Jobs:
                 log.warning("job failed", error=str(first), exc_info=not isinstance(first, UserError))
                 failures = job.failures + 1
                 again = self._clock() + timedelta(seconds=min(2**failures, LONGEST_BACKOFF_SECONDS))
-            await self._release(job, lease, again, failures)
+            # A handler may count `again` from its start, and the clock may have gone back since.
+            await self._release(job, lease, again, failures, timed_at=max(began, self._clock()))
         except SQLAlchemyError as error:
             log.warning("job will run again: its end could not be stored", error=str(error))
         finally:
             del worker.running[lease]
             self.wake()
 
-    async def _release(self, job: Job, lease: str, again: datetime | None, failures: int) -> None:
+    async def _release(
+        self, job: Job, lease: str, again: datetime | None, failures: int, *, timed_at: datetime
+    ) -> None:
         ours = (jobs.c.kind == job.kind) & (jobs.c.key == job.key) & (jobs.c.lease == lease)
         async with self._database.transaction() as transaction:
             asked = await transaction.scalar(sa.select(jobs.c.asked_again_for).where(ours).with_for_update())
             if times := [time for time in (again, asked) if time]:
                 released = {"due_at": min(times), "failures": failures, "lease": None, "leased_until": None}
-                await transaction.execute(jobs.update().where(ours).values(released))
+                await transaction.execute(jobs.update().where(ours).values(released | {"timed_at": timed_at}))
             else:
                 await transaction.execute(jobs.delete().where(ours))

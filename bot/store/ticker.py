@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
-from datetime import UTC, timedelta
+from datetime import UTC, datetime, timedelta
 
 import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
@@ -13,6 +13,7 @@ from bot.store.jobs import LEASE, Jobs
 
 TICK_SECONDS = 0.5
 LONGEST_TICK_SECONDS = 20
+RENEW_EVERY = LEASE / 6
 DRAIN = timedelta(seconds=15)
 
 log = structlog.get_logger()
@@ -22,20 +23,32 @@ log = structlog.get_logger()
 async def ticking(jobs: Jobs) -> AsyncIterator[None]:
     scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
     scheduler.add_job(_guarded, "interval", args=[jobs.tick], seconds=TICK_SECONDS)
-    scheduler.add_job(_guarded, "interval", args=[jobs.renew_leases], seconds=LEASE.total_seconds() / 6)
+    scheduler.add_job(_guarded, "interval", args=[jobs.renew_leases], seconds=RENEW_EVERY.total_seconds())
     jobs.wake = lambda: scheduler.add_job(
         _guarded, args=[jobs.tick], id="wake", replace_existing=True, max_instances=2
     )
     scheduler.start()
     jobs.wake()
+    follower = asyncio.create_task(_follow_clock_back(scheduler))
     try:
         yield
     finally:
         # The scheduler stops last: it would cancel a running tick, and leases need renewing meanwhile.
         await jobs.drain(DRAIN)
         jobs.wake = lambda: None
+        follower.cancel()
         scheduler.shutdown()
         await asyncio.sleep(0)
+
+
+async def _follow_clock_back(scheduler: AsyncIOScheduler) -> None:
+    """APScheduler waits for times on the wall clock, so it would sleep through an hour that is repeated."""
+    while True:
+        await asyncio.sleep(1)
+        now = datetime.now(UTC)
+        for job in scheduler.get_jobs():
+            if job.next_run_time > now + RENEW_EVERY:
+                job.modify(next_run_time=now)
 
 
 async def _guarded(step: Callable[[], Awaitable[None]]) -> None:

@@ -126,3 +126,15 @@ async def test_replicas_share_jobs_without_doubling_any(database_url, database, 
             await schedule(database, replicas[0], key=str(number))
         await asyncio.gather(*(jobs.settle() for jobs in replicas))
     assert sorted(int(job.key) for each in done for job in each) == list(range(40))
+
+
+async def test_jobs_that_nothing_does_any_more_are_pruned_once_they_are_old(database, clock):
+    jobs = Jobs(database, clock)
+    recording(jobs)
+    async with database.transaction() as transaction:
+        await jobs.schedule(transaction, "work", "old")
+        await jobs.schedule(transaction, "signal:removed", "old")
+        clock.advance(days=2)
+        await jobs.schedule(transaction, "signal:removed", "recent")
+        await jobs.prune(transaction, clock() - timedelta(days=1))
+        assert [await jobs.backlog(transaction, kind) for kind in ("work", "signal:removed")] == [1, 1]
