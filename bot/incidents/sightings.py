@@ -54,6 +54,7 @@ class Sighting:
     presumption: Presumption | None = None
     unread: bool = False
     shared_thing: str | None = None  # groups it with others when the finding names nothing
+    incident_id: int | None = None  # the incident that it corrects, and stays in
 
     @property
     def cause(self) -> str:
