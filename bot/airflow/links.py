@@ -51,6 +51,14 @@ class Links:
         page = self._page("dags", dag_id, "runs", run_id, "tasks", task_id, *mapped)
         return f"{page}?try_number={try_number}" if try_number else page
 
+    def required_action(self, dag_id: str, run_id: str, task_id: str, map_index: int = UNMAPPED) -> str:
+        """Where a person answers a task's question, from 3.1."""
+        return f"{self.task(dag_id, run_id, task_id, map_index)}/required_actions"
+
+    def import_errors(self) -> str:
+        """No version has a page for one error. The list of DAGs shows them all."""
+        return self._page("home" if self.major == 2 else "dags")
+
     def pools(self) -> str:
         return f"{self.base_url}/pool/list/" if self.major == 2 else self._page("pools")
 

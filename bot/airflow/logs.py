@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from functools import partial
 
 from cachetools import TLRUCache, TTLCache
@@ -36,7 +37,7 @@ class Logs:
         # A read waits for its turn and is then judged; the lane also counts reads that were given up.
         self._turns = {major: asyncio.Semaphore(width) for major, width in _AT_ONCE.items()}
         self._lanes = {major: Lane(width) for major, width in _AT_ONCE.items()}
-        self._cache: TTLCache[GetLog, TaskLog] = TTLCache(
+        self._cache: TTLCache[tuple[GetLog, datetime | None], TaskLog] = TTLCache(
             _CACHED_CHARACTERS,
             _CACHED_SECONDS,
             getsizeof=lambda log: min(len(log.text) + 1000, _CACHED_CHARACTERS),
@@ -48,7 +49,7 @@ class Logs:
     async def read(self, query: GetLog, release: Release) -> TaskLog:
         if query.try_number < 1:
             raise RequestError("missing", "the task has not run")
-        return self._cache.get(query) or await self._api.shared.run(
+        return self._cache.get((query, query.ended)) or await self._api.shared.run(
             query, partial(self._read_in_turn, query, release)
         )
 
@@ -65,7 +66,7 @@ class Logs:
         log = TaskLog(text=reply.text, complete=reply.ending == "whole")
         # A log without its ending may still be arriving from remote storage. A huge one is not read twice.
         if query.finished and (log.has_ending if log.complete else reply.ending != "dropped"):
-            self._cache[query] = log
+            self._cache[query, query.ended] = log
         return log
 
     async def _fetch(self, query: GetLog, release: Release) -> Reply:

@@ -10,6 +10,8 @@ Item = TypeVar("Item")
 UNMAPPED = -1
 ACTIVE_RUN_STATES = ("queued", "running")
 
+# A run that is deleted and made again appends to the old one's log.
+_START_OF_TRY = re.compile(r" - (?:Starting attempt \d|DAG bundles loaded)")
 _END_OF_TRY = re.compile(
     r"arking task as (?:SUCCESS|SKIPPED|FAILED|UP_FOR_RETRY)|Task exited with return code (?!0|100\b)"
     r"|Process terminated by signal|final_state=.{0,25}(?i:success|skipped|failed|up_for_retry)"
@@ -245,4 +247,4 @@ class TaskLog:
     @property
     def has_ending(self) -> bool:
         """Whether Airflow's last word on the try is in it. If not, more may be on its way to storage."""
-        return bool(_END_OF_TRY.search(self.text))
+        return bool(_END_OF_TRY.search(_START_OF_TRY.split(self.text)[-1]))

@@ -1,6 +1,6 @@
 """Everything that can be asked of Airflow. A query is a value, so its answer can be cached and recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, Literal, Protocol, TypeVar
 
@@ -149,6 +149,8 @@ class ListDependencies(TaskInstanceQuery[tuple[model.Dependency, ...]]):
 class GetLog(TaskInstanceQuery[model.TaskLog]):
     try_number: int = 1
     finished: bool = True  # only a finished try's log may be cached
+    # Tells the try from one of a deleted run with the same id, for the cache alone.
+    ended: datetime | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

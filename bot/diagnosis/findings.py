@@ -87,6 +87,7 @@ class Finding:
     since: datetime | None = None
     alertable: bool = True
     log_pending: bool = False  # the log was not final or could not be read, so asking again may say more
+    named_dags: tuple[str, ...] = ()  # every DAG that its words name, for `readers` to check
 
     def limited_to(self, excerpts: Excerpts) -> "Finding":
         """The same finding with no more log and source text than the setting allows."""
@@ -114,6 +115,7 @@ class Diagnosis:
     not_checked: tuple[str, ...] = ()
     all_clear: Text = field(default_factory=Text)
     airflow: int | None = None  # the major version, which runbooks name settings by
+    named_dags: tuple[str, ...] = ()  # every DAG that its words name, for `readers` to check
 
     def limited_to(self, excerpts: Excerpts) -> "Diagnosis":
         return replace(self, findings=tuple(finding.limited_to(excerpts) for finding in self.findings))

@@ -116,6 +116,7 @@ def log_of(instance: TaskInstance) -> GetLog:
         instance.map_index,
         try_number=max(instance.try_number, 1),
         finished=instance.state in ("success", "failed", "skipped", "up_for_retry"),
+        ended=instance.end,
     )
 
 
@@ -131,8 +132,7 @@ def is_log_whole(evidence: Evidence, instance: TaskInstance) -> bool:
 
 def is_log_arriving(evidence: Evidence, instance: TaskInstance) -> bool:
     """The try has just ended, and remote storage does not yet hold the end of its log."""
-    log = evidence.get(log_of(instance))
-    if log is None or not log.complete or log.has_ending or _OWN_FILE.search(log.text[:2000]):
+    if not is_log_whole(evidence, instance) or not is_log_pending(evidence, instance):
         return False
     has_just_ended = instance.end is not None and evidence.now - instance.end < LOG_ARRIVES_WITHIN
     return has_just_ended and instance.start is not None
@@ -140,6 +140,7 @@ def is_log_arriving(evidence: Evidence, instance: TaskInstance) -> bool:
 
 def is_log_pending(evidence: Evidence, instance: TaskInstance) -> bool:
     """Whether reading the log again later may show more."""
-    if problem := evidence.problem(log_of(instance)):
-        return problem.reason in ("failed", "skipped")
-    return is_log_arriving(evidence, instance) or not is_log_whole(evidence, instance)
+    log, problem = evidence.get(log_of(instance)), evidence.problem(log_of(instance))
+    if log is None:
+        return problem is not None and problem.reason not in ("forbidden", "unsupported")
+    return not log.complete or not (log.has_ending or _OWN_FILE.search(log.text[:2000]))

@@ -1,6 +1,7 @@
 """The answer to "why?" about a DAG, one of its runs, or one of its tasks."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from bot.airflow.model import Run
@@ -11,6 +12,7 @@ from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Diagnosis, Finding
 from bot.diagnosis.gaps import not_checked
 from bot.diagnosis.inquiry import Inquiry, current_runs
+from bot.diagnosis.mentions import dags_named
 from bot.diagnosis.naming import near_names
 from bot.diagnosis.reading import known_runs, need_outline, tasks_of
 from bot.diagnosis.rules.not_found import explain_unknown_dag
@@ -26,10 +28,11 @@ def why(evidence: Evidence, dag_id: str, run_id: str | None = None, task_id: str
     server = evidence.get(GetServer())
     return Diagnosis(
         dag_id=dag_id,
-        findings=tuple(findings),
+        findings=tuple(replace(each, named_dags=dags_named(evidence, each)) for each in findings),
         not_checked=not_checked(evidence),
         all_clear=all_clear,
         airflow=server.major if server else None,
+        named_dags=dags_named(evidence, all_clear),
     )
 
 

@@ -1,6 +1,8 @@
 """The client pages, backs off, limits itself, and never repeats a write."""
 
 import asyncio
+from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 from aiohttp import web
@@ -194,3 +196,19 @@ async def test_logs_are_held_back_while_airflow_is_slow(server):
             connection.api.vitals.note_answer(took=8)
         assert "slow" in (await connection.reader.read(log_of("a"))).detail
     assert server.asked("/logs/1") == []
+
+
+async def test_a_log_is_read_again_until_it_ends_and_for_a_run_made_anew(server):
+    first, second = (datetime(2026, 3, day, tzinfo=UTC) for day in (1, 2))
+    ended = "INFO - Starting attempt 1\nMarking task as FAILED"
+    steps = [
+        ("*** No logs found on s3", first),
+        ("INFO - Starting attempt 1", first),
+        (ended, first),
+        (f"{ended}\nINFO - Starting attempt 1", second),
+        (f"{ended}\n{ended}", second),
+    ]
+    async with connected(server.url) as connection:
+        for so_far, end in steps:
+            server.on(LOG_PATH.format("a"), text(so_far))
+            assert (await connection.reader.read(replace(log_of("a"), ended=end))).text == so_far

@@ -39,7 +39,7 @@ async def test_a_log_on_its_way_is_no_zombie_and_is_worth_reading_again(airflow,
 async def test_a_log_that_never_came_is_no_zombie_either(airflow, text):
     airflow.add_failure("orders", text, end=NOW - HOUR)
     finding = await airflow.first("orders")
-    assert (finding.cause, finding.log_pending) == ("unknown" if text == UNFAMILIAR else "log-missing", False)
+    assert (finding.cause, finding.log_pending) == ("unknown" if text == UNFAMILIAR else "log-missing", True)
 
 
 async def test_the_workers_own_file_does_not_lag(airflow):
@@ -53,3 +53,9 @@ async def test_a_read_that_failed_is_worth_repeating_unless_it_was_refused(airfl
     airflow.add_failure("orders", BUG)
     airflow.canned[GetLog] = Unreadable(reason)
     assert (await airflow.first("orders")).log_pending is pending
+
+
+async def test_a_deleted_runs_heartbeat_timeout_makes_no_zombie_of_its_successor():
+    airflow = Scenery()
+    airflow.add_event("heartbeat timeout", airflow.add_failure("orders", CUT_OFF), when=NOW - HOUR)
+    assert await airflow.causes("orders") == ["unknown"]

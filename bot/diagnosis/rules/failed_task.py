@@ -41,11 +41,12 @@ def explain_failure(
             lambda: with_retry_outlook(evidence, placeholder, instance),
         ]
     )
+    is_settled = finding.confidence == "high" and finding.cause != "log-missing"
     finding = replace(
         finding,
         since=instance.end,
         fixes=finding.fixes or _fixes(instance, failed_indexes),
-        log_pending=finding.confidence != "high" and is_log_pending(evidence, instance),
+        log_pending=not is_settled and is_log_pending(evidence, instance),
     )
     if finding.cause == "new-task-old-date":
         return finding

@@ -90,10 +90,12 @@ def _event(evidence: Evidence, instance: TaskInstance, name: str) -> Event | Non
 
 
 def _is_about(event: Event, instance: TaskInstance) -> bool:
+    """A run that is deleted and made again has the same ids, and its old events stay."""
     return (
         (event.dag_id, event.run_id, event.task_id) == (instance.dag_id, instance.run_id, instance.task_id)
         and (UNMAPPED if event.map_index is None else event.map_index) == instance.map_index
         and event.try_number == instance.try_number
+        and event.when >= (instance.queued_at or instance.start or event.when)
     )
 
 
