@@ -15,7 +15,7 @@ from bot.airflow.api import HEALTH_PATH, Api, ServerChangedError
 from bot.airflow.logs import Logs
 from bot.airflow.messages import MISSHAPEN, RequestError, dag_path, run_path, segment, task_path
 from bot.airflow.model import Item, Page
-from bot.airflow.paging import Listing, read_page
+from bot.airflow.paging import Listing, read_joined, read_page
 from bot.airflow.queries import Answer, Query, Unreadable
 from bot.airflow.source import masked_source
 from bot.airflow.versions import Release
@@ -155,6 +155,8 @@ class AirflowReader:
 
     async def _broken_files(self, query: queries.ListBrokenFiles, release: Release) -> Page[model.BrokenFile]:
         listing = Listing("import_errors", partial(rows.broken_file, mask=self._api.mask), "/importErrors")
+        if (3, 1) <= release.number <= (3, 2):
+            return await read_joined(self._api, release, listing, query.limit)
         return await self._page(release, listing, query.limit)
 
     async def _warnings(self, query: queries.ListWarnings, release: Release) -> Page[model.DagWarning]:
