@@ -9,9 +9,10 @@ from bot.airflow.model import UNMAPPED
 from bot.airflow.queries import GetDag, ListDags, Unreadable
 from bot.errors import UserError
 from bot.fleet import Deployment, Fleet
-from bot.typed import spellings
+from bot.typed import spellings, with_schemes
 
 LONGEST_DAG_ID = 250  # Airflow's own limit
+MOST_SEARCHED = 1000
 STRAGGLER_SECONDS = 1.0  # how much longer the other deployments get once one has the DAG
 
 
@@ -38,7 +39,7 @@ class Located:
 
 async def locate(fleet: Fleet, word: str) -> Located:
     """A DAG that exists nowhere comes back with `exists` false, so that the caller can offer near names."""
-    names = spellings(word)
+    names = spellings(with_schemes(word))
     if not names:
         raise UserError("Which DAG? Give its id, or paste its link from Airflow.")
     if "://" in names[0]:
@@ -128,7 +129,7 @@ async def _ids_in(deployment: Deployment, names: list[str]) -> list[str]:
             return [dag.dag_id]
         if dag.reason == "failed":
             raise UserError(f"Airflow ({deployment.name}) could not look up {name}: {dag.detail}.")
-    similar = await deployment.reader.read(ListDags(containing=names[-1]))
+    similar = await deployment.reader.read(ListDags(containing=names[-1], limit=MOST_SEARCHED))
     wanted = {name.casefold() for name in names}
     return (
         []

@@ -10,6 +10,15 @@ _LOOKALIKES = str.maketrans(
     | dict.fromkeys("\u200b\u200c\u200d\u2060\ufeff\u00ad")
 )
 _WORD = re.compile(r"""(?<!\S)(?:"([^"]*)"|`+([^`]*)`+|'([^']*)')[?!,.]*(?!\S)|(\S+)""")
+_BARE_LINK = re.compile(
+    r"(?<![^\s`\"'(<])(?=(?:localhost|[\w-]+(?:(?:\.[\w-]+)+|(?=:\d)))(?::\d+)?(?:/\S*?)?(?:/dags/|[?&]dag_id=))",
+    re.I,
+)
+
+
+def with_schemes(text: str) -> str:
+    """Browsers hide `https://`, so a link to Airflow is often pasted without it."""
+    return _BARE_LINK.sub("https://", text)
 
 
 def straightened(text: str) -> str:

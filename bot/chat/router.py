@@ -9,7 +9,7 @@ from rapidfuzz.distance import OSA
 
 from bot.chat.ports import Conversation
 from bot.errors import UserError
-from bot.typed import LONGEST_COMMAND, spellings, straightened
+from bot.typed import LONGEST_COMMAND, spellings, straightened, with_schemes
 
 # A handler raises UserError to refuse; the message goes privately to the person who asked.
 Handler = Callable[[Conversation], Awaitable[None]]
@@ -47,7 +47,7 @@ class Router:
             raise UserError(
                 f"That is longer than the {LONGEST_COMMAND:,} characters that a command may have."
             )
-        first, *rest = straightened(text).split(maxsplit=1) or ["help"]
+        first, *rest = with_schemes(straightened(text)).split(maxsplit=1) or ["help"]
         name = (spellings(first) or ["help"])[-1].lower().lstrip("-").replace("_", "-")
         if name in self.commands:
             return self.commands[name], "".join(rest)

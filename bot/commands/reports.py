@@ -14,6 +14,7 @@ from bot.cards import Cards
 from bot.chat.blocks import Message
 from bot.chat.ports import Conversation
 from bot.chat.router import Command, Router
+from bot.commands.readers import fleet_for
 from bot.diagnosis.reports.eta import Eta
 from bot.errors import UserError
 from bot.locate import Located, locate
@@ -73,7 +74,8 @@ class _Reports:
         await self._eta(conversation, conversation.value)
 
     async def _eta(self, conversation: Conversation, typed: str) -> None:
-        name, sources = await sources_of(self.runtime.fleet, self.runtime.settings.reports, typed)
+        fleet = await fleet_for(conversation.user, self.runtime.fleet, self.remedies)
+        name, sources = await sources_of(fleet, self.runtime.settings.reports, typed)
         for source in sources:
             await self.remedies.require_reader(conversation.user, source.deployment, source.dag_id)
         parts = await asyncio.gather(*(self._readable_eta(conversation.user, each) for each in sources))
@@ -100,7 +102,8 @@ class _Reports:
     async def _readable_dag(self, conversation: Conversation, typed: list[str], usage: str) -> Located:
         if len(typed) != 1:
             raise UserError(f"Which DAG? Write: {usage}.")
-        located = await locate(self.runtime.fleet, typed[0])
+        fleet = await fleet_for(conversation.user, self.runtime.fleet, self.remedies)
+        located = await locate(fleet, typed[0])
         await self.remedies.require_reader(conversation.user, located.deployment, located.dag_id)
         return located
 

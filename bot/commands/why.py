@@ -5,6 +5,7 @@ from bot.asking import ask_why, parse_question, question_about
 from bot.cards import Cards
 from bot.chat.ports import Conversation
 from bot.chat.router import Command, Router
+from bot.commands.readers import fleet_for
 from bot.locate import locate
 from bot.remedies.desk import Remedies
 from bot.runtime import Runtime
@@ -13,7 +14,7 @@ from bot.runtime import Runtime
 def install_why(router: Router, runtime: Runtime, remedies: Remedies, cards: Cards) -> None:
     async def why(conversation: Conversation) -> None:
         typed = parse_question(conversation.value)
-        located = await locate(runtime.fleet, typed.dag_id)
+        located = await locate(await fleet_for(conversation.user, runtime.fleet, remedies), typed.dag_id)
         await remedies.require_reader(conversation.user, located.deployment, located.dag_id)
         diagnosis, _ = await ask_why(located, question_about(located, typed.run_id, typed.task_id))
         metrics.answers.labels(diagnosis.findings[0].cause if diagnosis.findings else "healthy").inc()

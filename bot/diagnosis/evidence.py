@@ -28,6 +28,8 @@ class Knowledge:
     signatures: Sequence[Signature] = ()
     limits: Limits = Limits()  # noqa: RUF009 - frozen
     settings: DiagnosisSettings = DiagnosisSettings()  # noqa: RUF009 - frozen
+    # Whether a DAG, given by its id and tags, may be suggested to the person who asks.
+    may_read: Callable[[str | None, tuple[str, ...]], bool] = lambda _dag_id, _tags: True
 
 
 @dataclass(frozen=True)

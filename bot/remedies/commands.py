@@ -4,9 +4,9 @@ import re
 from dataclasses import replace
 
 from bot.airflow.model import UNMAPPED
-from bot.airflow.queries import GetRun, ListDags, ListTasks
+from bot.airflow.queries import GetRun, ListTasks
 from bot.diagnosis.findings import Fix
-from bot.diagnosis.naming import near_names
+from bot.diagnosis.similar import compare_ids
 from bot.errors import UserError
 from bot.locate import AmbiguousError, Located, locate
 from bot.remedies.fixes import REMEDIES
@@ -60,13 +60,23 @@ async def understand(sites: Sites, remedy: str, text: str) -> Request:
 
 async def _require_one_dag(site: Site, located: Located, word: str) -> None:
     if not located.exists:
-        known = await site.glance(ListDags(limit=1000))
-        near = near_names(located.dag_id, (dag.dag_id for dag in (known.items if known else ())))
+        near = await _near_names(site, located.dag_id)
         hint = f" Did you mean {' or '.join(near)}?" if near else ""
         raise UserError(f"There is no DAG called {site.name(located.dag_id)}.{hint}")
     if located.silent:
         question = f"{', '.join(located.silent)} did not answer, and may have a DAG of this name too."
         raise AmbiguousError(word, [str(site.name(located.dag_id))], question)
+
+
+async def _near_names(site: Site, typed: str) -> list[str]:
+    """Never a restricted DAG: a right to fix some DAGs is no right to read about it."""
+
+    def is_open(dag_id: str | None, tags: tuple[str, ...]) -> bool:
+        return not any(rule.covers(site.deployment.name, dag_id, tags) for rule in site.settings.readers)
+
+    deployment = replace(site.deployment, knowledge=replace(site.deployment.knowledge, may_read=is_open))
+    comparison, _ = await deployment.examine(lambda evidence: compare_ids(evidence, typed))
+    return comparison.near
 
 
 def _values(typed: list[str]) -> list[str]:

@@ -18,7 +18,7 @@ from bot.text import Text, say
 from bot.typed import straightened
 
 RUN_COMMAND = "command"
-SILENCE_SECONDS = 6
+SILENCE_SECONDS = 6  # longer than the wait for the database, so that its failure is told first
 LONGEST_SECONDS = 180
 MOST_AT_ONCE = 200
 
@@ -116,7 +116,7 @@ async def _reassure(conversation: SlackConversation) -> None:
     await asyncio.sleep(SILENCE_SECONDS)
     if not conversation.answered:
         try:
-            await conversation.reply(Message(say("Airflow is slow to answer. Still reading…")))
+            await conversation.reply(Message(say("This is taking longer than usual. Still reading…")))
         except ChatError as error:
             log.info("could not say that an answer is coming", error=error.code)
 

@@ -2,36 +2,32 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import PurePosixPath
 
 from bot.airflow.model import BrokenFile
-from bot.airflow.queries import GetServer, ListBrokenFiles, ListDags
+from bot.airflow.queries import GetServer, ListBrokenFiles
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import dag_subject, names, near_names
 from bot.diagnosis.rules.components import component_down
 from bot.diagnosis.rules.parsing import explain_broken_file
-from bot.text import counted, say
-
-MOST_DAGS_COMPARED = 1000
+from bot.diagnosis.similar import Comparison, compare_ids
+from bot.text import Text, counted, say
 
 
 def explain_unknown_dag(evidence: Evidence, dag_id: str) -> list[Finding]:
-    # In a fleet too large to list, the typed name's longest word still finds its neighbours.
-    longest_word = max(re.split(r"[\W_]+", dag_id), key=len)
-    lists = (ListDags(limit=MOST_DAGS_COMPARED), ListDags(containing=longest_word or None))
-    evidence.need(*lists, ListBrokenFiles())
-    dags = {dag.dag_id: dag for query in lists for dag in evidence.items(query)}
-    near = near_names(dag_id, dags)
+    (comparison,) = evidence.while_reading([ListBrokenFiles()], [partial(compare_ids, evidence, dag_id)])
     # A broken file that a known DAG came from does not hide a new one.
-    known_files = {dag.file for dag in dags.values()}
+    known_files = {dag.file for dag in comparison.compared}
     unparsed = [each for each in evidence.items(ListBrokenFiles()) if each.file not in known_files]
-    missing = _not_found(dag_id, near, unparsed)
+    missing = _not_found(dag_id, comparison, unparsed)
     its_file = next((each for each in unparsed if _is_named_for(each, dag_id)), None)
     if its_file is None:
         return [missing, *filter(None, [_parser_down(evidence)])]
     broken = explain_broken_file(evidence, its_file)
-    never = say("Airflow knows no DAG with this id. This file has a like name and has never parsed.")
+    fault = "has never parsed" if comparison.is_whole else "does not parse"
+    never = say("Airflow knows no DAG with this id. This file has a like name and {}.", fault)
     is_namesake = _words(_stem(its_file)) == _words(dag_id)
     broken = replace(broken, evidence=(*broken.evidence, never))
     return [broken] if is_namesake else [replace(broken, confidence="medium"), missing]
@@ -43,18 +39,26 @@ def _parser_down(evidence: Evidence) -> Finding | None:
     return component_down(evidence, "dag-processor", *(["scheduler"] if server and server.major == 2 else []))
 
 
-def _not_found(dag_id: str, near: list[str], unparsed: list[BrokenFile]) -> Finding:
-    lines = [
-        say("Near {}: {}.", "name" if len(near) == 1 else "names", names(near))
-        if near
-        else say("No DAG has a name like it.")
-    ]
+def _likeness(comparison: Comparison) -> Text:
+    near = comparison.near
+    found = say("Near {}: {}.", "name" if len(near) == 1 else "names", names(near))
+    if comparison.is_whole:
+        return found if near else say("No DAG has a name like it.")
+    if comparison.total is None:
+        return say("I could not list the DAGs, so I compared no names.")
+    extent = f"I compared only {len(comparison.compared):,} of the {comparison.total:,} DAGs."
+    return say("{} {}", extent, found if near else "None of those has a name like it.")
+
+
+def _not_found(dag_id: str, comparison: Comparison, unparsed: list[BrokenFile]) -> Finding:
+    near, lines = comparison.near, [_likeness(comparison)]
     stems = {_stem(each): PurePosixPath(each.file).name for each in unparsed}
     if likeliest := [
         stems[stem] for stem in dict.fromkeys((*near_names(dag_id, stems), *(() if near else stems)))
     ]:
         count = counted(len(likeliest), "file has", "files have")
-        lines.append(say("{} never parsed and may hold it: {}.", count, names(likeliest)))
+        fault = "never parsed" if comparison.is_whole else "an import error"
+        lines.append(say("{} {} and may hold it: {}.", count, fault, names(likeliest)))
     if not near:
         lines.append(
             say("A new file shows up within minutes; one that is too slow to parse leaves no trace.")
