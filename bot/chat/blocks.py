@@ -70,6 +70,7 @@ class Message:
 
     headline: Text
     blocks: tuple[Block, ...] = ()
+    broadcast: bool = False  # a reply that is also shown in its channel
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,18 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from bot.chat.blocks import Form, Message, Picture
 
-FailureKind = Literal["destination", "content", "gone", "credentials", "wait", "unknown"]
+FailureKind = Literal["destination", "content", "gone", "credentials", "wait", "refused", "unknown"]
 
 
 class ChatError(Exception):
-    """`kind` says what to do: try elsewhere, simplify, post anew, wait, or find out whether it arrived."""
+    """`kind` says what to do: try elsewhere, simplify, post anew, mend a token, or wait.
+
+    `refused` is an error code that we do not know. After `unknown`, the call may have taken effect.
+    """
 
     def __init__(
         self,
@@ -37,6 +40,18 @@ class Posted:
     message_id: str
 
 
+class ChatState(NamedTuple):
+    """How this replica's connection to the chat service stands."""
+
+    summary: str
+    is_token_rejected: bool = False
+    is_socket_down: bool = False
+
+    @property
+    def is_working(self) -> bool:
+        return not (self.is_token_rejected or self.is_socket_down)
+
+
 class Directory(Protocol):
     """Who is who. Each method raises ChatError when the chat service cannot say."""
 
@@ -46,6 +61,8 @@ class Directory(Protocol):
         """Whether the user belongs to another organisation."""
 
     async def is_shared_outside(self, channel: str) -> bool: ...
+
+    async def channel_id(self, channel: str) -> str: ...
 
     async def name_of(self, user: str) -> str:
         """The user's name for use outside the chat, or their id when it cannot be read."""

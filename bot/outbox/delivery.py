@@ -1,29 +1,30 @@
 """Works through one channel's outbox at the pace that the chat service allows."""
 
+import asyncio
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import Any
 
 import sqlalchemy as sa
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.chat.blocks import Message, Note, Picture
+from bot.chat.blocks import Message, Note, Paragraph, Picture
 from bot.chat.ports import ChatError, Place, Posted, Publisher
 from bot.clock import Clock
-from bot.outbox.queue import DELIVERY_JOB, FIXED_MESSAGE, Outbox, outbox, stored_message
+from bot.outbox.order import next_entry, next_retry
+from bot.outbox.queue import DELIVERY_JOB, FIXED_MESSAGE, Entry, Outbox, outbox, stored_message
+from bot.outbox.retries import LONG_WAIT, PATIENCE, SHORT_WAIT, TRIES, can_fall_back, changes_after
 from bot.store.database import Database
 from bot.store.jobs import Job, Jobs
-from bot.text import say
+from bot.text import Text, join, say
 
 PACE = timedelta(seconds=1)  # what Slack allows in one channel
-WAIT_AFTER_TROUBLE = timedelta(seconds=5)
-WAIT_AFTER_REFUSAL = timedelta(minutes=1)
+LONGEST_DRAWING_SECONDS = 30
 
 log = structlog.get_logger()
-
-Entry = Any  # a row of `outbox`
 
 
 class Delivery:
@@ -35,124 +36,177 @@ class Delivery:
         self._publisher = publisher
         self._clock = clock
         self._fallback = fallback
-        self._quiet_until: dict[str, datetime] = {}
+        self._quiet_until: dict[str, datetime] = {}  # by channel
+        self._limits: dict[str, tuple[datetime, datetime]] = {}  # by method: from when, and until when
 
     def install(self, jobs: Jobs) -> None:
         jobs.register(DELIVERY_JOB, self._deliver_next, at_once=8)
 
     async def _deliver_next(self, job: Job) -> datetime | None:
-        # A new entry makes the job due at once, which must not cut a wait short.
-        if (quiet_until := self._quiet_until.get(job.key)) and quiet_until > self._clock():
+        now = self._clock()
+        # A new entry makes the job due at once, which must not cut a pause short. A longer pause than any
+        # that we make means that the clock was set back.
+        if now < (quiet_until := self._quiet_until.get(job.key, now)) <= now + LONG_WAIT:
             return quiet_until
         async with self._database.transaction() as transaction:
-            pending = await transaction.execute(
-                outbox.select()
-                .where(outbox.c.channel == job.key, outbox.c.pending_since.is_not(None))
-                .order_by(_urgency(), outbox.c.pending_since, outbox.c.id)
-                .limit(1)
-            )
-            entry = pending.first()
-        if entry is None:
-            self._quiet_until.pop(job.key, None)
-            return None
-        self._quiet_until[job.key] = self._clock() + await self._attempt(entry)
+            entry = await next_entry(transaction, job.key, now)
+            if entry is None:
+                self._quiet_until.pop(job.key, None)
+                return await next_retry(transaction, job.key, now)
+        pause = await self._attempt(entry)
+        self._quiet_until[job.key] = self._clock() + pause
         return self._quiet_until[job.key]
 
     async def _attempt(self, entry: Entry) -> timedelta:
         """Returns how long to leave the channel alone."""
+        place = await self._place_of(entry)
         try:
-            await self._deliver(entry)
+            await self._deliver(entry, place)
         except ChatError as error:
             log.warning("not delivered yet", entry=f"{entry.kind}/{entry.key}", error=error.code)
-            return await self._recover(entry, error)
-        await self._change(entry, outbox.c.revision == entry.revision, pending_since=None)
+            await self._note_failure(entry, place, error)
+            return {"credentials": LONG_WAIT, "wait": timedelta()}.get(error.kind, PACE)
         # One that changed meanwhile goes to the back, so a busy incident cannot starve the others.
-        await self._change(entry, outbox.c.pending_since.is_not(None), pending_since=self._clock())
+        now = sa.literal(self._clock(), outbox.c.pending_since.type)
+        pending_since = sa.case((outbox.c.revision != entry.revision, now))
+        await self._change(entry, pending_since=pending_since, failures=0, retry_at=None)
         return PACE
 
-    async def _recover(self, entry: Entry, error: ChatError) -> timedelta:
-        anew = {"message_id": None, "posted_channel": None, "delivery_id": None, "attempted_at": None}
-        if error.kind == "gone":
-            await self._change(entry, **anew)
-            return PACE
-        if error.kind == "destination" and not entry.refusal and self._fallback:
-            await self._change(entry, refusal=error.code, **anew)
-            return PACE
-        if error.kind == "destination":
-            # Nowhere takes it. Keep it, and try its own channel again later.
-            await self._change(entry, refusal=None, pending_since=self._clock(), **anew)
-        if error.kind in ("content", "unknown") and entry.message_id:
-            # The fault may lie with this one message, so the others go first.
-            await self._change(entry, pending_since=self._clock())
-        if error.kind in ("destination", "credentials"):
-            return WAIT_AFTER_REFUSAL
-        return error.retry_after or WAIT_AFTER_TROUBLE
+    async def _note_failure(self, entry: Entry, place: Place, error: ChatError) -> None:
+        # Read again, because the attempt may have found the message that an earlier one posted.
+        if current := await self._entry(entry.id):
+            await self._change(entry, **changes_after(error, current, place, self._fallback, self._clock()))
 
-    async def _deliver(self, entry: Entry) -> None:
-        place = await self._place_of(entry)
+    async def _deliver(self, entry: Entry, place: Place) -> None:
         content = await self._draw(entry, place.channel)
         if isinstance(content, Picture):
-            try:
-                await self._publisher.upload(place, content)
-            except ChatError as error:
-                if error.kind == "wait":
-                    raise
-                log.info("picture left out", error=error.code)  # its message has the same in text
+            await self._upload(place, content)
         elif content:
-            await self._post_or_update(entry, place, content)
+            await self._post_or_update(entry, place, _with_reason_for_detour(entry, content))
+
+    async def _upload(self, place: Place, picture: Picture) -> None:
+        try:
+            with self._calling("upload"):
+                await self._publisher.upload(place, picture)
+        except ChatError as error:
+            if error.kind == "wait":
+                raise
+            log.info("picture left out", error=error.code)  # its message has the same in text
 
     async def _post_or_update(self, entry: Entry, place: Place, message: Message) -> None:
         posted = Posted(entry.posted_channel, entry.message_id) if entry.message_id else None
-        if posted is None and entry.attempted_at:
-            posted = await self._publisher.find(place, entry.delivery_id, entry.attempted_at)
-        if posted:
-            await self._publisher.update(posted, message)
-        else:
-            delivery_id = entry.delivery_id or uuid.uuid4().hex
-            await self._change(
-                entry, delivery_id=delivery_id, attempted_at=entry.attempted_at or self._clock()
+        if posted := posted or await self._find(entry, place):
+            with self._calling("update"):
+                await self._publisher.update(posted, message)
+            return
+        try:
+            await self._post(entry, place, message)
+        except ChatError as error:
+            has_other_ways = (
+                entry.failures + 1 < TRIES or place.thread or can_fall_back(entry, place, self._fallback)
             )
-            posted = await self._publisher.post(place, message, delivery_id)
+            if has_other_ways or error.kind not in ("content", "refused"):
+                raise
+            await self._post(entry, place, _with_reason_for_detour(entry, _shortened(message, error.code)))
+
+    async def _find(self, entry: Entry, place: Place) -> Posted | None:
+        """The message of an earlier attempt whose answer was lost, if it did arrive."""
+        if not entry.attempted_at:
+            return None
+        try:
+            with self._calling("find"):
+                posted = await self._publisher.find(place, entry.delivery_id, entry.attempted_at)
+        except ChatError:
+            if self._clock() - entry.attempted_at < PATIENCE:
+                raise
+            return None  # a doubled alert beats a lost one
+        if posted:
+            await self._change(entry, posted_channel=posted.channel, message_id=posted.message_id)
+        return posted
+
+    async def _post(self, entry: Entry, place: Place, message: Message) -> None:
+        delivery_id = entry.delivery_id or uuid.uuid4().hex
+        await self._change(entry, delivery_id=delivery_id, attempted_at=entry.attempted_at or self._clock())
+        try:
+            with self._calling(f"post in {place.channel}"):
+                posted = await self._publisher.post(place, message, delivery_id)
+        except ChatError as error:
+            if error.kind != "unknown":  # it did not arrive, so there is nothing new to search for
+                await self._change(entry, attempted_at=entry.attempted_at)
+            raise
         await self._change(entry, posted_channel=posted.channel, message_id=posted.message_id)
+
+    @contextmanager
+    def _calling(self, method: str) -> Iterator[None]:
+        """Keeps to the rate limit of this one method, and turns any failure into a ChatError."""
+        now = self._clock()
+        since, until = self._limits.get(method, (now, now))
+        if since <= now < until:
+            raise ChatError("wait", "ratelimited", until - now)
+        try:
+            yield
+        except ChatError as error:
+            if error.kind == "wait":
+                self._limits[method] = (now, self._clock() + (error.retry_after or SHORT_WAIT))
+            raise
+        except Exception as error:
+            log.exception("could not send a message")
+            raise ChatError("content", type(error).__name__) from error
 
     async def _place_of(self, entry: Entry) -> Place:
         if entry.refusal and self._fallback:
             return Place(self._fallback)
-        if entry.parent_id:
-            async with self._database.transaction() as transaction:
-                parents = await transaction.execute(outbox.select().where(outbox.c.id == entry.parent_id))
-                parent = parents.first()
-            if parent and parent.message_id:
-                return Place(parent.posted_channel, parent.thread or parent.message_id)
-        return Place(entry.channel, entry.thread)
+        place = Place(entry.channel, entry.thread)
+        if entry.parent_id and (parent := await self._entry(entry.parent_id)) and parent.message_id:
+            its_thread = None if parent.refusal or parent.thread_refusal else parent.thread
+            place = Place(parent.posted_channel, its_thread or parent.message_id)
+        return Place(place.channel) if entry.thread_refusal else place
 
     async def _draw(self, entry: Entry, channel: str) -> Message | Picture | None:
-        content: Message | Picture | None
         try:
             if entry.kind == FIXED_MESSAGE:
-                content = stored_message.validate_python(entry.content)
-            else:
-                content = await self._queue.renderers[entry.kind](entry.key, channel)
-        except SQLAlchemyError:
-            raise
-        except Exception:
+                return stored_message.validate_python(entry.content)
+            async with asyncio.timeout(LONGEST_DRAWING_SECONDS):
+                return await self._queue.renderers[entry.kind](entry.key, channel)
+        except Exception as error:
             log.exception("could not draw a message", entry=f"{entry.kind}/{entry.key}")
-            content = Message(say("⚠️ I could not draw {} {}. My log has the reason.", entry.kind, entry.key))
-        if entry.refusal and isinstance(content, Message):
-            reason = say(
-                "Meant for {}, which refused it: `{}`. Invite me there, or change the route.",
-                entry.channel,
-                entry.refusal,
-            )
-            return replace(content, blocks=(*content.blocks, Note(reason)))
-        return content
+            # It gets its tries if the fault may pass, or if the notice would replace a good message.
+            may_pass = isinstance(error, SQLAlchemyError | TimeoutError | ChatError)
+            if (may_pass or entry.message_id) and entry.failures + 1 < TRIES:
+                raise ChatError("content", type(error).__name__) from error
+            return Message(say("⚠️ I could not draw {} {}. My log has the reason.", entry.kind, entry.key))
 
-    async def _change(self, entry: Entry, *only_if: sa.ColumnElement[bool], **values: object) -> None:
+    async def _entry(self, entry_id: int) -> Entry | None:
         async with self._database.transaction() as transaction:
-            await transaction.execute(outbox.update().where(outbox.c.id == entry.id, *only_if).values(values))
+            return (await transaction.execute(outbox.select().filter_by(id=entry_id))).first()
+
+    async def _change(self, entry: Entry, **values: object) -> None:
+        async with self._database.transaction() as transaction:
+            await transaction.execute(outbox.update().filter_by(id=entry.id).values(values))
 
 
-def _urgency() -> sa.ColumnElement[int]:
-    """New top-level messages go first, which also puts a thread's parent before its replies."""
-    is_news = outbox.c.message_id.is_(None) & outbox.c.parent_id.is_(None)
-    return sa.case((is_news, 0), else_=1)
+def _with_reason_for_detour(entry: Entry, message: Message) -> Message:
+    if entry.refusal:
+        reason = say(
+            "Meant for {}, which refused it: `{}`. Check that I may post there, or change the route.",
+            entry.channel,
+            entry.refusal,
+        )
+    elif entry.thread_refusal:
+        reason = say("Meant for a thread, which refused it: `{}`.", entry.thread_refusal)
+    else:
+        return message
+    return replace(message, blocks=(*message.blocks, Note(reason)))
+
+
+def _shortened(message: Message, code: str) -> Message:
+    """The last resort for a message that is refused everywhere: its headline, and the people it calls."""
+    people = [
+        Text((span,))
+        for block in message.blocks
+        if isinstance(block, Paragraph)
+        for span in block.text.spans
+        if span.kind in ("person", "mention")
+    ]
+    calls = [Paragraph(join(people, " "))] if people else []
+    return replace(message, blocks=(*calls, Note(say("The rest could not be posted: `{}`.", code))))

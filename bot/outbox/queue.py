@@ -40,8 +40,13 @@ outbox = sa.Table(
     sa.Column("posted_channel", sa.Text),
     sa.Column("message_id", sa.Text),
     sa.Column("refusal", sa.Text),  # why `channel` would not take it
+    sa.Column("thread_refusal", sa.Text),  # why its thread would not
+    sa.Column("failures", sa.Integer, nullable=False, server_default="0"),  # in a row, outages aside
+    sa.Column("retry_at", Moment),
     sa.UniqueConstraint("kind", "key", "channel", name="uq_outbox_kind"),
 )
+
+Entry = Any  # a row of `outbox`
 
 
 @dataclass(frozen=True)
@@ -74,7 +79,7 @@ class Outbox:
     async def age(self, transaction: Transaction) -> timedelta:
         """How long the oldest undelivered entry has waited."""
         oldest = await transaction.scalar(sa.select(sa.func.min(outbox.c.pending_since)))
-        return self._clock() - oldest if oldest else timedelta()
+        return max(self._clock() - oldest, timedelta()) if oldest else timedelta()
 
     async def prune(self, transaction: Transaction, before: datetime) -> None:
         """Forget delivered entries that have not changed since. Showing one again posts it anew."""

@@ -18,13 +18,15 @@ TIMEOUT_SECONDS = 10
 
 _CODES: dict[FailureKind, str] = {
     "destination": "not_in_channel channel_not_found is_archived restricted_action ekm_access_denied "
-    "team_access_not_granted messages_tab_disabled cannot_reply_to_message",
+    "team_access_not_granted messages_tab_disabled cannot_reply_to_message thread_not_found no_permission "
+    "access_denied team_not_found message_limit_exceeded",
     "content": "invalid_blocks msg_blocks_too_long msg_too_long no_text metadata_too_large invalid_metadata "
     "view_too_large invalid_arguments",
-    "gone": "message_not_found cant_update_message edit_window_closed thread_not_found",
+    "gone": "message_not_found cant_update_message edit_window_closed is_inactive",
     "credentials": "invalid_auth not_authed token_revoked token_expired account_inactive missing_scope "
     "not_allowed_token_type",
     "wait": "ratelimited rate_limited service_unavailable org_login_required",
+    "unknown": "internal_error fatal_error request_timeout",
 }
 
 
@@ -58,4 +60,6 @@ def _sorted(response: Any) -> ChatError:
         wait = str(response.headers.get("Retry-After", ""))
         return ChatError("wait", code, timedelta(seconds=int(wait)) if wait.isdecimal() else None)
     kind = next((kind for kind, codes in _CODES.items() if code.startswith(tuple(codes.split()))), None)
-    return ChatError(kind or "unknown", code)
+    # A server error, or a 200 that is not Slack's JSON, does not say that the call was turned down.
+    is_refusal = not code.startswith(("HTTP 2", "HTTP 5", "HTTP None"))
+    return ChatError(kind or ("refused" if is_refusal else "unknown"), code)

@@ -10,7 +10,10 @@ OPTIONAL_SCOPES = {
     ("chat:write.public",): "the bot must be invited to every channel that it posts in",
     ("usergroups:read",): "rights can be given to users only, not to user groups",
     ("users:read",): "Airflow's notes name people by id, and colleagues in other Grid workspaces are refused",
-    ("channels:read", "groups:read"): "channels shared with another organisation are not recognised",
+    ("channels:read", "groups:read"): (
+        "log text is left out of every channel unless a route sets log_text, "
+        "and private channels must be given by id"
+    ),
     ("channels:history", "groups:history"): "a crash at the wrong moment can post an alert twice",
     ("files:write",): "timelines are text bars only, with no picture",
 }

@@ -30,15 +30,19 @@ class SlackPublisher:
     async def post(self, place: Place, message: Message, delivery_id: str) -> Posted:
         async def send(payload: Json) -> Any:
             marker = {"event_type": DELIVERY_EVENT, "event_payload": {"id": delivery_id}}
-            return await call(
-                self._client.chat_postMessage(
-                    channel=place.channel,
-                    thread_ts=place.thread,
-                    parse="none",
-                    metadata=marker if payload["blocks"] else None,  # it may be what Slack refused
-                    **NO_PREVIEWS,
-                    **payload,
-                )
+            return await self._directory.reach(
+                place.channel,
+                lambda address: call(
+                    self._client.chat_postMessage(
+                        channel=address,
+                        thread_ts=place.thread,
+                        reply_broadcast=True if message.broadcast and place.thread else None,
+                        parse="none",
+                        metadata=marker if payload["blocks"] else None,  # it may be what Slack refused
+                        **NO_PREVIEWS,
+                        **payload,
+                    )
+                ),
             )
 
         posted = await with_plain_fallback(send, message)
@@ -60,7 +64,7 @@ class SlackPublisher:
         try:
             return await self._search(place, delivery_id, since)
         except ChatError as error:
-            if error.kind == "wait" or error.code.startswith(("no answer", "HTTP 5", "internal_", "fatal_")):
+            if error.kind in ("wait", "unknown"):
                 raise
             return None
 

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 import pytest
+from sqlalchemy.exc import SQLAlchemyError
 
 from bot.chat.blocks import Message, Paragraph
 from bot.chat.ports import Place
 from bot.demo.chat import SlackStandIn
-from bot.demo.chat.workspace import ALERTS, ARCHIVED, DATA_TEAM
+from bot.demo.chat.workspace import ALERTS, ARCHIVED, DATA_TEAM, FINANCE, ON_CALL
 from bot.outbox.delivery import Delivery
 from bot.outbox.queue import Outbox, Under
 from bot.settings.load import load_settings
@@ -17,7 +18,7 @@ from bot.slack.publisher import SlackPublisher
 from bot.store.database import Database
 from bot.store.jobs import Jobs
 from bot.store.migrate import open_database
-from bot.text import say
+from bot.text import Span, Text, person, say
 from tests.support.runtime import HandClock
 
 
@@ -39,10 +40,14 @@ class Courier:
             message = Message(say("{}", words), (Paragraph(say("details")),))
             await self.outbox.say(transaction, key, where or Place(ALERTS), message)
 
-    async def run_for(self, seconds):
-        for _ in range(seconds):
+    async def run_for(self, seconds, step=1):
+        for _ in range(seconds // step):
             await self.jobs.settle()
-            self.clock.advance(seconds=1)
+            self.clock.advance(seconds=step)
+
+    async def age(self):
+        async with self.database.transaction() as transaction:
+            return (await self.outbox.age(transaction)).total_seconds()
 
     def headlines(self, channel=ALERTS):
         return [message.fallback for message in self.slack.messages(channel)]
@@ -162,3 +167,208 @@ async def test_a_message_that_cannot_be_drawn_still_goes_out(courier):
         await courier.outbox.show(transaction, "incident", "7", Place(ALERTS))
     await courier.run_for(1)
     assert "could not draw incident 7" in courier.headlines()[0]
+
+
+def mentioning(word):
+    return lambda arguments: word in str(arguments)
+
+
+def in_channel(channel):
+    return lambda arguments: arguments["channel"] == channel
+
+
+REFUSALS = ["thread_not_found", "no_permission", "is_inactive", "some_new_error", "invalid_blocks"]
+
+
+@pytest.mark.parametrize("code", [*REFUSALS, "fatal_error"])
+async def test_a_post_that_is_refused_everywhere_holds_up_no_other_and_is_kept(courier, code):
+    courier.slack.faults.error_when("chat.postMessage", code, mentioning("poison"))
+    await courier.say("a", "poison", Place(DATA_TEAM))
+    await courier.say("b", "alert", Place(DATA_TEAM))
+    await courier.say("c", "reply", Under("message", "b", DATA_TEAM))
+    await courier.run_for(6)
+    (alert,) = courier.slack.messages(DATA_TEAM)
+    assert [reply.fallback for reply in courier.slack.replies(alert)] == ["reply"]
+
+    await courier.run_for(40, step=10)
+    courier.slack.faults.clear()
+    await courier.run_for(90, step=10)
+    assert [*courier.headlines(DATA_TEAM), *courier.headlines()] == ["alert", "poison"]
+
+
+@pytest.mark.parametrize("code", [*REFUSALS, "fatal_error"])
+async def test_whatever_a_channel_refuses_with_the_post_reaches_the_fallback(courier, code):
+    courier.slack.faults.error_when("chat.postMessage", code, in_channel(DATA_TEAM))
+    await courier.say("a", "alert", Place(DATA_TEAM))
+    await courier.run_for(200, step=10)
+    (alert,) = courier.slack.messages(ALERTS)
+    assert code in alert.text
+    assert await courier.age() == 0
+
+
+async def test_an_unknown_error_that_passes_leaves_the_post_whole_and_in_its_channel(courier):
+    courier.slack.faults.error("chat.postMessage", "some_new_error", times=2)
+    await courier.say("a", "alert", Place(DATA_TEAM))
+    await courier.run_for(12)
+    (alert,) = courier.slack.messages()
+    assert (alert.channel, alert.text) == (DATA_TEAM, "alert\ndetails")
+
+
+async def test_a_reply_that_its_thread_refuses_stays_in_its_channel(courier):
+    courier.slack.faults.error_when(
+        "chat.postMessage", "thread_not_found", lambda args: args.get("thread_ts")
+    )
+    await courier.say("a", "alert", Place(DATA_TEAM))
+    await courier.say("b", "reply", Under("message", "a", DATA_TEAM))
+    await courier.run_for(4)
+    assert courier.headlines(DATA_TEAM) == ["alert", "reply"]
+    assert "thread_not_found" in courier.slack.messages(DATA_TEAM)[1].text
+
+
+async def test_replies_follow_a_message_that_left_its_thread_for_the_fallback(courier):
+    await courier.say("a", "fix", Place(ARCHIVED, "1772445600.000100"))
+    await courier.say("b", "outcome", Under("message", "a", ARCHIVED))
+    await courier.run_for(5)
+    (fix,) = courier.slack.messages(ALERTS)
+    assert [reply.fallback for reply in courier.slack.replies(fix)] == ["outcome"]
+
+
+async def test_a_body_that_is_refused_everywhere_still_brings_its_headline_and_its_ping(courier):
+    courier.slack.faults.error_when("chat.postMessage", "some_new_error", mentioning("poison"))
+    async with courier.database.transaction() as transaction:
+        body = (Paragraph(say("poison")), Paragraph(person(ON_CALL)))
+        await courier.outbox.say(transaction, "a", Place(ALERTS), Message(say("alert"), body))
+    await courier.run_for(12)
+    assert (courier.headlines(), courier.slack.pinged) == (["alert"], {ON_CALL})
+
+
+@pytest.mark.parametrize("code", ["is_inactive", "no_permission", "some_new_error"])
+async def test_an_update_that_is_refused_becomes_a_new_post(courier, code):
+    await courier.say("a", "first", Place(DATA_TEAM))
+    await courier.run_for(1)
+    courier.slack.faults.error("chat.update", code, times=1000)
+    await courier.say("a", "second", Place(DATA_TEAM))
+    await courier.run_for(13)
+    assert courier.headlines(DATA_TEAM) == ["first", "second"]
+
+
+@pytest.mark.parametrize("channel", [ALERTS, ARCHIVED])
+async def test_the_outbox_ages_while_no_channel_takes_a_message(courier, channel):
+    courier.slack.workspace.channels[ALERTS].archived = True
+    await courier.say("a", "alert", Place(channel))
+    await courier.say("b", "reply", Under("message", "a", channel))
+    await courier.run_for(600, step=30)
+    assert await courier.age() == 600
+
+    for each in (ALERTS, channel):
+        courier.slack.workspace.channels[each].archived = False
+    await courier.run_for(120, step=30)
+    (alert,) = courier.slack.messages(channel)
+    assert [reply.fallback for reply in courier.slack.replies(alert)] == ["reply"]
+    assert await courier.age() == 0
+
+
+async def test_a_long_outage_moves_nothing_and_keeps_a_thread_in_order(courier):
+    await courier.say("a", "alert", Place(DATA_TEAM))
+    await courier.run_for(1)
+    async with courier.slack.outage():
+        for key in "bcd":
+            await courier.say(key, key, Under("message", "a", DATA_TEAM))
+        await courier.run_for(300, step=30)
+    await courier.run_for(9)
+    (alert,) = courier.slack.messages()
+    assert [reply.fallback for reply in courier.slack.replies(alert)] == ["b", "c", "d"]
+
+
+async def test_a_rate_limit_on_updates_holds_every_update_and_no_post(courier):
+    for key in "ab":
+        await courier.say(key, key)
+    await courier.run_for(2)
+    courier.slack.faults.rate_limit("chat.update", retry_after=30)
+    for key in "ab":
+        await courier.say(key, key.upper())
+    await courier.run_for(1)
+    await courier.say("c", "c")
+    await courier.run_for(1)
+    assert courier.headlines() == ["a", "b", "c"]
+    await courier.run_for(32)
+    assert (courier.headlines(), len(courier.slack.calls("chat.update"))) == (["A", "B", "c"], 3)
+
+
+async def test_a_rate_limit_on_posts_holds_no_update(courier):
+    await courier.say("a", "a")
+    await courier.run_for(1)
+    courier.slack.faults.rate_limit("chat.postMessage", retry_after=30)
+    await courier.say("b", "b")
+    await courier.say("a", "A")
+    await courier.run_for(2)
+    assert courier.headlines() == ["A"]
+
+
+async def test_a_history_that_cannot_be_read_holds_one_post_and_not_for_ever(courier):
+    courier.slack.faults.server_error("chat.postMessage")
+    courier.slack.faults.rate_limit("conversations.history", times=1000, retry_after=60)
+    await courier.say("a", "a")
+    await courier.run_for(7)
+    await courier.say("b", "b")
+    await courier.run_for(1)
+    assert courier.headlines() == ["b"]
+    await courier.run_for(180, step=30)
+    assert courier.headlines() == ["b", "a"]
+
+
+@pytest.mark.parametrize(("failures", "shown"), [(2, "alert"), (1000, "could not draw incident 7")])
+async def test_a_drawing_that_the_database_fails_gets_a_few_tries_and_holds_up_no_other(
+    courier, failures, shown
+):
+    errors = [SQLAlchemyError()] * failures
+
+    async def draw(_key, _channel):
+        if errors:
+            raise errors.pop()
+        return Message(say("alert"))
+
+    courier.outbox.register("incident", draw)
+    async with courier.database.transaction() as transaction:
+        await courier.outbox.show(transaction, "incident", "7", Place(ALERTS))
+    await courier.say("b", "b")
+    await courier.run_for(12)
+    first, second = courier.headlines()
+    assert (first, shown in second) == ("b", True)
+
+
+async def test_a_message_that_cannot_be_made_into_blocks_holds_up_no_other(courier):
+    async def draw(_key, _channel):
+        return Message(say("alert"), (Paragraph(Text((Span("time", "not a time"),))),))
+
+    courier.outbox.register("incident", draw)
+    async with courier.database.transaction() as transaction:
+        await courier.outbox.show(transaction, "incident", "7", Place(ALERTS))
+    await courier.say("b", "b")
+    await courier.run_for(12)
+    assert courier.headlines() == ["b", "alert"]
+
+
+async def test_a_clock_set_back_does_not_stop_a_channel(courier):
+    courier.slack.faults.rate_limit("chat.postMessage", retry_after=20)
+    await courier.say("a", "a")
+    await courier.run_for(1)
+    courier.clock.advance(hours=-1)
+    await courier.say("b", "b")
+    await courier.run_for(2)
+    assert sorted(courier.headlines()) == ["a", "b"]
+
+
+async def test_a_private_channel_can_be_given_by_name(courier):
+    await courier.say("a", "alert", Place("#finance-data"))
+    await courier.run_for(1)
+    assert courier.headlines(FINANCE) == ["alert"]
+
+
+async def test_a_broadcast_reply_also_shows_in_the_channel(courier):
+    await courier.say("a", "alert")
+    async with courier.database.transaction() as transaction:
+        reply = Message(say("still failing"), broadcast=True)
+        await courier.outbox.say(transaction, "b", Under("message", "a", ALERTS), reply)
+    await courier.run_for(2)
+    assert [reply.broadcast for reply in courier.slack.replies(courier.slack.messages()[0])] == [True]

@@ -15,6 +15,7 @@ import aiohttp
 from aiohttp import web
 
 from bot.demo.chat.board import Board
+from bot.demo.chat.faults import Faults
 from bot.demo.chat.workspace import APP, Json
 
 Kind = Literal["slash_commands", "interactive", "events_api"]
@@ -27,12 +28,12 @@ class NotAcknowledgedError(Exception):
 
 
 class Courier:
-    def __init__(self, board: Board, ack_seconds: float) -> None:
+    def __init__(self, board: Board, faults: Faults, ack_seconds: float) -> None:
         self.signing_secret = secrets.token_hex(16)
         self.request_url: str | None = None
         self.sockets: list[web.WebSocketResponse] = []
         self.late_acks: list[str] = []
-        self._board, self._ack_seconds = board, ack_seconds
+        self._board, self._faults, self._ack_seconds = board, faults, ack_seconds
         self._tickets: set[str] = set()
         self._turns = itertools.count()
         self._awaited: dict[str, asyncio.Future[Json]] = {}
@@ -50,6 +51,9 @@ class Courier:
         if request.match_info["ticket"] not in self._tickets:
             raise web.HTTPUnauthorized
         self._tickets.remove(request.match_info["ticket"])
+        if self._faults.handshakes_to_refuse:
+            self._faults.handshakes_to_refuse -= 1
+            raise web.HTTPServiceUnavailable
         socket = web.WebSocketResponse(timeout=1)
         await socket.prepare(request)
         if len(self.sockets) >= _MOST_SOCKETS:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
+from bot.demo.chat.workspace import Json
+
 
 @dataclass(frozen=True)
 class Fault:
@@ -17,7 +19,10 @@ class Fault:
 class Faults:
     def __init__(self, clock: Callable[[], float]) -> None:
         self.down = False
+        self.handshakes_to_refuse = 0  # each one spends its URL, as if that had expired
+        self.revoked_tokens: set[str] = set()
         self._clock = clock
+        self._standing: list[tuple[str, Callable[[Json], object], Fault]] = []
         self._queued: defaultdict[str, deque[Fault]] = defaultdict(deque)
         self._channel_limit: tuple[float, int] | None = None
         self._channel_free_at: dict[str, float] = {}
@@ -34,6 +39,10 @@ class Faults:
         """Answer `ok: false` with this code."""
         self._queued[method] += [Fault("error", error)] * times
 
+    def error_when(self, method: str, error: str, matches: Callable[[Json], object]) -> None:
+        """Answer `ok: false` to every call whose arguments match."""
+        self._standing.append((method, matches, Fault("error", error)))
+
     def store_then_drop(self, method: str, *, times: int = 1) -> None:
         """Carry the call out, then close the connection without an answer."""
         self._queued[method] += [Fault("dropped")] * times
@@ -48,15 +57,19 @@ class Faults:
 
     def clear(self) -> None:
         self._queued.clear()
+        self._standing.clear()
         self._channel_limit = None
 
-    def take(self, method: str, channel: str) -> Fault | None:
+    def take(self, method: str, args: Json) -> Fault | None:
         if self._queued[method]:
             return self._queued[method].popleft()
+        for its_method, matches, fault in self._standing:
+            if its_method == method and matches(args):
+                return fault
         if method != "chat.postMessage" or not self._channel_limit:
             return None
         interval, burst = self._channel_limit
-        now = self._clock()
+        now, channel = self._clock(), str(args.get("channel"))
         backlog = max(0, self._channel_free_at.get(channel, now) - now)
         if (wait := backlog - interval * (burst - 1)) > 0:
             return Fault("ratelimited", seconds=math.ceil(wait))

@@ -51,6 +51,8 @@ class Gateway:
         def run() -> Json:
             if token not in (self.bot_token, self.app_token):
                 raise Refusal("invalid_auth" if token else "not_authed")
+            if token in self._faults.revoked_tokens:
+                raise Refusal("token_revoked")
             if (token == self.app_token) != (method == "apps.connections.open"):
                 raise Refusal("not_allowed_token_type")
             return (
@@ -88,7 +90,7 @@ class Gateway:
         if self._faults.down:
             call.outcome = "down"
             return _hang_up(request)
-        fault = self._faults.take(method, str(args.get("channel")))
+        fault = self._faults.take(method, args)
         if fault and fault.kind not in ("dropped", "slow"):
             call.outcome = fault.error or fault.kind
             return _failure(method, fault)

@@ -68,11 +68,11 @@ class Methods:
         return channel
 
     def _destination(self, args: Json) -> Channel:
-        """Only posting takes a channel's name or a user in place of an id."""
+        """Only posting takes a public channel's name or a user in place of an id."""
         name = str(args.get("channel"))
         user = self._workspace.users.get(name)
         channel = self._workspace.direct_channel(user) if user else self._workspace.find_channel(name)
-        return self._writable(channel.id if channel else name)
+        return self._writable(channel.id if channel and (user or not channel.private) else name)
 
     def _stored(self, channel: Channel, ts: object, error: str = "message_not_found") -> Message:
         message = self._board.find(channel.id, ts)

@@ -45,7 +45,7 @@ class SlackStandIn:
         self._board = board = Board(self.workspace, clock)
         self._watcher = Watcher(board, patience)
         self._grants = Grants(board, deadline)
-        self._courier = Courier(board, deadline)
+        self._courier = Courier(board, self.faults, deadline)
         self._gateway = Gateway(board, self._grants, self.faults, self._courier.socket_url)
         self.bot_token, self.app_token = self._gateway.bot_token, self._gateway.app_token
         self.signing_secret = self._courier.signing_secret
