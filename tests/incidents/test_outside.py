@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from prometheus_client import REGISTRY
 
 from bot.chat.ports import ChatError
 from tests.incidents.shift import BUG
@@ -14,14 +15,17 @@ from tests.incidents.shift import BUG
 class Pager:
     url: str = ""
     status: int = 202
+    reason: str = ""
+    calls: int = 0
     taken: list = field(default_factory=list)
     authorization: str | None = None
 
     async def take(self, request):
+        self.calls += 1
         if self.status == 202:
             self.taken.append(await request.json() if request.can_read_body else request.method)
             self.authorization = request.headers.get("Authorization")
-        return web.Response(status=self.status)
+        return web.Response(status=self.status, text=self.reason)
 
     def toml(self, more=""):
         return f'[alerts]\ncritical_dags = "orders"\n[alerts.webhooks.pager]\nurl = "{self.url}"\n{more}'
@@ -98,3 +102,58 @@ async def test_the_heartbeat_stops_when_alerts_cannot_get_out(start, airflow, ch
         clock.advance(minutes=1)
         await shift.runtime.jobs.settle()
     assert len(pager.taken) == 4 + 11
+
+
+async def test_the_heartbeat_stops_when_the_only_channel_is_archived(start, airflow, chat, clock, pager):
+    shift = await start(f'[alerts]\nheartbeat_url = "{pager.url}"')
+    await shift.polls()
+    chat.failures += [ChatError("destination", "is_archived")] * 100
+    airflow.add_failure("orders", BUG)
+    for minute in range(20):
+        if minute == 13:
+            pager.taken.clear()
+        clock.advance(minutes=1)
+        await shift.runtime.jobs.settle()
+    assert not pager.taken
+
+
+async def test_a_page_that_pagerduty_refuses_is_sent_once_and_reported(start, airflow, pager):
+    shift = await start(pager.toml('pagerduty_key = "routing-key-1"'))
+    pager.status, pager.reason = 400, "Invalid routing key routing-key-1"
+    dropped = {"webhook": "pager", "outcome": "dropped"}
+    before = REGISTRY.get_sample_value("dagmedic_webhook_events_total", dropped)
+    airflow.add_failure("orders", BUG)
+    await shift.passes(steps=6, minutes=6)
+    _, warning = shift.alerts()
+    assert "Incident 1 did not reach the pager" in warning
+    assert "Invalid routing key" in warning
+    assert "routing-key-1" not in warning
+    assert pager.calls == 1
+    assert REGISTRY.get_sample_value("dagmedic_webhook_events_total", dropped) == before + 1
+
+
+async def test_a_refused_resolve_is_reported_without_the_servers_words(start, airflow, pager):
+    shift = await start(pager.toml())
+    airflow.add_failure("orders", BUG)
+    await shift.polls()
+    pager.status, pager.reason = 422, "Cannot POST /secret-path"
+    shift.succeeds("orders")
+    await shift.polls()
+    assert "still open in the pager" in shift.alerts()[-1]
+    assert "secret-path" not in shift.alerts()[-1]
+
+
+async def test_giving_up_on_a_webhook_after_a_day_is_reported(start, airflow, pager):
+    shift = await start(pager.toml())
+    pager.status = 429
+    airflow.add_failure("orders", BUG)
+    await shift.polls()
+    await shift.passes(hours=25)
+    assert any("failed for a day" in each for each in shift.alerts())
+
+
+async def test_a_request_that_cannot_be_made_is_reported(start, airflow, pager):
+    shift = await start(pager.toml('token = "two\\nlines"'))
+    airflow.add_failure("orders", BUG)
+    await shift.passes(steps=6, minutes=6)
+    assert "is not taking incidents" in shift.alerts()[-1]
