@@ -1,13 +1,15 @@
 """The webhook and the heartbeat, against a server of the test's own."""
 
+import asyncio
 from dataclasses import dataclass, field
 
 import pytest
-from aiohttp import web
+from aiohttp import ClientTimeout, web
 from aiohttp.test_utils import TestServer
 from prometheus_client import REGISTRY
 
 from bot.chat.ports import ChatError
+from bot.incidents import outside
 from tests.incidents.shift import BUG
 
 
@@ -16,12 +18,15 @@ class Pager:
     url: str = ""
     status: int = 202
     reason: str = ""
+    is_silent: bool = False
     calls: int = 0
     taken: list = field(default_factory=list)
     authorization: str | None = None
 
     async def take(self, request):
         self.calls += 1
+        if self.is_silent:
+            await asyncio.Event().wait()
         if self.status == 202:
             self.taken.append(await request.json() if request.can_read_body else request.method)
             self.authorization = request.headers.get("Authorization")
@@ -157,3 +162,20 @@ async def test_a_request_that_cannot_be_made_is_reported(start, airflow, pager):
     airflow.add_failure("orders", BUG)
     await shift.passes(steps=6, minutes=6)
     assert "is not taking incidents" in shift.alerts()[-1]
+
+
+async def test_a_webhook_that_never_answers_takes_one_worker(start, airflow, pager, monkeypatch):
+    monkeypatch.setattr(outside, "TIMEOUT", ClientTimeout(total=0.3))
+    shift = await start(pager.toml().replace('"orders"', '"*"'))
+    pager.is_silent = True
+    for dag_id, error in (("orders", BUG), ("stock", "ZeroDivisionError: division by zero")):
+        airflow.add_failure(dag_id, error)
+    await shift.polls()
+    pager.calls = 0
+    shift.runtime.clock.advance(minutes=1)
+    await shift.runtime.jobs.settle()
+    assert pager.calls == 1
+
+    pager.is_silent = False
+    await shift.passes(steps=3, minutes=3)
+    assert sorted(each["subjects"] for each in pager.taken) == [["orders"], ["stock"]]
