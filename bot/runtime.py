@@ -1,9 +1,10 @@
 """The shared parts that incidents, remedies and commands are built on."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from bot.advice.runbooks import Library
-from bot.chat.ports import Directory
+from bot.chat.ports import ChatState, Directory
 from bot.clock import Clock
 from bot.fleet import Fleet
 from bot.masking import Masker
@@ -11,6 +12,10 @@ from bot.outbox.queue import Outbox
 from bot.settings.model import Settings
 from bot.store.database import Database
 from bot.store.jobs import Jobs
+
+
+async def _not_listening() -> ChatState:
+    return ChatState("not listening")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,3 +29,4 @@ class Runtime:
     fleet: Fleet
     library: Library
     masker: Masker
+    chat_state: Callable[[], Awaitable[ChatState]] = _not_listening

@@ -62,12 +62,13 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             fleet=fleet_of(connections, settings, library.signatures),
             library=library,
             masker=masker,
+            chat_state=slack.state,
         )
         Delivery(runtime.outbox, database, slack.publisher, clock, settings.channel).install(jobs)
         remedies = Remedies(runtime, {name: Writer(connection) for name, connection in connections.items()})
         incidents = await _install_features(runtime, router, remedies)
 
-        health = HealthRoutes(runtime, incidents, slack.state)
+        health = HealthRoutes(runtime, incidents)
         callbacks = CallbackRoute(settings.callback_token, runtime.fleet, incidents)
         routes = [*health.routes(), *callbacks.routes(), *slack.routes()]
         await stack.enter_async_context(_listening(settings.listen, routes))

@@ -59,7 +59,8 @@ spec:
             periodSeconds: 20
             timeoutSeconds: 10
           readinessProbe:
-            httpGet: {path: /readyz, port: http}
+            # Without Slack, or a Slack outage would take every pod out of the Service and refuse callbacks.
+            httpGet: {path: "/readyz?exclude=slack", port: http}
             periodSeconds: 10
             timeoutSeconds: 8
           lifecycle:
@@ -89,6 +90,8 @@ apiVersion: v1
 kind: Service
 metadata:
   name: dagmedic
+  labels:
+    app.kubernetes.io/name: dagmedic
 spec:
   selector:
     app.kubernetes.io/name: dagmedic

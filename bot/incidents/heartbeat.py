@@ -14,6 +14,7 @@ from bot.store.jobs import Job
 
 HEARTBEAT_JOB = "heartbeat"
 BEAT_EVERY = timedelta(minutes=1)
+RECHECK_AFTER = timedelta(seconds=10)  # so that a start or a reconnection costs no whole beat
 STUCK_AFTER = timedelta(minutes=10)
 
 log = structlog.get_logger()
@@ -23,6 +24,9 @@ async def beat(runtime: Runtime, _job: Job) -> datetime | None:
     url = runtime.settings.alerts.heartbeat_url
     if url is None:
         return None
+    if not (chat := await runtime.chat_state()).is_working:
+        log.warning("no heartbeat was sent, because Slack is not connected", slack=chat.summary)
+        return runtime.clock() + RECHECK_AFTER
     if await _is_stuck(runtime):
         log.warning("no heartbeat was sent, because polls or deliveries are stuck")
     else:

@@ -1,15 +1,17 @@
 """The bot's connection to Slack, over a socket or over HTTP."""
 
 import asyncio
+import math
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
 import structlog
-from aiohttp import web
+from aiohttp import ClientSession, ClientTimeout, web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 
-from bot.chat.ports import ChatError
+from bot.chat.ports import ChatError, ChatState
 from bot.chat.router import Router
 from bot.errors import UserError
 from bot.settings.model import SlackSettings
@@ -19,7 +21,10 @@ from bot.slack.directory import SlackDirectory
 from bot.slack.dispatch import Dispatcher
 from bot.slack.publisher import SlackPublisher
 
-RECHECK_SECONDS = 5
+RECHECK_SECONDS: float = 5
+TOKEN_CHECK_SECONDS = 60
+PING_SECONDS = 10  # also how long the client waits between handshakes
+HANDSHAKE_TIMEOUT = ClientTimeout(total=20)
 DRAIN_SECONDS = 10
 
 log = structlog.get_logger()
@@ -38,8 +43,10 @@ class SlackGateway:
         self._dispatcher = Dispatcher(router, mask)
         self._app = build_app(settings, self._client, self.directory, self._dispatcher)
         self._socket: AsyncSocketModeHandler | None = None
-        self._reached = False
-        self._refusal: str | None = None  # set while Slack rejects a token
+        self._connecting: asyncio.Task[None] | None = None
+        self._was_reached = False
+        self._fault: str | None = None  # why the last check failed
+        self._rejection: str | None = None  # set from when Slack rejects a token until it takes it again
 
     def routes(self) -> list[web.RouteDef]:
         async def events(request: web.Request) -> web.Response:
@@ -47,50 +54,75 @@ class SlackGateway:
 
         return [web.post("/slack/events", events)] if self._settings.signing_secret else []
 
-    async def state(self) -> tuple[str, bool]:
-        """A few words on the connection, and whether it will stay broken until a person acts."""
-        connected = await self._socket.client.is_connected() if self._socket else self._reached
-        return self._refusal or ("connected" if connected else "not connected"), self._refusal is not None
+    async def state(self) -> ChatState:
+        is_socket_down = bool(self._settings.app_token) and not (
+            self._socket and await self._socket.client.is_connected()
+        )
+        summary = self._fault or ("connected" if self._was_reached else "not connected")
+        if is_socket_down:
+            summary = self._fault or "not connected: the socket is down, so commands and buttons do not work"
+        return ChatState(self._rejection or summary, self._rejection is not None, is_socket_down)
 
     @asynccontextmanager
     async def listening(self) -> AsyncIterator[None]:
         """Connects in the background, so that the bot starts while Slack is down."""
-        connecting = asyncio.create_task(self._connect())
+        watching = asyncio.create_task(self._watch())
         try:
             yield
         finally:
-            connecting.cancel()
+            watching.cancel()
+            if self._connecting:
+                self._connecting.cancel()
             if self._socket:
                 await self._socket.close_async()  # type: ignore[no-untyped-call]
             if self._dispatcher.running:
                 await asyncio.wait(self._dispatcher.running, timeout=DRAIN_SECONDS)
 
-    async def _connect(self) -> None:
-        app_token = self._settings.app_token.get_secret_value() if self._settings.app_token else None
-        last_fault = None
-        # Checked here because Bolt would retry a bad token for ever and say nothing of use.
-        while fault := await self._fault(app_token):
-            if fault != last_fault:
-                log.error(fault)
-            last_fault = fault
-            await asyncio.sleep(RECHECK_SECONDS)
-        if app_token:
-            self._socket = AsyncSocketModeHandler(self._app, app_token, web_client=self._client)
-            await self._socket.connect_async()  # type: ignore[no-untyped-call]
-        self._reached = True
-        log.info("connected to Slack", mode="socket" if app_token else "http")
+    async def _watch(self) -> None:
+        """Checks the tokens, which Bolt would retry for ever in silence, and keeps the socket connected."""
+        checked_at = -math.inf
+        while True:
+            wait = RECHECK_SECONDS
+            is_due = time.monotonic() - checked_at >= TOKEN_CHECK_SECONDS
+            if is_due or self._fault or not (await self.state()).is_working:
+                checked_at = time.monotonic()
+                wait = max(wait, await self._check())
+            await asyncio.sleep(wait)
 
-    async def _fault(self, app_token: str | None) -> str | None:
+    async def _check(self) -> float:
+        """Returns how many seconds Slack asked us to wait, if it did."""
         variable = "SLACK_BOT_TOKEN"
         try:
-            await self.directory.identity()
-            if app_token:
-                variable = "SLACK_APP_TOKEN"
-                await call(self._client.apps_connections_open(app_token=app_token))
+            # The first call fills the directory's cache. The later ones must get past it.
+            await (call(self._client.auth_test()) if self._was_reached else self.directory.identity())
+            if self._settings.app_token:
+                variable, app_token = "SLACK_APP_TOKEN", self._settings.app_token.get_secret_value()
+                opened = await call(self._client.apps_connections_open(app_token=app_token))
+                await self._offer_url(app_token, opened["url"])
         except ChatError as error:
-            if error.kind != "credentials":
-                return f"Slack cannot be reached: {error.code}. Alerts are kept until it can."
-            self._refusal = f"Slack rejects {variable} ({error.code}). Copy it again from the app's settings."
-        else:
-            self._refusal = None
-        return self._refusal
+            fault = f"Slack cannot be reached: {error.code}. Alerts are kept until it can."
+            if error.kind == "credentials":
+                fault = f"Slack rejects {variable} ({error.code}). Copy it again from the app's settings."
+                self._rejection = fault
+            if fault != self._fault:
+                log.error(fault)
+            self._fault = fault
+            return error.retry_after.total_seconds() if error.retry_after else 0
+        if self._fault or not self._was_reached:
+            log.info("connected to Slack", mode="socket" if self._socket else "http")
+        self._fault = self._rejection = None
+        self._was_reached = True
+        return 0
+
+    async def _offer_url(self, app_token: str, url: str) -> None:
+        """After a failed handshake the client retries its URL for ever, though a URL soon expires."""
+        if self._socket is None:
+            self._socket = AsyncSocketModeHandler(
+                self._app, app_token, web_client=self._client, ping_interval=PING_SECONDS
+            )
+            # Its own session would wait five minutes for a handshake that is never answered.
+            unused = self._socket.client.aiohttp_client_session
+            self._socket.client.aiohttp_client_session = ClientSession(timeout=HANDSHAKE_TIMEOUT)
+            await unused.close()
+            self._connecting = asyncio.create_task(self._socket.connect_async())  # type: ignore[no-untyped-call]
+        self._socket.client.wss_uri = url

@@ -1,7 +1,6 @@
 """`/healthz`, `/readyz` and `/metrics`."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from aiohttp import web
@@ -15,15 +14,11 @@ from bot.store.shelf import Shelf
 
 PROBE_SECONDS = 3
 
-# Gives a few words on the chat connection, and whether the fault, if any, needs a person.
-ChatProbe = Callable[[], Awaitable[tuple[str, bool]]]
-
 
 class HealthRoutes:
-    def __init__(self, runtime: Runtime, incidents: Incidents, chat: ChatProbe) -> None:
+    def __init__(self, runtime: Runtime, incidents: Incidents) -> None:
         self._runtime = runtime
         self._incidents = incidents
-        self._chat = chat
         self.draining = False
 
     def routes(self) -> list[web.RouteDef]:
@@ -36,26 +31,30 @@ class HealthRoutes:
     async def _alive(self, _request: web.Request) -> web.Response:
         return web.json_response({"alive": True})
 
-    async def _ready(self, _request: web.Request) -> web.Response:
-        """An outage of Slack or Airflow leaves the bot ready, because it must go on storing callbacks."""
-        chat, chat_needs_a_person = await self._chat()
+    async def _ready(self, request: web.Request) -> web.Response:
+        """`?exclude=slack` is for probes that steer traffic: callbacks must be stored while Slack is down."""
+        excluded = {each.strip().lower() for each in request.query.getall("exclude", ())}
+        if excluded - {"slack"}:
+            return web.json_response({"error": "Only slack can be excluded."}, status=400)
+        chat = await self._runtime.chat_state()
         lag = None
         with suppress(SQLAlchemyError, TimeoutError):
             async with asyncio.timeout(PROBE_SECONDS):
                 # A write, because a full disk or a read-only standby still answers reads.
                 await Shelf(str, self._runtime.database, self._runtime.clock).put("readiness probe")
                 lag = await self._incidents.poll_lag()
-        ready = lag is not None and not chat_needs_a_person and not self.draining
+        ready = lag is not None and (chat.is_working or "slack" in excluded) and not self.draining
         report = {
             "ready": ready,
             "draining": self.draining,
             "database": "cannot be written" if lag is None else "ok",
-            "slack": chat,
+            "slack": chat.summary,
             "poll_lag_seconds": {name: round(each.total_seconds()) for name, each in (lag or {}).items()},
         }
         return web.json_response(report, status=200 if ready else 503)
 
     async def _metrics(self, _request: web.Request) -> web.Response:
+        metrics.slack_connected.set((await self._runtime.chat_state()).is_working)
         try:
             async with asyncio.timeout(PROBE_SECONDS):
                 await self._read_gauges()
