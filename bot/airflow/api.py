@@ -71,7 +71,8 @@ class Api:
             await self._require_success(release, reply)
             if reply.ending == "too-large" and not request.stream:
                 raise RequestError("failed", "Airflow's reply is too large to read")
-            if reply.is_web_page or (request.accept == JSON and not isinstance(reply.json, dict)):
+            expects_a_row = request.accept == JSON and not request.stream
+            if reply.is_web_page or (expects_a_row and not isinstance(reply.json, dict)):
                 raise self.wording.wrong_reply(reply)
         except AirflowUnreachableError:
             self._session.doubt_release()
