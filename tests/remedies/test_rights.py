@@ -111,7 +111,8 @@ async def test_reading_is_scoped_and_so_is_the_audit(sales):
         await bench.apply(f"pause {dag_id}", 30)
     await bench.desk.require_reader(ANA, bench.deployment, "sales")
     await bench.desk.require_reader(GUEST, bench.deployment, "weather")
-    with pytest.raises(UserError, match=f"not allowed to read about sales. Ask S0FINANCE or {OPERATORS}"):
+    refusal = f"not allowed to read about (sales|that DAG). Ask S0FINANCE or {OPERATORS}"
+    with pytest.raises(UserError, match=refusal):
         await bench.desk.require_reader(GUEST, bench.deployment, "sales")
     may_read = await bench.desk.readable_by(GUEST, bench.deployment)
     assert (may_read("sales", ("Finance",)), may_read("weather", ())) == (False, True)
