@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from bot.chat.blocks import Message
 from bot.outbox.queue import outbox
+from bot.outbox.retries import TRIES
 from bot.remedies import ledger
 from bot.remedies.journal import ORDER, Journal, job_kind
 from bot.remedies.procedure import Procedure
@@ -19,7 +20,6 @@ QUICKEST_LOOK = timedelta(seconds=3)
 SLOWEST_LOOK = timedelta(seconds=30)
 PAUSE_PER_STEP = timedelta(milliseconds=6)  # each look reads all the steps
 TIME_TO_APPEAR = timedelta(seconds=10)
-PATIENCE = timedelta(seconds=30)
 _UNSEEN_JOB = "fix-unseen"
 
 
@@ -83,10 +83,7 @@ class Driver:
             entry = (await transaction.execute(ours)).first()
             if not (order and entry) or order.place.thread or (entry.message_id and not entry.refusal):
                 return None
-            # With no channel to fall back on, a refusal leaves no mark but a message that never appears.
-            if not entry.refusal and (
-                runtime.settings.channel or job.created_at > runtime.clock() - PATIENCE
-            ):
+            if not entry.refusal and entry.failures < TRIES:
                 return runtime.clock() + TIME_TO_APPEAR
             await ledger.remember(transaction, order, {"copy_to": order.confirmed_by})
             await self.journal.show(transaction, order)
