@@ -1,6 +1,7 @@
 """Findings as chat messages with their buttons, and the buttons that only show or share."""
 
-from collections.abc import Sequence
+import uuid
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from bot.advice import layout
@@ -9,13 +10,16 @@ from bot.advice.picture import timeline_picture
 from bot.chat.blocks import Button, Buttons, Form, Message, Note, Paragraph, Picture
 from bot.chat.ports import ChatError, Conversation
 from bot.chat.router import Router
-from bot.diagnosis.findings import Diagnosis, Finding
-from bot.diagnosis.withholding import dags_in, without
+from bot.diagnosis.findings import Diagnosis, Finding, Subject
+from bot.diagnosis.withholding import WITHHELD, dags_in, finding_without, without
+from bot.errors import UserError
 from bot.fleet import Deployment
 from bot.remedies.desk import Remedies
+from bot.remedies.rights import Rights
+from bot.restrictions import has_readers, hidden_among, routes_into, shown_behind
 from bot.runtime import Runtime
 from bot.store.shelf import Shelf
-from bot.text import person, say
+from bot.text import join, listing, person, say
 
 MOST_FIX_BUTTONS = 3
 _TIMELINE = "shared-timeline"
@@ -32,6 +36,9 @@ class Shareable:
     message: Message
     for_outsiders: Message | None = None
     timeline: str | None = None  # a finding on the shelf
+    dags: tuple[tuple[str, str], ...] = ()  # those that it names, each with its deployment
+    diagnosis: Diagnosis | None = None  # to draw it again for a channel that may not see all of them
+    nonce: str = ""  # each answer can be shared once, even if it reads like an earlier one
 
 
 class Cards:
@@ -57,29 +64,46 @@ class Cards:
         with_fixes: bool = True,
         buttons: Sequence[Button] = (),
         more: Sequence[Button] = (),
+        opens: Subject | None = None,
     ) -> Message:
+        """`opens` is what to link to in Airflow, where the finding's own subject has no page."""
         card = self._adviser(deployment).card(finding, not_checked)
         fixes = await self._fix_buttons(deployment, finding) if with_fixes else ()
-        row = Buttons((*fixes, *buttons, *await self._reading_buttons(deployment, finding)), tuple(more))
+        row = Buttons(
+            (*fixes, *buttons, *await self._reading_buttons(deployment, finding, opens)), tuple(more)
+        )
         return replace(card, blocks=(*card.blocks, row))
 
     async def answer(self, user: str, deployment: Deployment, diagnosis: Diagnosis) -> Message:
         """A private answer, with the button that shares it. The user may read about the DAG in question."""
-        reached = dags_in(*diagnosis.findings) - {diagnosis.dag_id or ""}
-        diagnosis = without(diagnosis, await self._remedies.hidden_from(user, deployment, reached))
+        reached = _named_in(diagnosis) - {diagnosis.dag_id or ""}
+        diagnosis = without(diagnosis, await self._hidden_from(user, deployment, reached))
+        return await self._with_share_button(await self._versions_of(deployment, diagnosis))
+
+    async def shareable(
+        self, message: Message, about: Iterable[tuple[Deployment, str | None]] = ()
+    ) -> Message:
+        """For messages that hold no log text. `about` lists the DAGs that it names."""
+        dags = tuple(dict.fromkeys((deployment.name, dag_id) for deployment, dag_id in about if dag_id))
+        return await self._with_share_button(Shareable(message, dags=dags))
+
+    async def _versions_of(self, deployment: Deployment, diagnosis: Diagnosis) -> Shareable:
         allowed = diagnosis.limited_to(self._runtime.settings.excerpts)
         pictured = [each for each in allowed.findings[:1] if each.timeline]
-        return await self._with_share_button(
-            Shareable(
-                await self._answer(deployment, allowed),
-                await self._answer(deployment, diagnosis.limited_to("none")),
-                await self._findings.put(Shown(deployment.name, pictured[0])) if pictured else None,
-            )
+        unknown = {each.subject.dag_id for each in allowed.findings if each.cause == "dag-not-found"}
+        return Shareable(
+            await self._answer(deployment, allowed),
+            await self._answer(deployment, diagnosis.limited_to("none")),
+            await self._findings.put(Shown(deployment.name, pictured[0])) if pictured else None,
+            tuple((deployment.name, dag_id) for dag_id in sorted(_named_in(allowed) - unknown)),
+            allowed if has_readers(self._runtime.settings, deployment.name) else None,
         )
 
-    async def shareable(self, message: Message) -> Message:
-        """For messages that hold no log text, and so read the same in any channel."""
-        return await self._with_share_button(Shareable(message))
+    async def _hidden_from(self, user: str, deployment: Deployment, dag_ids: Collection[str]) -> set[str]:
+        may_read = await Rights(self._runtime).readable_by(user, deployment.name)
+        return await hidden_among(
+            self._runtime.settings, deployment, dag_ids, lambda dag_id, tags, _: may_read(dag_id, tags)
+        )
 
     def _adviser(self, deployment: Deployment) -> Adviser:
         return deployment.adviser(self._runtime.library, self._runtime.settings.slack.command)
@@ -111,15 +135,21 @@ class Cards:
             for position, button in enumerate(offered[:MOST_FIX_BUTTONS])
         )
 
-    async def _reading_buttons(self, deployment: Deployment, finding: Finding) -> tuple[Button, ...]:
+    async def _reading_buttons(
+        self, deployment: Deployment, finding: Finding, opens: Subject | None = None
+    ) -> tuple[Button, ...]:
+        if finding.root and finding.root.cause == WITHHELD:
+            finding = replace(finding, root=None)
         runbook = Button("Runbook", "runbook", await self._findings.put(Shown(deployment.name, finding)))
-        url = self._adviser(deployment).url((finding.root or finding).subject)
+        url = self._adviser(deployment).page_of(finding, opens)
         if url is None or finding.cause == "dag-not-found":
             return (runbook,)
         return runbook, Button("Open in Airflow", "link", url=url)
 
     async def _with_share_button(self, shareable: Shareable) -> Message:
-        share = Button("Share", "share", await self._shareables.put(shareable))
+        share = Button(
+            "Share", "share", await self._shareables.put(replace(shareable, nonce=uuid.uuid4().hex))
+        )
         blocks = shareable.message.blocks
         if blocks and isinstance(row := blocks[-1], Buttons):
             blocks = (*blocks[:-1], replace(row, buttons=(*row.buttons, share)))
@@ -130,14 +160,21 @@ class Cards:
     async def _shown(self, conversation: Conversation) -> tuple[Deployment, Finding]:
         shown = await self._findings.get(conversation.value)
         deployment = self._runtime.fleet.named(shown.deployment)
-        await self._remedies.require_reader(conversation.user, deployment, shown.finding.subject.dag_id)
-        return deployment, shown.finding
+        finding, user = shown.finding, conversation.user
+        await self._remedies.require_reader(user, deployment, finding.subject.dag_id)
+        own = {finding.subject.dag_id} if finding.cause == "dag-not-found" else set()
+        hidden = await self._hidden_from(user, deployment, dags_in(finding) - own)
+        if finding.subject.dag_id in hidden:
+            raise UserError(
+                "Airflow no longer tells me that DAG's tags, so I cannot tell who may read about it."
+            )
+        return deployment, finding_without(finding, hidden)
 
     async def _open_runbook(self, conversation: Conversation) -> None:
         deployment, finding = await self._shown(conversation)
+        if finding.root and finding.root.cause == WITHHELD:
+            raise UserError("That runbook is for a DAG that you are not allowed to read about.")
         subject = (finding.root or finding).subject
-        if finding.root:
-            await self._remedies.require_reader(conversation.user, deployment, subject.dag_id)
         runbook = self._adviser(deployment).runbook(finding)
         name = deployment.qualify(subject.dag_id or subject.name or "Airflow")
         title = Paragraph(say("`{}`: *{}*", name, runbook.title))
@@ -149,25 +186,69 @@ class Cards:
         await conversation.reply(await self.answer(conversation.user, deployment, diagnosis))
 
     async def _share(self, conversation: Conversation) -> None:
-        shareable = await self._shareables.get(conversation.value)
-        message = shareable.message
-        if shareable.for_outsiders and await self._outsiders_may_read(conversation.place.channel):
+        key, channel = conversation.value, conversation.place.channel
+        shareable = await self._fit_for(channel, await self._shareables.get(key))
+        message, notes = shareable.message, [say("Shared by {}", person(conversation.user))]
+        if shareable.for_outsiders and not await is_private_to_us(self._runtime, channel):
             message = shareable.for_outsiders
-        credit = Note(say("Shared by {}", person(conversation.user)))
-        thread = await conversation.share(replace(message, blocks=(*message.blocks, credit)))
+            notes += [say("Log text is left out here.")] if _quotes_logs(shareable) else []
+        if not await self._shareables.take_once(key):
+            return
+        try:
+            thread = await conversation.share(
+                replace(message, blocks=(*message.blocks, Note(join(notes, " · "))))
+            )
+        except ChatError as error:
+            if error.kind == "unknown":
+                raise UserError(
+                    f"Slack did not confirm the post ({error.code}). If it is not there, ask again."
+                ) from None
+            await self._shareables.give_back(key)
+            raise
         await conversation.dismiss()
         if shareable.timeline and thread.thread:
             async with self._runtime.database.transaction() as transaction:
                 await self._runtime.outbox.show(transaction, _TIMELINE, shareable.timeline, thread)
 
-    async def _outsiders_may_read(self, channel: str) -> bool:
-        try:
-            return await self._runtime.directory.is_shared_outside(channel)
-        except ChatError:
-            return False  # the person who shares can see what kind of channel they are in
+    async def _fit_for(self, channel: str, shareable: Shareable) -> Shareable:
+        """The one who shares may read about restricted DAGs that the channel may not."""
+        settings = self._runtime.settings
+        routes = await routes_into(settings, self._runtime.directory, channel)
+        for deployment in self._runtime.fleet.deployments:
+            dag_ids = [dag_id for name, dag_id in shareable.dags if name == deployment.name]
+            shows = shown_behind(settings, deployment.name, routes)
+            if hidden := await hidden_among(settings, deployment, dag_ids, shows):
+                if shareable.diagnosis is None or shareable.diagnosis.dag_id in hidden:
+                    raise UserError(
+                        f"I did not share it. Only some people may read about {listing(sorted(hidden))}, "
+                        "and no route names this channel for that."
+                    )
+                return await self._versions_of(deployment, without(shareable.diagnosis, hidden))
+        return shareable
 
     async def _draw_timeline(self, key: str, _channel: str) -> Picture:
         return timeline_picture((await self._findings.get(key)).finding)
+
+
+async def is_private_to_us(runtime: Runtime, channel: str) -> bool:
+    """A channel that cannot be looked up may be shared with another organisation."""
+    try:
+        return not await runtime.directory.is_shared_outside(channel)
+    except ChatError:
+        return False
+
+
+def _named_in(diagnosis: Diagnosis) -> set[str]:
+    return dags_in(*diagnosis.findings).union(diagnosis.named_dags, filter(None, [diagnosis.dag_id]))
+
+
+def _quotes_logs(shareable: Shareable) -> bool:
+    """The two versions always differ in their buttons, which carry the finding."""
+    first, second = (
+        [block for block in each.blocks if not isinstance(block, Buttons)] if each else []
+        for each in (shareable.message, shareable.for_outsiders)
+    )
+    return first != second
 
 
 def _is_safe_bet(button: Button, finding: Finding) -> bool:

@@ -42,7 +42,7 @@ class Adviser:
             run_id=subject.run_id,
             file=file or root.facts.get("file"),
             airflow=self.links.major if self.links else self.context.airflow,
-            url=self.url(subject),
+            url=self.page_of(finding),
             exception_type=root.exception_type,
             thing=root.thing,
             facts=root.facts,
@@ -52,6 +52,14 @@ class Adviser:
     def next_step(self, finding: Finding) -> Text:
         root = finding.root or finding
         return finding.next_step or root.next_step or text_of(self.runbook(finding).next_step)
+
+    def page_of(self, finding: Finding, instead: Subject | None = None) -> str | None:
+        """Where in Airflow to act on it."""
+        root = finding.root or finding
+        at = instead or root.subject
+        if root.cause == "awaiting-approval" and self.links and at.dag_id and at.run_id and at.task_id:
+            return self.links.required_action(at.dag_id, at.run_id, at.task_id, at.map_index)
+        return self.url(at)
 
     def url(self, subject: Subject) -> str | None:
         if self.links is None:
@@ -64,7 +72,9 @@ class Adviser:
             )
         if subject.dag_id and subject.run_id:
             return self.links.run(subject.dag_id, subject.run_id)
-        return self.links.dag(subject.dag_id) if subject.dag_id else self.links.home()
+        if subject.dag_id:
+            return self.links.dag(subject.dag_id)
+        return self.links.import_errors() if subject.kind == "file" else self.links.home()
 
     def card(self, finding: Finding, not_checked: Sequence[str] = (), asked: str | None = None) -> Message:
         """The short answer. `asked` is the DAG in question, which the finding may not be about."""
@@ -93,7 +103,7 @@ class Adviser:
             return answer
         finding = diagnosis.findings[0]
         runbook = replace(self.runbook(finding), notes=(), links=())  # the answer has shown these
-        url = None if finding.cause == "dag-not-found" else self.url((finding.root or finding).subject)
+        url = None if finding.cause == "dag-not-found" else self.page_of(finding)
         return replace(
             answer,
             blocks=(

@@ -32,7 +32,7 @@ def route(
 
 async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -> None:
     from bot.airflow.model import Dag
-    from bot.airflow.queries import GetDag
+    from bot.airflow.queries import GetDag, Unreadable
     from bot.cli.output import print_json, print_message
     from bot.incidents.profiles import profile_of
     from bot.incidents.rehearsal import routes_by_cause
@@ -44,6 +44,8 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
             raise UserError(f"There is no cause called {cause}. `dagmedic runbooks list` shows them.")
         located = await locate(opened.fleet, typed)
         dag = await located.deployment.reader.read(GetDag(located.dag_id))
+    if isinstance(dag, Unreadable) and dag.reason != "missing":
+        raise UserError(f"I could not read the tags and owners of {located.dag_id}: {dag.detail}.")
     profile = profile_of(dag) if isinstance(dag, Dag) else Profile(located.dag_id)
     causes = [cause] if cause else sorted(opened.library.runbooks)
     routes = routes_by_cause(opened.settings, opened.library, located.deployment.name, profile, causes)
@@ -51,7 +53,8 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
         listed = [
             {"causes": its, "destinations": [asdict(each) for each in to]} for to, its in routes.items()
         ]
-        about = {"deployment": located.deployment.name, "exists": isinstance(dag, Dag), **asdict(profile)}
+        about: dict[str, object] = {"deployment": located.deployment.name, "exists": isinstance(dag, Dag)}
+        about |= {"dag_id": profile.dag_id, "tags": profile.tags, "owners": profile.owners}
         print_json(about | {"routes": listed})
     else:
         name = located.deployment.qualify(located.dag_id)

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from bot.chat.ports import ChatError
-from bot.diagnosis.withholding import dags_in
 from bot.errors import UserError
 from bot.fleet import Deployment
-from bot.incidents.tables import profiles
+from bot.incidents.profiles import stored_profiles
+from bot.incidents.routing import Profile
+from bot.incidents.screening import Screen, is_partly_withheld, is_wholly_withheld
 from bot.incidents.tally import Tally, tally_by_reference
 from bot.remedies.desk import Remedies
+from bot.remedies.rights import Rights
 from bot.runtime import Runtime
 
 
@@ -20,27 +20,37 @@ class Access:
     runtime: Runtime
     remedies: Remedies
 
+    async def screen(self, user: str) -> Screen:
+        tests = {
+            each.name: await Rights(self.runtime).readable_by(user, each.name)
+            for each in self.runtime.fleet.deployments
+        }
+        return Screen(self.runtime, lambda name, profile: tests[name](profile.dag_id, profile.known_tags))
+
     async def reading_test(self, user: str, deployment: Deployment) -> Callable[[str | None], bool]:
-        may_read = await self.remedies.readable_by(user, deployment)
-        tags: dict[str | None, list[str]] = {}
-        if self.runtime.settings.fixes.readers:
-            query = sa.select(profiles.c.dag_id, profiles.c.tags).filter_by(deployment=deployment.name)
-            async with self.runtime.database.transaction() as transaction:
-                tags = {row.dag_id: row.tags for row in await transaction.execute(query)}
-        return lambda dag_id: may_read(dag_id, tuple(tags.get(dag_id, ())))
+        screen = await self.screen(user)
+        async with self.runtime.database.transaction() as transaction:
+            known = await stored_profiles(transaction, deployment.name)
+        return lambda dag_id: screen.shows(
+            deployment.name, known.get(dag_id or "") or Profile(dag_id, is_known=not dag_id)
+        )
 
     async def to_read(self, user: str, reference: str) -> Tally:
+        """As much of it as the user may see."""
         async with self.runtime.database.transaction() as transaction:
             tally = await tally_by_reference(transaction, reference)
         if tally is None:
             raise UserError(f"I have no incident {reference.partition('.')[0]}. Old ones are forgotten.")
-        may_read = await self.reading_test(user, self.runtime.fleet.named(tally.incident.deployment))
-        if not all(map(may_read, {line.dag_id for line in tally.lines} | dags_in(tally.finding))):
+        self.runtime.fleet.named(tally.incident.deployment)  # raises for one that has been removed
+        tally = await (await self.screen(user)).tally(tally)
+        if is_wholly_withheld(tally):
             raise UserError("That incident is about a DAG that you are not allowed to read about.")
         return tally
 
     async def to_quieten(self, user: str, reference: str) -> Tally:
         tally = await self.to_read(user, reference)
+        if is_partly_withheld(tally):
+            raise UserError("That incident also covers a DAG that you are not allowed to read about.")
         await self.require_trust(user)
         return tally
 

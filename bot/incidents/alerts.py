@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.advice.picture import timeline_picture
-from bot.cards import Cards, Shown
+from bot.cards import Cards, Shown, is_private_to_us
 from bot.chat.blocks import Block, Button, Buttons, Message, Note, Paragraph, Picture, Preformatted
-from bot.chat.ports import ChatError
-from bot.diagnosis.findings import Finding, Fix
+from bot.diagnosis.findings import Finding, Fix, Subject
+from bot.diagnosis.withholding import WITHHELD
 from bot.fleet import Deployment
+from bot.incidents.screening import Screen, is_partly_withheld, is_wholly_withheld
 from bot.incidents.tables import Row
 from bot.incidents.tally import Tally, runs_of, tally_for
 from bot.incidents.wording import Wording, pings, without_file_name
@@ -20,6 +21,7 @@ from bot.text import Text, counted, quoted, say
 ALERT = "incident"
 DETAILS = "incident-details"
 TIMELINE = "incident-timeline"
+OPEN_PRIVATELY = "incident"  # the action that answers as `incidents N` does
 
 _LETTERS_IN_A_BLOCK = 2800
 _MOST_BLOCKS = 3
@@ -44,6 +46,8 @@ class Alerts:
 
     async def message(self, tally: Tally, finding: Finding) -> Message:
         deployment = self._runtime.fleet.named(tally.incident.deployment)
+        if tally.lead.cause == WITHHELD:
+            return self._withheld(Wording(self._runtime, tally))
         draw = self._open if tally.open else self._closed
         return await draw(deployment, Wording(self._runtime, tally), finding)
 
@@ -53,8 +57,12 @@ class Alerts:
             tally = await tally_for(transaction, int(incident_id), channel, "alert")
         return tally if tally and self._runtime.fleet.find(tally.incident.deployment) else None
 
+    async def _screened(self, key: str, channel: str) -> Tally | None:
+        tally = await self._tally(key)
+        return tally and await (await Screen.of_channel(self._runtime, channel)).tally(tally)
+
     async def _draw_alert(self, key: str, channel: str) -> Message | None:
-        if (tally := await self._tally(key)) is None:
+        if (tally := await self._screened(key, channel)) is None:
             return None
         allowed = tally.finding.limited_to(self._runtime.settings.excerpts)
         shown = allowed if await self._may_quote_logs(tally, channel) else allowed.limited_to("none")
@@ -64,14 +72,14 @@ class Alerts:
         withheld = Note(say("Log text is left out here. `{} why` shows it.", self._command))
         return replace(message, blocks=(*message.blocks, withheld))
 
-    async def _draw_details(self, key: str, _channel: str) -> Message | None:
-        tally = await self._tally(key)
-        return (
-            Message(say("*All of incident {}*", tally.incident.id), tuple(details(tally))) if tally else None
-        )
+    async def _draw_details(self, key: str, channel: str) -> Message | None:
+        tally = await self._screened(key, channel)
+        if tally is None or is_wholly_withheld(tally):
+            return None
+        return Message(say("*All of incident {}*", tally.incident.id), tuple(details(tally)))
 
-    async def _draw_timeline(self, key: str, _channel: str) -> Picture | None:
-        tally = await self._tally(key)
+    async def _draw_timeline(self, key: str, channel: str) -> Picture | None:
+        tally = await self._screened(key, channel)
         return timeline_picture(tally.finding) if tally and tally.finding.timeline else None
 
     async def _may_quote_logs(self, tally: Tally, channel: str) -> bool:
@@ -80,10 +88,24 @@ class Alerts:
             return False
         if wishes == {True} and channel == tally.audience[0].channel:
             return True
-        try:
-            return not await self._runtime.directory.is_shared_outside(channel)
-        except ChatError as error:
-            return error.code == "missing_scope"  # the minimal manifest, which says what it costs
+        return await is_private_to_us(self._runtime, channel)
+
+    def _withheld(self, words: Wording) -> Message:
+        """Says that something is wrong, and lets its readers see what."""
+        tally = words.tally
+        buttons = [_details_button(tally)]
+        if not tally.open:
+            return Message(words.headline, (Buttons(tuple(buttons)), Note(words.handling)))
+        if not tally.incident.acknowledged_by:
+            buttons.append(Button("Acknowledge", "acknowledge", tally.reference))
+        why = say(
+            "It began at {}. Operators, and those who may read about it, can open the details.",
+            tally.began_at,
+        )
+        body = _paragraphs(words.progress, why, pings(tally.mentions))
+        return Message(
+            words.headline, (*body, Buttons(tuple(buttons), tuple(_menu(tally))), Note(words.handling))
+        )
 
     async def _open(self, deployment: Deployment, words: Wording, finding: Finding) -> Message:
         tally = words.tally
@@ -91,6 +113,8 @@ class Alerts:
         buttons = await self._bulk_retry(deployment, tally, least=2 if is_one and finding.fixes else 1)
         if not tally.incident.acknowledged_by:
             buttons.append(Button("Acknowledge", "acknowledge", tally.reference))
+        if is_partly_withheld(tally) or (finding.root and finding.root.cause == WITHHELD):
+            buttons.append(_details_button(tally))
         card = await self._cards.draw(
             deployment,
             replace(_for_the_whole_run(tally, finding), summary=without_file_name(finding)),
@@ -98,6 +122,7 @@ class Alerts:
             with_fixes=is_one or not runs_of(tally.lines),
             buttons=buttons,
             more=_menu(tally),
+            opens=subject_to_open(tally),
         )
         *diagnosis, row = card.blocks
         owed = say("*{} still owed:* {}.", counted(len(tally.owed_runs), "run"), words.owed)
@@ -132,7 +157,7 @@ class Alerts:
 
     async def _bulk_retry(self, deployment: Deployment, tally: Tally, least: int) -> list[Button]:
         runs = runs_of(tally.in_state("open", "owed"))
-        if len(runs) < least:
+        if len(runs) < least or is_partly_withheld(tally):
             return []
         retry = Fix(remedy="retry", dag_id=runs[0][0], run_id=runs[0][1])
         is_offered = await self._remedies.buttons(deployment, [retry])
@@ -141,6 +166,13 @@ class Alerts:
     @property
     def _command(self) -> str:
         return self._runtime.settings.slack.command
+
+
+def subject_to_open(tally: Tally) -> Subject:
+    """A broken file has no page in Airflow, but the page of a DAG in it shows its import error."""
+    finding = tally.finding
+    subject = finding.root.subject if finding.root and finding.root.cause != WITHHELD else finding.subject
+    return replace(subject, dag_id=tally.lead.dag_id) if tally.lead.kind == "file" else subject
 
 
 def details(tally: Tally) -> Iterator[Block]:
@@ -193,6 +225,10 @@ def _for_the_whole_run(tally: Tally, finding: Finding) -> Finding:
         for fix in finding.fixes
     )
     return replace(finding, fixes=tuple(fixes))
+
+
+def _details_button(tally: Tally) -> Button:
+    return Button("Details", OPEN_PRIVATELY, str(tally.incident.id))
 
 
 def _menu(tally: Tally) -> list[Button]:

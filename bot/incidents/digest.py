@@ -13,6 +13,7 @@ from bot.incidents.daily import latest_passing, next_passing
 from bot.incidents.handover import loose_ends
 from bot.incidents.lists import how_to_open, open_lines, section
 from bot.incidents.mutes import mutes_in_force
+from bot.incidents.screening import Screen
 from bot.incidents.tables import audiences, incidents, occurrences
 from bot.incidents.tally import Tally, is_unfinished, tallies_where
 from bot.incidents.wording import Wording
@@ -43,7 +44,8 @@ class Digest:
         self._at = runtime.settings.alerts.digest_at or USUAL_TIME
         self._zone = ZoneInfo(runtime.settings.alerts.timezone)
         self._key = f"{self._at} {self._zone}"
-        runtime.jobs.register(DIGEST_JOB, self._post)
+        runtime.jobs.register(DIGEST_JOB, self._post, by_wall_clock=True)
+        runtime.outbox.register(DIGEST_JOB, self._draw)
 
     async def start(self, transaction: Transaction) -> None:
         due = next_passing(self._at, self._zone, self._runtime.clock())
@@ -54,11 +56,9 @@ class Digest:
         if job.key != self._key:  # the time has been changed since
             return None
         today = latest_passing(self._at, self._zone, now)
-        since = latest_passing(self._at, self._zone, today - timedelta(seconds=1))
         for channel in await self._channels():
-            if message := await self._message(channel, since):
-                async with runtime.database.transaction() as transaction:
-                    await runtime.outbox.say(transaction, f"{DIGEST_JOB}/{today}", Place(channel), message)
+            async with runtime.database.transaction() as transaction:
+                await runtime.outbox.show(transaction, DIGEST_JOB, f"{today}/{channel}", Place(channel))
         return next_passing(self._at, self._zone, now)
 
     @property
@@ -74,8 +74,12 @@ class Digest:
         always = {settings.channel} if settings.alerts.digest_at else set()
         return sorted(channel for channel in (used & configured) | always if channel)
 
-    async def _message(self, channel: str, since: datetime) -> Message | None:
+    async def _draw(self, key: str, appears_in: str) -> Message | None:
+        """It appears in another channel than its own if that one refuses."""
         runtime = self._runtime
+        today, _, channel = key.partition("/")
+        since = latest_passing(self._at, self._zone, datetime.fromisoformat(today) - timedelta(seconds=1))
+        screen = await Screen.of_channel(runtime, appears_in)
         is_theirs = (
             audiences.c.channel == channel,
             audiences.c.mode.in_(self._modes),
@@ -86,7 +90,7 @@ class Digest:
             tallies = await tallies_where(
                 transaction, *is_theirs, is_unfinished() | (incidents.c.closed_at >= since)
             )
-            offenders = await self._offenders(transaction, is_theirs)
+            offenders = await self._offenders(transaction, is_theirs, screen)
             mutes = (await mutes_in_force(transaction, runtime.clock())).rows if is_default else ()
         pauses = [
             pause
@@ -95,6 +99,7 @@ class Digest:
         ]
         if not tallies and not (is_default and runtime.settings.alerts.digest_at):
             return None
+        tallies = await screen.tallies(tallies)
         broke = sum(any(line.last_at >= since for line in tally.lines) for tally in tallies)
         wrong = open_lines(runtime, tallies)
         over = [
@@ -107,7 +112,7 @@ class Digest:
                 *section("Open", wrong, most=8),
                 *section("Over", over, most=8),
                 *section("Repeat offenders this week", offenders, most=5),
-                *loose_ends(runtime, tallies, pauses, mutes),
+                *loose_ends(runtime, tallies, await screen.pauses(pauses), await screen.mutes(mutes)),
                 *([Note(how_to_open(runtime, tallies))] if tallies else []),
             ),
         )
@@ -119,11 +124,11 @@ class Digest:
         return say("*{}:* {}. After {}, {} (#{}).", words.name, words.trouble, took, how, tally.incident.id)
 
     async def _offenders(
-        self, transaction: Transaction, is_theirs: Sequence[sa.ColumnElement[bool]]
+        self, transaction: Transaction, is_theirs: Sequence[sa.ColumnElement[bool]], screen: Screen
     ) -> list[Text]:
         column = occurrences.c
-        runs = await transaction.execute(
-            sa.select(column.deployment, column.subject, column.run_id)
+        found = await transaction.execute(
+            sa.select(column.deployment, column.subject, column.dag_id, column.run_id, column.kind)
             .join_from(occurrences, incidents)
             .join(
                 audiences,
@@ -132,7 +137,11 @@ class Digest:
             .where(*is_theirs, column.kind == "failure", column.happened_at > self._runtime.clock() - WEEK)
             .distinct()
         )
-        counts = Counter(self._runtime.fleet.named(row.deployment).qualify(row.subject) for row in runs)
+        runs, counts = found.all(), Counter[str]()
+        for deployment in self._runtime.fleet.deployments:
+            its = [row for row in runs if row.deployment == deployment.name]
+            hidden = await screen.hidden_subjects(transaction, deployment.name, its)
+            counts.update(deployment.qualify(row.subject) for row in its if row.subject not in hidden)
         return [
             say("`{}`: {}", name, counted(count, "failed run"))
             for name, count in counts.most_common()

@@ -8,6 +8,7 @@ from bot.chat.blocks import Message, Note
 from bot.chat.ports import Place
 from bot.incidents.lists import how_to_open, open_lines, owed_lines, section
 from bot.incidents.mutes import mutes_in_force
+from bot.incidents.screening import Screen
 from bot.incidents.tables import audiences, incidents, occurrences
 from bot.incidents.tally import Tally, tallies_where
 from bot.incidents.watch_tables import failures
@@ -50,13 +51,14 @@ class FirstLook:
                     await runtime.outbox.show(transaction, FIRST_LOOK, key, Place(channel))
         return None
 
-    async def _draw(self, key: str, _channel: str) -> Message | None:
+    async def _draw(self, key: str, channel: str) -> Message | None:
         runtime = self._runtime
         deployment = runtime.fleet.find(key.partition("/")[0])
         if deployment is None:
             return None
         async with runtime.database.transaction() as transaction:
             tallies = await self._tallies(transaction, key)
+        tallies = await (await Screen.of_channel(runtime, channel)).tallies(tallies)
         name = deployment.name if deployment.qualify("") else "Airflow"
         wrong, owed = open_lines(runtime, tallies), owed_lines(runtime, tallies)
         state = counted(len(wrong), "thing was", "things were") + " already wrong"

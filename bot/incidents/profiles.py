@@ -11,7 +11,7 @@ from bot.airflow.queries import GetDag
 from bot.diagnosis.history import due_time
 from bot.fleet import Deployment
 from bot.incidents.routing import Profile, is_silenced
-from bot.incidents.tables import profiles
+from bot.incidents.tables import Row, profiles
 from bot.runtime import Runtime
 from bot.store.database import Transaction, upsert
 
@@ -40,21 +40,37 @@ async def remember(
 
 
 async def profiles_of(
-    runtime: Runtime, deployment: Deployment, dag_ids: Collection[str]
+    runtime: Runtime, deployment: Deployment, dag_ids: Collection[str], *, any_age: bool = False
 ) -> dict[str | None, Profile]:
-    """When Airflow cannot say, an old profile or a bare one will do: the alert must go out."""
+    """When Airflow cannot say, an old profile or an unknown one will do: the alert must go out."""
     async with runtime.database.transaction() as transaction:
         query = profiles.select().filter_by(deployment=deployment.name).where(profiles.c.dag_id.in_(dag_ids))
         rows = (await transaction.execute(query)).all()
-    fresh = {row.dag_id for row in rows if row.read_at > runtime.clock() - FRESH_FOR}
+    fresh = {row.dag_id for row in rows if any_age or row.read_at > runtime.clock() - FRESH_FOR}
     reads = [deployment.reader.read(GetDag(dag_id)) for dag_id in dag_ids if dag_id not in fresh]
     dags = [dag for dag in await asyncio.gather(*reads, return_exceptions=True) if isinstance(dag, Dag)]
     if dags:
         async with runtime.database.transaction() as transaction:
             await remember(runtime, transaction, deployment.name, dags)
-    found: dict[str | None, Profile] = {dag_id: Profile(dag_id) for dag_id in (None, *dag_ids)}
-    found |= {row.dag_id: Profile(row.dag_id, tuple(row.tags), tuple(row.owners)) for row in rows}
+    found: dict[str | None, Profile] = {None: Profile()}
+    found |= {dag_id: Profile(dag_id, is_known=False) for dag_id in dag_ids}
+    found |= {row.dag_id: _stored(row) for row in rows}
     return found | {dag.dag_id: profile_of(dag) for dag in dags}
+
+
+async def stored_profiles(
+    transaction: Transaction, deployment: str, dag_ids: Collection[str] | None = None
+) -> dict[str, Profile]:
+    """Those of these DAGs, or of all, that have ever been read."""
+    query = profiles.select().filter_by(deployment=deployment)
+    rows = await transaction.execute(
+        query if dag_ids is None else query.where(profiles.c.dag_id.in_(dag_ids))
+    )
+    return {row.dag_id: _stored(row) for row in rows}
+
+
+def _stored(row: Row) -> Profile:
+    return Profile(row.dag_id, tuple(row.tags), tuple(row.owners))
 
 
 async def silenced_among(runtime: Runtime, deployment: Deployment, dag_ids: Collection[str]) -> set[str]:
@@ -64,6 +80,16 @@ async def silenced_among(runtime: Runtime, deployment: Deployment, dag_ids: Coll
         return set()
     known = await profiles_of(runtime, deployment, dag_ids)
     return {each for each in dag_ids if is_silenced(settings, library, deployment.name, known[each])}
+
+
+async def dags_in_files(
+    transaction: Transaction, deployment: str, files: Collection[str]
+) -> set[tuple[str, str]]:
+    """Each file with each DAG that it has held."""
+    query = sa.select(profiles.c.file, profiles.c.dag_id).filter_by(deployment=deployment)
+    return {
+        (file, dag_id) for file, dag_id in await transaction.execute(query.where(profiles.c.file.in_(files)))
+    }
 
 
 async def dag_in_file(transaction: Transaction, deployment: str, file: str) -> str | None:

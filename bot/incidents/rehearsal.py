@@ -77,7 +77,9 @@ async def preview(
         )
         result.is_cut_short |= tasks.truncated or runs.truncated
         failures = _failures(tasks.items, runs.items, since)
-        profiles = {failure.failed.dag_id: Profile(failure.failed.dag_id) for failure in failures}
+        profiles = {
+            failure.failed.dag_id: Profile(failure.failed.dag_id, is_known=False) for failure in failures
+        }
         profiles |= {dag.dag_id: profile_of(dag) for dag in dags.items if dag.dag_id in profiles}
         off = {
             name for name, each in profiles.items() if is_silenced(settings, library, deployment.name, each)

@@ -1,6 +1,6 @@
 """Where an alert goes, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from bot.advice.runbooks import Library
 from bot.settings.alerts import Match, Severity
@@ -17,6 +17,11 @@ class Profile:
     dag_id: str | None = None
     tags: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
+    is_known: bool = True  # false when its tags and owners could not be read
+
+    @property
+    def known_tags(self) -> tuple[str, ...] | None:
+        return self.tags if self.is_known else None
 
     def has_tag(self, tag: str) -> bool:
         return tag in (each.lower().replace(" ", "") for each in self.tags)
@@ -61,9 +66,11 @@ def destinations(settings: Settings, trouble: Trouble) -> list[Destination]:
     if deployment_mode == "off":
         return [Destination(channel=default, mode="off", why="the deployment's mode is off")]
     held_back = "; the deployment's mode is digest" if deployment_mode == "digest" else ""
-    found = []
+    found: list[Destination] = []
+    undecided = []
     for number, route in enumerate(settings.alerts.routes, start=1):
         if (reasons := _why_it_matches(route, trouble)) is None:
+            undecided += [route] if _may_match(route, trouble) else []
             continue
         found.append(
             Destination(
@@ -79,6 +86,11 @@ def destinations(settings: Settings, trouble: Trouble) -> list[Destination]:
     else:
         why = f"no {'further ' if found else ''}route matches, so it goes to the default channel{held_back}"
         found.append(Destination(channel=default, mode=deployment_mode, why=why))
+    if any(each.mode == "alert" for each in undecided) and all(e.mode != deployment_mode for e in found):
+        why = "its tags and owners could not be read, and a route that alerts may match them"
+        found.append(Destination(channel=default, mode=deployment_mode, why=why))
+    # Its own route may lead somewhere more private.
+    found = _merged([replace(each, log_text=False) for each in found] if undecided else found)
     if deployment_mode == "alert" and any(each.mode != "off" for each in found):
         found += [
             Destination(channel=name, mode="webhook", why=f"it matches {reasons}")
@@ -88,10 +100,36 @@ def destinations(settings: Settings, trouble: Trouble) -> list[Destination]:
     return found
 
 
+def combined(first: Destination, second: Destination) -> Destination:
+    """Two routes to one channel ping the people of both, and either can keep log text out."""
+    wishes = [each.log_text for each in (first, second) if each.log_text is not None]
+    return replace(
+        first,
+        why=f"{first.why}, and {second.why}",
+        mentions=tuple(dict.fromkeys((*first.mentions, *second.mentions))),
+        log_text=all(wishes) if wishes else None,
+    )
+
+
+def _merged(found: list[Destination]) -> list[Destination]:
+    by_place: dict[tuple[str, str], Destination] = {}
+    for each in found:
+        place = each.channel.lstrip("#").lower(), each.mode
+        by_place[place] = combined(by_place[place], each) if place in by_place else each
+    return list(by_place.values())
+
+
 def is_silenced(settings: Settings, library: Library, deployment: str, profile: Profile) -> bool:
     """Whether its alerts are off whatever the cause."""
     troubles = (trouble_of(settings, library, deployment, profile, cause) for cause in library.runbooks)
     return all(each.mode == "off" for trouble in troubles for each in destinations(settings, trouble))
+
+
+def _may_match(match: Match, trouble: Trouble) -> bool:
+    """Whether only the tags and owners that could not be read stand in the way."""
+    if trouble.profile.is_known:
+        return False
+    return _why_it_matches(match.model_copy(update={"tags": (), "owners": ()}), trouble) is not None
 
 
 def _why_it_matches(match: Match, trouble: Trouble) -> str | None:

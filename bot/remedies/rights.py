@@ -7,6 +7,7 @@ from bot.airflow.queries import GetDag
 from bot.chat.ports import ChatError
 from bot.errors import UserError
 from bot.remedies.site import Site
+from bot.restrictions import Tags, has_readers, restriction_on
 from bot.runtime import Runtime
 from bot.settings.fixes import Grant, Scope
 from bot.text import Text, join, person, say
@@ -20,12 +21,14 @@ class DeniedError(UserError):
         self.text = text
 
 
-async def tags_for(site: Site, dag_id: str | None, scopes: tuple[Scope, ...]) -> tuple[str, ...]:
+async def tags_for(
+    site: Site, dag_id: str | None, scopes: tuple[Scope, ...], *, existed: bool = False
+) -> tuple[str, ...]:
     """Airflow is asked only when a rule depends on tags."""
     name = site.deployment.name
     if dag_id is None or not any(scope.tags and scope.covers_deployment(name) for scope in scopes):
         return ()
-    dag = await site.find(GetDag(dag_id), f"the tags of {site.name(dag_id)}")
+    dag = await (site.read if existed else site.find)(GetDag(dag_id), f"the tags of {site.name(dag_id)}")
     return dag.tags if dag else ()
 
 
@@ -59,31 +62,40 @@ class Rights:
             user, allowed, say("apply the {} fix to {}", fix_id, site.name(dag_id or "pools"))
         )
 
-    async def require_reader(self, user: str, site: Site, dag_id: str | None) -> None:
-        rules = self.runtime.settings.fixes.readers
-        tags = await tags_for(site, dag_id, rules)
-        readers = [
-            who for rule in rules if rule.covers(site.deployment.name, dag_id, tags) for who in rule.who
-        ]
-        if not readers:
-            await self.require_insider(user)
-            return
-        subject = site.name(dag_id) if dag_id else say("the `{}` deployment", site.deployment.name)
-        await self._require(user, (*readers, *self.runtime.settings.operators), say("read about {}", subject))
+    async def require_reader(
+        self, user: str, site: Site, dag_id: str | None, *, existed: bool = False
+    ) -> None:
+        """A DAG that `existed` and is gone may have had any tags.
 
-    async def readable_by(self, user: str, deployment: str) -> Callable[[str | None, tuple[str, ...]], bool]:
+        The refusal does not name the DAG, which the user may have reached by an alias or a button.
+        """
+        settings, doubt = self.runtime.settings, Text()
+        tags: Tags
+        try:
+            tags = await tags_for(site, dag_id, settings.fixes.readers, existed=existed)
+        except UserError:
+            tags, doubt = None, say(" while Airflow does not tell me its tags")
+        if (await self.readable_by(user, site.deployment.name))(dag_id, tags):
+            return
+        rules = restriction_on(settings, site.deployment.name, dag_id, tags).certain
+        subject = (
+            say("{}{}", site.name(dag_id), doubt)
+            if dag_id
+            else say("the `{}` deployment", site.deployment.name)
+        )
+        readers = (who for rule in rules for who in rule.who)
+        await self._require(user, (*readers, *settings.operators), say("read about {}", subject))
+
+    async def readable_by(self, user: str, deployment: str) -> Callable[[str | None, Tags], bool]:
         """`require_reader` as a test of a DAG's id and tags, for long lists."""
         await self.require_insider(user)
-        rules = () if await self.is_operator(user) else self.runtime.settings.fixes.readers
-        is_listed = [await self._passes(user, rule.who) for rule in rules]
-
-        def may_read(dag_id: str | None, tags: tuple[str, ...]) -> bool:
-            covering = [
-                ok for ok, rule in zip(is_listed, rules, strict=True) if rule.covers(deployment, dag_id, tags)
-            ]
-            return not covering or any(covering)
-
-        return may_read
+        settings = self.runtime.settings
+        if not has_readers(settings, deployment) or await self.is_operator(user):
+            return lambda *_: True
+        listed = [rule for rule in settings.fixes.readers if await self._passes(user, rule.who)]
+        return lambda dag_id, tags: restriction_on(settings, deployment, dag_id, tags).admits(
+            listed.__contains__
+        )
 
     async def is_operator(self, user: str) -> bool:
         return await self._passes(user, self.runtime.settings.operators)

@@ -14,6 +14,8 @@ from bot.store.schema import Moment, metadata
 
 Item = TypeVar("Item")
 
+_TAKEN = "taken/"
+
 shelf = sa.Table(
     "shelf",
     metadata,
@@ -47,6 +49,16 @@ class Shelf(Generic[Item]):
         if content is None:
             raise UserError("That answer is no longer stored. Ask again for a fresh one.")
         return self._adapter.validate_python(content)
+
+    async def take_once(self, key: str) -> bool:
+        """True for the first caller alone, on any replica, until it is given back."""
+        async with self._database.transaction() as transaction:
+            mark = upsert(transaction, shelf).values(id=_TAKEN + key, content={}, stored_at=self._clock())
+            return await transaction.scalar(mark.on_conflict_do_nothing().returning(shelf.c.id)) is not None
+
+    async def give_back(self, key: str) -> None:
+        async with self._database.transaction() as transaction:
+            await transaction.execute(shelf.delete().filter_by(id=_TAKEN + key))
 
 
 async def prune_shelf(transaction: Transaction, before: datetime) -> None:

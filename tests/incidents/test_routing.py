@@ -1,14 +1,11 @@
 """Who hears, how much they are shown, and the digest."""
 
-import re
-from datetime import timedelta
-
 import pytest
 
 from bot.airflow.queries import GetLog
 from bot.chat.ports import ChatError
 from bot.errors import UserError
-from tests.incidents.shift import ALERTS, ANALYST, BUG, REFUSED, traceback
+from tests.incidents.shift import ALERTS, ANALYST, BUG, REFUSED
 from tests.support.fake_airflow import FakeAirflow
 
 TEAMS = """
@@ -150,21 +147,3 @@ async def test_the_hand_over_shows_each_reader_only_their_dags(start, airflow):
     assert "KeyError" in await shift.type("incidents #2", ANALYST)
     with pytest.raises(UserError, match="not allowed"):
         await shift.type("incidents 1", ANALYST)
-
-
-async def test_an_incident_whose_root_is_in_a_restricted_dag_opens_only_for_its_readers(start, airflow):
-    shift = await start('[[fixes.readers]]\ndags = "payroll"\nwho = "U0PAYROLL1"')
-    date = shift.runtime.clock() - timedelta(days=3)  # too old to get an incident of its own
-    airflow.add_task(
-        airflow.add_run("payroll", "failed", start=date, logical_date=date), "load", "failed", log=BUG
-    )
-    poke = f"Poking for tasks ['load'] in dag payroll on {date.isoformat()} ... "
-    log = f"[2026-03-02T10:00:00.000+0000] {{external_task.py:1}} INFO - {poke}\n"
-    log += traceback("airflow.exceptions.AirflowSensorTimeout: Sensor has timed out")
-    run = airflow.add_run("report", "failed", logical_date=date)
-    airflow.add_task(run, "wait", "failed", log=log, operator="ExternalTaskSensor", external_dag_id="payroll")
-    await shift.polls()
-    number = re.search(r"ncident (\d+)", shift.alerts()[0])[1]
-    assert "KeyError" in await shift.type(f"incidents {number}")
-    with pytest.raises(UserError, match="not allowed"):
-        await shift.type(f"incidents {number}", ANALYST)

@@ -1,9 +1,13 @@
-"""A chain may lead into a DAG that the asker may not read about. What went wrong there stays private."""
+"""A chain may lead into a DAG that the asker may not read about. That DAG stays private, name and all."""
+
+import asyncio
 
 import pytest
 
 from bot.airflow.model import Asset, AssetCondition, DagDetails, Schedule
+from bot.airflow.queries import GetDag
 from bot.cards import Cards
+from bot.chat.ports import ChatError, Place
 from bot.chat.router import Router
 from bot.commands.reports import install_reports
 from bot.commands.why import install_why
@@ -28,11 +32,15 @@ SETTINGS = f"""
 tags = ["finance"]
 who = ["{READER}"]
 
+[[alerts.routes]]
+tags = ["finance"]
+channel = "#finance"
+
 [deployments.default]
 url = "http://airflow.test"
 token = "made-up"
 """
-PRIVATE = ("KeyError", "currency", "error in its code")
+PRIVATE = ("payroll", "hr-team", "KeyError", "currency", "error in its code")
 
 
 def sensing(airflow):
@@ -57,19 +65,37 @@ def consuming(airflow):
     )
 
 
-@pytest.fixture(params=[sensing, timed_out, two_steps_away, consuming])
-async def router(request, tmp_path):
+CHAINS = pytest.mark.parametrize("scene", [sensing, timed_out, two_steps_away, consuming])
+
+
+@pytest.fixture
+def scene():
+    return sensing
+
+
+@pytest.fixture
+def airflow(scene):
     airflow = Scenery()
-    airflow.add_dag("payroll", tags=("finance",), tasks=["load"])
+    airflow.add_dag("payroll", tags=("finance",), owners=("hr-team",), tasks=["load"])
     airflow.add_history("payroll", "success", "failed")
-    request.param(airflow)
+    scene(airflow)
+    return airflow
+
+
+@pytest.fixture
+def chat():
+    return RecordingChat(channel_ids={"#finance": "CFINANCE"})
+
+
+@pytest.fixture
+async def router(airflow, chat, tmp_path):
     (tmp_path / "dagmedic.toml").write_text(SETTINGS)
     settings = load_settings(tmp_path / "dagmedic.toml", {"DAGMEDIC_CHANNEL": "CALERTS"})
     only = Deployment(
         "default", settings.deployments["default"], airflow, airflow.links, airflow.knowledge, False
     )
     url = f"sqlite:///{tmp_path}/dagmedic.db"
-    async with open_runtime(url, settings, Fleet((only,)), HandClock(), RecordingChat()) as runtime:
+    async with open_runtime(url, settings, Fleet((only,)), HandClock(), chat) as runtime:
         router, remedies = Router(), Remedies(runtime, {"default": World(runtime.clock, "3.3.2")})
         cards = Cards(runtime, remedies)
         cards.install(router)
@@ -78,40 +104,100 @@ async def router(request, tmp_path):
         yield router
 
 
-async def ask(router, user, command):
-    conversation = RecordingConversation(user, "sales")
+async def ask(router, user, command, about="sales"):
+    conversation = RecordingConversation(user, about)
     await router.commands[command].handler(conversation)
     return conversation.replies[0]
 
 
-async def press(router, user, message, label):
+async def press(router, user, message, label, channel="CALERTS", kind=RecordingConversation):
     button = next(each for each in buttons_of(message) if each.label == label)
-    conversation = RecordingConversation(user, button.value)
+    conversation = kind(user, button.value, place=Place(channel))
     await router.actions[button.action](conversation)
     return conversation
 
 
 def private_words_in(shown):
-    return [each for each in PRIVATE if each in words_of(shown)]
+    return [each for each in PRIVATE if each in repr(shown)]
 
 
+@CHAINS
 @pytest.mark.parametrize("command", ["why", "eta"])
 async def test_only_its_readers_learn_what_went_wrong_upstream(router, command):
-    assert private_words_in(await ask(router, READER, command))
+    assert "payroll" in private_words_in(await ask(router, READER, command))
     answer = await ask(router, COLLEAGUE, command)
     assert private_words_in(answer) == []
-    assert "payroll" in words_of(answer)
-    assert "you may not read" in words_of(answer)
+    assert "a restricted" in words_of(answer)
 
 
-async def test_sharing_adds_nothing_to_what_the_asker_saw(router):
-    shared = (await press(router, COLLEAGUE, await ask(router, COLLEAGUE, "why"), "Share")).shared[0]
-    assert "payroll" in words_of(shared)
+@CHAINS
+async def test_status_does_not_name_it(router):
+    assert private_words_in(await ask(router, COLLEAGUE, "status", "")) == []
+
+
+@CHAINS
+@pytest.mark.parametrize("user", [COLLEAGUE, READER])
+async def test_sharing_shows_a_channel_only_what_everyone_may_see(router, user):
+    shared = (await press(router, user, await ask(router, user, "why"), "Share")).shared[0]
+    assert "a restricted DAG" in words_of(shared)
     assert private_words_in(shared) == []
 
 
+@CHAINS
 async def test_the_runbook_of_the_root_opens_only_for_its_readers(router):
     answer = await ask(router, READER, "why")
     assert "payroll" in words_of((await press(router, READER, answer, "Runbook")).forms[0])
-    with pytest.raises(UserError, match="not allowed to read about payroll"):
+    with pytest.raises(UserError, match="for a DAG that you are not allowed"):
         await press(router, COLLEAGUE, answer, "Runbook")
+    own = await press(router, COLLEAGUE, await ask(router, COLLEAGUE, "why"), "Runbook")
+    assert private_words_in(own.forms[0]) == []
+
+
+async def test_it_is_not_named_as_waiting_downstream(router, airflow):
+    airflow.add_dag("orders", tasks=["load"])
+    airflow.add_history("orders", "success", "failed")
+    airflow.add_sensor("payroll", "orders")
+    airflow.change(airflow.dags["payroll"], tags=("finance",))
+    assert "DAG payroll" in words_of(await ask(router, READER, "why", "orders"))
+    assert "payroll" not in repr(await ask(router, COLLEAGUE, "why", "orders"))
+
+
+async def test_its_buttons_stay_shut_once_it_is_deleted_with_its_tags(router, airflow):
+    answer = await ask(router, READER, "why", "payroll")
+    del airflow.dags["payroll"]
+    with pytest.raises(UserError, match="cannot tell who may read"):
+        await press(router, COLLEAGUE, answer, "Runbook")
+
+
+async def test_tags_that_cannot_be_read_keep_it_shut(router, airflow):
+    airflow.forbidden.add(GetDag)
+    with pytest.raises(UserError, match="does not tell me its tags"):
+        await ask(router, COLLEAGUE, "why", "payroll")
+
+
+async def test_log_text_is_not_shared_where_the_look_up_fails(router, chat):
+    chat.unknown_channels.add("CFINANCE")
+    answer = await ask(router, READER, "why", "payroll")
+    shared = words_of((await press(router, READER, answer, "Share", "CFINANCE")).shared[0])
+    assert "currency" in words_of(answer)
+    assert "currency" not in shared
+    assert "Log text is left out" in shared
+
+
+async def test_an_answer_is_shared_once_and_the_same_question_can_be_shared_again(router):
+    for _ in range(2):
+        answer = await ask(router, COLLEAGUE, "why")
+        clicks = await asyncio.gather(*(press(router, COLLEAGUE, answer, "Share") for _ in range(3)))
+        assert sum(len(each.shared) for each in clicks) == 1
+
+
+@pytest.mark.parametrize(("kind", "raised", "posts"), [("wait", ChatError, 1), ("unknown", UserError, 0)])
+async def test_a_share_is_tried_again_only_if_it_surely_did_not_arrive(router, kind, raised, posts):
+    class Failing(RecordingConversation):
+        async def share(self, message):
+            raise ChatError(kind, "trouble")
+
+    answer = await ask(router, COLLEAGUE, "why")
+    with pytest.raises(raised):
+        await press(router, COLLEAGUE, answer, "Share", kind=Failing)
+    assert len((await press(router, COLLEAGUE, answer, "Share")).shared) == posts

@@ -7,8 +7,9 @@ from typing import Any, Literal, get_args
 
 from bot.advice.layout import not_checked_note
 from bot.chat.blocks import Block, Bullets, Message, Paragraph
-from bot.diagnosis.reports.eta import WITHHELD, Eta, Obstacle
+from bot.diagnosis.reports.eta import Eta, Obstacle
 from bot.diagnosis.reports.forecast import Forecast, Window
+from bot.diagnosis.withholding import WITHHELD
 from bot.text import Text, code, counted, duration, join, listing, say
 
 State = Literal["blocked", "delayed", "in-progress", "unknown", "up-to-date"]  # worst first
@@ -31,6 +32,7 @@ _WHAT_HAPPENED = {
         "is stuck on one step": "hung-task stuck-queued",
         "took too long and was stopped": "run-timeout task-timeout",
         "gave up waiting for something that it needs": "sensor-timeout",
+        "waits for a person's answer": "awaiting-approval",
         "waits for another pipeline": "waiting-for-dag",
         "waits for an earlier run of its own": "depends-on-past max-active-runs",
         "waits for room to run, because Airflow is busy": "pool-full concurrency-limit",
@@ -46,7 +48,6 @@ _WHAT_HAPPENED = {
         "skipped its work in the last run": "all-skipped",
         "has runs that overlap, so rows may be missing or doubled": "overlap",
         "is held up, and I cannot tell by what": "unknown",
-        "is in the way, and you may not read why": WITHHELD,
     }.items()
     for cause in causes.split()
 }
@@ -112,7 +113,8 @@ def _urgency(report: Eta) -> tuple[int, float]:
 def _verdict(report: Eta) -> Text:
     state, obstacle, finish = state_of(report), report.obstacle, report.forecast.finish
     if obstacle and state == "blocked":
-        thing = code(obstacle.dag_id) if obstacle.dag_id else say("Airflow")
+        nameless = "a restricted pipeline" if obstacle.cause == WITHHELD else "Airflow"
+        thing = code(obstacle.dag_id) if obstacle.dag_id else say(nameless)
         return say(
             "no estimate until {} is {}", thing, "switched back on" if obstacle.cause == "paused" else "fixed"
         )
@@ -159,6 +161,8 @@ def _lines(report: Eta) -> Iterator[Text]:
 def _what_happened(obstacle: Obstacle) -> Text:
     if obstacle.cause == "component-down":
         return say("a part of Airflow, which runs the pipelines, is down")
+    if obstacle.cause == WITHHELD:
+        return say("a restricted pipeline is in the way")
     subject = say("the pipeline `{}`", obstacle.dag_id) if obstacle.dag_id else say("a pipeline")
     # A doubtful cause is worse than none for someone who cannot weigh it.
     is_told = obstacle.is_certain or not obstacle.task_id or obstacle.effect == "delays"
@@ -179,6 +183,8 @@ def _what_happened(obstacle: Obstacle) -> Text:
 
 
 def _whose(obstacle: Obstacle) -> Text:
+    if obstacle.cause == WITHHELD:
+        return say("the team that runs Airflow can tell you whom to ask")
     if obstacle.dag_id is None:
         return say("the team that runs Airflow")
     return listing(obstacle.owners) or say(

@@ -15,10 +15,9 @@ from bot.diagnosis.reading import need_outline, tasks_in
 from bot.diagnosis.reports.common import green_runs, green_runs_query, required_dag
 from bot.diagnosis.reports.forecast import Forecast, forecast, unfinished_runs
 from bot.diagnosis.why import why
+from bot.diagnosis.withholding import WITHHELD
 
 Effect = Literal["stops", "retries", "delays", "caveat"]  # worst first
-
-WITHHELD = "withheld"
 
 _RUNS_VERIFIED = 3
 _DEFAULT_OWNER = "airflow"
@@ -53,8 +52,8 @@ class Obstacle:
     since: datetime | None
 
     def without_cause(self) -> "Obstacle":
-        """For someone who may not read about its DAG. The owners stay, since they are whom to ask."""
-        return replace(self, cause=WITHHELD, task_id=None, since=None)
+        """For someone who may not read about its DAG."""
+        return replace(self, cause=WITHHELD, dag_id=None, task_id=None, owners=(), since=None)
 
 
 @dataclass(frozen=True, kw_only=True)
