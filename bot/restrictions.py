@@ -58,8 +58,8 @@ def restriction_on(settings: Settings, deployment: str, dag_id: str | None, tags
     possible = tuple(
         rule
         for rule in rules
-        if tags is None and rule.tags and rule.covers_deployment(deployment)
-        if not rule.dags or dag_id is None or matches_any(dag_id, rule.dags)
+        if tags is None and rule.covers_deployment(deployment)
+        if dag_id is None or not rule.dags or matches_any(dag_id, rule.dags)
     )
     return Restriction(deployment, dag_id, tags, certain, possible)
 

@@ -35,7 +35,7 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
     from bot.airflow.queries import GetDag, Unreadable
     from bot.cli.output import print_json, print_message
     from bot.incidents.profiles import profile_of
-    from bot.incidents.rehearsal import routes_by_cause
+    from bot.incidents.rehearsal import is_withheld_from, routes_by_cause
     from bot.incidents.routing import Profile
     from bot.locate import locate
 
@@ -49,20 +49,31 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
     profile = profile_of(dag) if isinstance(dag, Dag) else Profile(located.dag_id)
     causes = [cause] if cause else sorted(opened.library.runbooks)
     routes = routes_by_cause(opened.settings, opened.library, located.deployment.name, profile, causes)
+    withheld = {
+        each
+        for destinations in routes
+        for each in destinations
+        if each.mode != "off" and is_withheld_from(opened.settings, located.deployment.name, profile, each)
+    }
     if as_json:
         listed = [
-            {"causes": its, "destinations": [asdict(each) for each in to]} for to, its in routes.items()
+            {"causes": its, "destinations": [asdict(each) | {"withheld": each in withheld} for each in to]}
+            for to, its in routes.items()
         ]
         about: dict[str, object] = {"deployment": located.deployment.name, "exists": isinstance(dag, Dag)}
         about |= {"dag_id": profile.dag_id, "tags": profile.tags, "owners": profile.owners}
         print_json(about | {"routes": listed})
     else:
         name = located.deployment.qualify(located.dag_id)
-        print_message(_message(name, profile if isinstance(dag, Dag) else None, routes, cause))
+        print_message(_message(name, profile if isinstance(dag, Dag) else None, routes, cause, withheld))
 
 
 def _message(
-    name: str, profile: "Profile | None", routes: dict[tuple["Destination", ...], list[str]], cause: str
+    name: str,
+    profile: "Profile | None",
+    routes: dict[tuple["Destination", ...], list[str]],
+    cause: str,
+    withheld: set["Destination"],
 ) -> "Message":
     from bot.chat.blocks import Block, Bullets, Message, Paragraph
     from bot.text import join, listing, say
@@ -72,13 +83,14 @@ def _message(
         usual = "Any cause" if len(routes) == 1 else "Any cause not named below"
         lines = tuple(
             say(
-                "{} `{}`{}, because {}.",
+                "{} `{}`{}, because {}.{}",
                 _VERBS[each.mode],
                 each.channel or "no channel (set DAGMEDIC_CHANNEL)",
                 f", mentioning {listing(each.mentions, 10)}"
                 if each.mentions and each.mode == "alert"
                 else "",
                 each.why,
+                " Its name and details are withheld there (fixes.readers)." if each in withheld else "",
             )
             for each in destinations
         )

@@ -128,7 +128,7 @@ class Digest:
     ) -> list[Text]:
         column = occurrences.c
         found = await transaction.execute(
-            sa.select(column.deployment, column.subject, column.dag_id, column.run_id, column.kind)
+            sa.select(column.deployment, column.subject, column.dag_id, column.run_id)
             .join_from(occurrences, incidents)
             .join(
                 audiences,

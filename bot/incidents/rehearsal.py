@@ -21,7 +21,8 @@ from bot.incidents.profiles import profile_of
 from bot.incidents.reading import read_or_fail
 from bot.incidents.routing import Destination, Profile, destinations, is_silenced, trouble_of
 from bot.incidents.triage import explain
-from bot.settings.alerts import AlertSettings
+from bot.restrictions import shown_behind
+from bot.settings.alerts import AlertSettings, Match
 from bot.settings.model import Settings
 
 MOST_ROWS = 20_000
@@ -58,6 +59,20 @@ def routes_by_cause(
             cause
         )
     return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
+
+
+def is_withheld_from(settings: Settings, deployment: str, profile: Profile, destination: Destination) -> bool:
+    """Goes by the channel's spelling, since there is no Slack to ask."""
+    matches: Sequence[Match] = (
+        [settings.alerts.webhooks[destination.channel]]
+        if destination.mode == "webhook"
+        else [
+            each
+            for each in settings.alerts.routes
+            if each.channel == destination.channel and each.mode != "off"
+        ]
+    )
+    return not shown_behind(settings, deployment, matches)(profile.dag_id, profile.known_tags, profile.owners)
 
 
 async def preview(

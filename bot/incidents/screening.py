@@ -4,8 +4,11 @@ import asyncio
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import PurePosixPath
 from types import SimpleNamespace
 from typing import cast
+
+import sqlalchemy as sa
 
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.withholding import RESTRICTED, WITHHELD, dags_in, finding_without, withheld_finding
@@ -14,6 +17,7 @@ from bot.incidents.routing import Profile
 from bot.incidents.sightings import stored_finding
 from bot.incidents.tables import Row
 from bot.incidents.tally import Tally, subjects_of, tally_of
+from bot.incidents.watch_tables import watches
 from bot.remedies.pauses import PausedDag
 from bot.restrictions import has_readers, routes_into, shown_behind
 from bot.runtime import Runtime
@@ -85,11 +89,21 @@ class Screen:
         """A broken file is as restricted as any DAG in it. Airflow's own health never is."""
         if not has_readers(self.runtime.settings, deployment):
             return set()
-        about = {(row.subject, row.dag_id) for row in rows if row.kind != "health"}
-        about |= await dags_in_files(transaction, deployment, {name for name, dag in about if name != dag})
-        hidden = await self._hidden_dags(transaction, deployment, {dag_id for _, dag_id in about if dag_id})
-        hides_the_rest = not self.shows(deployment, Profile())
-        return {name for name, dag_id in about if (dag_id in hidden if dag_id else hides_the_rest)}
+        about = {(row.subject, row.dag_id) for row in rows}
+        files = {name for name, dag_id in about if name != dag_id and PurePosixPath(name).suffix}
+        about |= await dags_in_files(transaction, deployment, files)
+        held = {(name, dag_id) for name, dag_id in about if dag_id}
+        dag_ids = await self._hidden_dags(transaction, deployment, {dag_id for _, dag_id in held})
+        hidden = {name for name, dag_id in held if dag_id in dag_ids}
+        if empty := files - {name for name, _ in held}:
+            # Until every DAG has been listed, a file may hold any of them. After that, it goes by its name.
+            is_swept = await transaction.scalar(
+                sa.select(watches.c.swept_once).filter_by(deployment=deployment)
+            )
+            for file in empty:
+                profile = Profile(PurePosixPath(file).stem) if is_swept else Profile(is_known=False)
+                hidden |= set() if self.shows(deployment, profile) else {file}
+        return hidden
 
     async def pauses(self, pauses: Sequence[PausedDag]) -> list[PausedDag]:
         shown = []
@@ -140,7 +154,7 @@ async def for_a_reply(runtime: Runtime, transaction: Transaction, tally: Tally) 
 async def name_in_a_reply(
     runtime: Runtime, transaction: Transaction, deployment: str, subject: str, dag_id: str | None
 ) -> Text:
-    row = cast(Row, SimpleNamespace(subject=subject, dag_id=dag_id, kind=None))
+    row = cast(Row, SimpleNamespace(subject=subject, dag_id=dag_id))
     is_hidden = await Screen.behind(runtime, ()).hidden_subjects(transaction, deployment, [row])
     return say(RESTRICTED) if is_hidden else code(subject)
 

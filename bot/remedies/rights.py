@@ -78,11 +78,7 @@ class Rights:
         if (await self.readable_by(user, site.deployment.name))(dag_id, tags):
             return
         rules = restriction_on(settings, site.deployment.name, dag_id, tags).certain
-        subject = (
-            say("{}{}", site.name(dag_id), doubt)
-            if dag_id
-            else say("the `{}` deployment", site.deployment.name)
-        )
+        subject = say("that DAG{}", doubt) if dag_id else say("the `{}` deployment", site.deployment.name)
         readers = (who for rule in rules for who in rule.who)
         await self._require(user, (*readers, *settings.operators), say("read about {}", subject))
 
