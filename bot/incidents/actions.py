@@ -1,26 +1,54 @@
 """The buttons on an alert that change nothing in Airflow."""
 
+from dataclasses import dataclass
 from datetime import timedelta
+
+import sqlalchemy as sa
 
 from bot.chat.blocks import Choice, Form, Message, Note, Paragraph, TextInput
 from bot.chat.ports import Conversation
 from bot.chat.router import Router
 from bot.errors import UserError
 from bot.incidents.access import Access
-from bot.incidents.announcer import Announcer, change_incident, incident_row
+from bot.incidents.announcer import NO_SNOOZE, Announcer, change_incident, incident_row
 from bot.incidents.feedback import store_feedback
 from bot.incidents.ledger import Ledger, lock_incidents
 from bot.incidents.reminders import SNOOZE_JOB
 from bot.incidents.tables import mutes, occurrences
-from bot.incidents.tally import Tally
+from bot.incidents.tally import Tally, subjects_of
 from bot.incidents.wording import Wording
 from bot.runtime import Runtime
 from bot.settings.fields import parse_duration
-from bot.text import Text, counted, duration, say
+from bot.store.database import Transaction
+from bot.store.shelf import Shelf
+from bot.text import Text, code, counted, duration, listing, say
 
 SNOOZES = ("30m", "1h", "4h", "12h", "1d", "3d", "7d")
 OTHER_CAUSE = "other"
 MOST_OPTIONS = 100
+_LARGEST_ID = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """The runs that a preview listed, and the newest of their failures."""
+
+    reference: str
+    runs: tuple[tuple[str, str], ...]
+    newest: int
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The cause and subject that a preview named."""
+
+    reference: str
+    subject: str
+    cause: str
+
+    @property
+    def covers(self) -> sa.ColumnElement[bool]:
+        return (occurrences.c.subject == self.subject) & (occurrences.c.cause == self.cause)
 
 
 class Actions:
@@ -29,6 +57,8 @@ class Actions:
         self._ledger = ledger
         self._announcer = announcer
         self._access = access
+        self._waivers = Shelf(Waiver, runtime.database, runtime.clock)
+        self._expectations = Shelf(Expectation, runtime.database, runtime.clock)
 
     def install(self, router: Router) -> None:
         for name, handler in {
@@ -36,6 +66,7 @@ class Actions:
             "resolve": self._resolve,
             "snooze": self._ask_how_long,
             "snooze-for": self._snooze,
+            "end-snooze": self._end_snooze,
             "waive": self._ask_to_waive,
             "waive-runs": self._waive,
             "expected": self._ask_why_expected,
@@ -46,9 +77,11 @@ class Actions:
             router.add_action(name, handler)
 
     async def _acknowledge(self, conversation: Conversation) -> None:
-        tally = _still_open(await self._access.to_read(conversation.user, conversation.value))
+        reference, newest = _as_shown(conversation.value)
+        tally = _still_open(await self._access.to_read(conversation.user, reference))
         async with self._runtime.database.transaction() as transaction:
             await lock_incidents(transaction, tally.incident.deployment)
+            await self._require_unchanged(transaction, tally, newest)
             taker = (await incident_row(transaction, tally.incident.id)).acknowledged_by
             if taker is None:
                 await change_incident(transaction, tally.incident.id, acknowledged_by=conversation.user)
@@ -58,12 +91,29 @@ class Actions:
         await _confirm_if_private(conversation, tally, "acknowledged")
 
     async def _resolve(self, conversation: Conversation) -> None:
-        tally = _still_open(await self._access.to_quieten(conversation.user, conversation.value))
+        reference, newest = _as_shown(conversation.value)
+        tally = _still_open(await self._access.to_quieten(conversation.user, reference))
+        deployment, shown = tally.incident.deployment, tally.covers & (occurrences.c.id <= newest)
         async with self._runtime.database.transaction() as transaction:
-            await self._ledger.end(
-                transaction, tally.incident.deployment, tally.covers, "resolved", conversation.user
+            await lock_incidents(transaction, deployment)
+            await self._require_unchanged(transaction, tally, newest)
+            await self._ledger.end(transaction, deployment, shown, "resolved", conversation.user)
+        if later := subjects_of(line for line in tally.open if line.newest > newest):
+            text = say(
+                "I resolved what that message showed. Newer trouble in {} is still open.",
+                listing(map(code, later)),
             )
-        await _confirm_if_private(conversation, tally, "resolved")
+            await conversation.reply(Message(text))
+        else:
+            await _confirm_if_private(conversation, tally, "resolved")
+
+    async def _require_unchanged(self, transaction: Transaction, tally: Tally, newest: int) -> None:
+        is_left = sa.exists().where(tally.covers, occurrences.c.id <= newest, occurrences.c.state == "open")
+        if not await transaction.scalar(sa.select(is_left)):
+            fresh = f"{self._runtime.settings.slack.command} incidents {tally.incident.id}"
+            raise UserError(
+                f"What that message showed is over, so I did nothing. {fresh} shows how it stands now."
+            )
 
     async def _ask_how_long(self, conversation: Conversation) -> None:
         tally = _still_open(await self._access.to_quieten(conversation.user, conversation.value))
@@ -79,10 +129,25 @@ class Actions:
         incident = tally.incident
         async with self._runtime.database.transaction() as transaction:
             await lock_incidents(transaction, incident.deployment)
+            if (await incident_row(transaction, incident.id)).closed_at:
+                raise UserError(f"Incident {incident.id} is already closed.")
             await change_incident(transaction, incident.id, snoozed_until=until, snoozed_by=conversation.user)
             await self._runtime.jobs.schedule(transaction, SNOOZE_JOB, str(incident.id), due=until)
             await self._announcer.refresh(transaction, incident.id)
         await _done(conversation, "Snooze", say("Snoozed until {}.", until))
+
+    async def _end_snooze(self, conversation: Conversation) -> None:
+        """Anyone may, as it only makes the bot louder."""
+        tally = await self._access.to_read(conversation.user, conversation.value)
+        incident = tally.incident
+        if not incident.snoozed_until:
+            raise UserError(f"Incident {incident.id} is not snoozed.")
+        async with self._runtime.database.transaction() as transaction:
+            await lock_incidents(transaction, incident.deployment)
+            await change_incident(transaction, incident.id, **NO_SNOOZE)
+            await self._announcer.schedule_reminder(transaction, incident.id)
+            await self._announcer.refresh(transaction, incident.id)
+        await _confirm_if_private(conversation, tally, "no longer snoozed")
 
     async def _ask_to_waive(self, conversation: Conversation) -> None:
         tally = await self._access.to_quieten(conversation.user, conversation.value)
@@ -93,36 +158,64 @@ class Actions:
             Paragraph(say("*Stop listing {} as owed:* {}.", runs, owed)),
             Note(say("Nothing changes in Airflow, and whatever they would have loaded stays missing.")),
         )
-        await conversation.show_form(Form("Waive runs", blocks, "Waive", "waive-runs", tally.reference))
+        newest = max(line.newest for line in tally.in_state("owed"))
+        waiver = await self._waivers.put(Waiver(tally.reference, tuple(tally.owed_runs), newest))
+        await conversation.show_form(Form("Waive runs", blocks, "Waive", "waive-runs", waiver))
 
     async def _waive(self, conversation: Conversation) -> None:
-        tally = await self._access.to_quieten(conversation.user, conversation.value)
+        waiver, column = await self._waivers.get(conversation.value), occurrences.c
+        tally = await self._access.to_quieten(conversation.user, waiver.reference)
         async with self._runtime.database.transaction() as transaction:
             await lock_incidents(transaction, tally.incident.deployment)
-            owed = occurrences.update().where(tally.covers).filter_by(state="owed")
-            await transaction.execute(owed.values(state="done", waived_by=conversation.user))
+            waived = await transaction.execute(
+                occurrences.update()
+                .where(tally.covers, column.state == "owed", column.id <= waiver.newest)
+                .where(sa.tuple_(column.subject, column.run_id).in_(waiver.runs))
+                .values(state="done", waived_by=conversation.user)
+                .returning(column.subject, column.run_id)
+            )
+            runs = {tuple(row) for row in waived}
             await self._announcer.refresh(transaction, tally.incident.id)
-        await _done(conversation, "Waive runs", say("Waived {}.", counted(len(tally.owed_runs), "run")))
+        text = say("Waived {}.", counted(len(runs), "run")) if runs else say("Those are no longer owed.")
+        if others := set(tally.owed_runs) - set(waiver.runs):
+            text = say(
+                "{} {} still owed: the preview did not show that.",
+                text,
+                counted(len(others), "newer run is", "newer runs are"),
+            )
+        await _done(conversation, "Waive runs", text)
 
     async def _ask_why_expected(self, conversation: Conversation) -> None:
         tally = await self._access.to_quieten(conversation.user, conversation.value)
-        subject, cause = _one_cause_on_one_subject(tally)
-        blocks = (
-            Paragraph(
-                say("I will never again alert on `{}` for `{}`. Other causes still alert.", cause, subject)
-            ),
-            TextInput("reason", "Why is it expected?"),
+        if len(tally.subjects) > 1:
+            raise UserError("This incident now covers several DAGs. Use mute, or tag each DAG.")
+        accepted = Expectation(tally.reference, tally.subjects[0], tally.lead.cause)
+        owing = (
+            sa.select(occurrences.c.run_id)
+            .filter_by(deployment=tally.incident.deployment, owes_a_run=True)
+            .where(accepted.covers, occurrences.c.state.in_(("open", "owed")))
         )
+        async with self._runtime.database.transaction() as transaction:
+            runs = set(await transaction.scalars(owing))
+        effect = say(
+            "I will never again alert on `{}` for `{}`. Other causes still alert.",
+            accepted.cause,
+            accepted.subject,
+        )
+        if runs:
+            effect = say(
+                "{} I also stop listing its {} with this cause.", effect, counted(len(runs), "failed run")
+            )
+        blocks = (Paragraph(effect), TextInput("reason", "Why is it expected?"))
         await conversation.show_form(
-            Form("Expected", blocks, "Accept it", "expected-because", tally.reference)
+            Form("Expected", blocks, "Accept it", "expected-because", await self._expectations.put(accepted))
         )
 
     async def _expect(self, conversation: Conversation) -> None:
         runtime, user = self._runtime, conversation.user
-        tally = await self._access.to_quieten(user, conversation.value)
-        subject, cause = _one_cause_on_one_subject(tally)
-        deployment = tally.incident.deployment
-        key = {"deployment": deployment, "pattern": subject, "cause": cause}
+        accepted = await self._expectations.get(conversation.value)
+        deployment = (await self._access.to_quieten(user, accepted.reference)).incident.deployment
+        key = {"deployment": deployment, "pattern": accepted.subject, "cause": accepted.cause}
         reason = runtime.masker.mask(_typed(conversation, "reason"))
         async with runtime.database.transaction() as transaction:
             await lock_incidents(transaction, deployment)
@@ -130,9 +223,9 @@ class Actions:
             await transaction.execute(
                 mutes.insert().values(**key, author=user, reason=reason, created_at=runtime.clock())
             )
-            same = (occurrences.c.subject == subject) & (occurrences.c.cause == cause)
-            await self._ledger.end(transaction, deployment, same, "expected", user)
-        undo = f"{runtime.settings.slack.command} unmute {subject}"
+            await self._ledger.end(transaction, deployment, accepted.covers, "expected", user)
+        name = runtime.fleet.named(deployment).qualify(accepted.subject)
+        undo = f"{runtime.settings.slack.command} unmute {name} {accepted.cause}"
         await _done(conversation, "Expected", say("Accepted. `{}` takes it back.", undo))
 
     async def _ask_for_the_cause(self, conversation: Conversation) -> None:
@@ -166,10 +259,10 @@ def _still_open(tally: Tally) -> Tally:
     return tally
 
 
-def _one_cause_on_one_subject(tally: Tally) -> tuple[str, str]:
-    if len(tally.subjects) > 1:
-        raise UserError("This incident now covers several DAGs. Use mute, or tag each DAG.")
-    return tally.subjects[0], tally.lead.cause
+def _as_shown(value: str) -> tuple[str, int]:
+    """The reference, and the newest occurrence that the button's message showed, if it says."""
+    reference, _, newest = value.partition("@")
+    return reference, min(int(newest), _LARGEST_ID) if newest.isdecimal() else _LARGEST_ID
 
 
 def _typed(conversation: Conversation, name: str) -> str:

@@ -1,7 +1,7 @@
 """Opens and closes an incident as its occurrences do, and decides who hears of each change."""
 
 from collections.abc import Collection, Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
 
 import sqlalchemy as sa
 
@@ -10,19 +10,22 @@ from bot.chat.ports import Place
 from bot.incidents.alerts import ALERT, DETAILS, TIMELINE, entry_key
 from bot.incidents.first_look import schedule_first_look
 from bot.incidents.mutes import mutes_in_force
+from bot.incidents.screening import for_a_reply, name_in_a_reply
 from bot.incidents.sightings import Sighting
 from bot.incidents.tables import Row, audiences, incidents, occurrences
 from bot.incidents.tally import tally_for
+from bot.incidents.views import View, change_audience
 from bot.incidents.webhooks import schedule_page
 from bot.incidents.wording import Wording, pings
 from bot.outbox.queue import Under
 from bot.runtime import Runtime
 from bot.store.database import Transaction
-from bot.text import Text, counted, join, say
+from bot.text import Text, counted, join, listing, say
 
 REMINDER_JOB = "incident-reminder"
 EPISODES_ANNOUNCED = 2  # after these it is flapping, and only its message changes
 FORGOTTEN_AFTER = timedelta(hours=6)  # an edit to an older message would go unseen
+NO_SNOOZE = {"snoozed_until": None, "snoozed_by": None}
 
 
 class Announcer:
@@ -33,11 +36,13 @@ class Announcer:
 
     async def grew(self, transaction: Transaction, incident_id: int, sighting: Sighting) -> None:
         before, now = await incident_row(transaction, incident_id), self._runtime.clock()
-        if not before.closed_at and now - before.grew_at > FORGOTTEN_AFTER:
-            again = say("It happened again to `{}`, at {}.", sighting.subject, sighting.happened_at)
+        if not (before.closed_at or before.snoozed_until) and now - before.grew_at > FORGOTTEN_AFTER:
+            name = await names_in_a_reply(self._runtime, transaction, before.deployment, [sighting])
+            again = say("It happened again to {}, at {}.", name, sighting.happened_at)
             await self.call_out(transaction, before, f"again/{now}", again, about=[sighting.subject])
         await change_incident(transaction, incident_id, grew_at=now)
         await self.refresh(transaction, incident_id)
+        await self.schedule_reminder(transaction, incident_id)  # it may have just become critical
 
     async def refresh(self, transaction: Transaction, incident_id: int, *, if_over: bool = False) -> None:
         """`if_over` tells even those whose trouble has ended before they heard of it."""
@@ -51,12 +56,27 @@ class Announcer:
         )
         rows = counts.all()
         sizes = {subject: size for subject, size, _ in rows}
-        in_trouble = [subject for subject, _, any_open in rows if any_open]
-        await self._tell(transaction, incident, sizes if if_over else in_trouble, sizes)
-        if in_trouble and incident.closed_at:
-            await self._reopen(transaction, incident, in_trouble)
-        if not in_trouble and not incident.closed_at:
-            await self._close(transaction, incident)
+        troubled = {subject for subject, _, any_open in rows if any_open}
+        audience = [
+            row
+            for row in await _audience_of(transaction, incident_id)
+            if row.subject in sizes and not (row.inherited or row.mode == "digest")
+        ]
+        muted = await self._muted(transaction, incident, audience)
+        views = [
+            View(its, troubled, muted, sizes.keys() if if_over else troubled)
+            for its in _by_destination(audience)
+        ]
+        await self._open_or_close(transaction, incident, views, is_open=bool(troubled))
+        for view in views:
+            await view.store(transaction)
+            if view.shown and view.mode == "webhook":
+                await schedule_page(self._runtime, transaction, incident_id, view.channel)
+            elif view.shown:
+                await self._show(transaction, incident_id, view, sum(sizes[r.subject] for r in view.shown))
+                await self._announce(transaction, incident, view)
+        if any(view.news for view in views):
+            await self.schedule_reminder(transaction, incident_id)
         if await transaction.scalar(sa.select(sa.exists().where(is_its, occurrences.c.inherited))):
             await schedule_first_look(self._runtime, transaction, incident.deployment)
 
@@ -69,96 +89,142 @@ class Announcer:
         *,
         about: Collection[str],
         also: Sequence[str] = (),
-        otherwise: Sequence[str] = (),
     ) -> None:
-        """A reply that pings those subjects' people, or else `otherwise`, unless snoozed or muted."""
-        if incident.snoozed_until:
-            return
-        audience = await self._unmuted(transaction, incident, await _audience_of(transaction, incident.id))
-        concerned = [row for row in audience if row.told and row.subject in about]
-        for channel, rows in _by_channel(concerned, "alert").items():
-            people = [*also, *(each for row in rows for each in row.mentions)] or otherwise
-            await self._reply(transaction, incident.id, channel, key, join([text, pings(people)], " "))
+        """A reply that pings those subjects' people, in each channel that has them open and unmuted."""
+        for rows in await self._listening(transaction, incident, about):
+            await self._ping(transaction, rows, key, text, [*also, *_mentions(rows)])
 
-    async def _tell(
-        self, transaction: Transaction, incident: Row, worth_telling: Collection[str], sizes: dict[str, int]
-    ) -> None:
+    async def remind(self, transaction: Transaction, incident: Row, about: Collection[str]) -> None:
+        """Once in each channel. One where it is muted keeps its reminder for after the mute."""
         audience = await _audience_of(transaction, incident.id)
-        untold = [row for row in audience if not (row.told or row.inherited or row.mode == "digest")]
-        news = [
-            row for row in await self._unmuted(transaction, incident, untold) if row.subject in worth_telling
-        ]
-        if news:
-            await transaction.execute(
-                audiences.update().where(audiences.c.id.in_([row.id for row in news])).values(told=True)
-            )
-            await self._schedule_reminder(transaction, incident)
-        old = [row for row in audience if row.told]
-        for channel, rows in _by_channel([*old, *news], "alert").items():
-            await self._show(transaction, incident.id, channel, rows, sum(sizes[row.subject] for row in rows))
-        for webhook in _by_channel([*old, *news], "webhook"):
-            await schedule_page(self._runtime, transaction, incident.id, webhook)
+        reminded = {row.channel for row in audience if row.reminded}
+        age = self._runtime.clock() - incident.opened_at
+        text = say("⏰ Nobody has acknowledged this, after {}. I will not remind you again.", age)
+        for rows in await self._listening(transaction, incident, about):
+            if rows[0].channel not in reminded:
+                people = _mentions(rows) or self._runtime.settings.operators
+                await self._ping(transaction, rows, "reminder", text, people)
+                await change_audience(transaction, rows, reminded=True)
 
-    async def _show(
-        self, transaction: Transaction, incident_id: int, channel: str, rows: Sequence[Row], size: int
+    async def schedule_reminder(self, transaction: Transaction, incident_id: int) -> None:
+        due = self._runtime.clock() + self._runtime.settings.alerts.remind_after
+        await self._runtime.jobs.schedule(transaction, REMINDER_JOB, str(incident_id), due=due)
+
+    async def _open_or_close(
+        self, transaction: Transaction, incident: Row, views: Sequence[View], *, is_open: bool
     ) -> None:
-        """`rows` are as they were read, so those that have just been told are not yet marked."""
-        outbox, key = self._runtime.outbox, entry_key(incident_id, channel)
-        thread = Under(ALERT, key, channel)
-        await outbox.show(transaction, ALERT, key, Place(channel))
+        """A snooze and an acknowledgement last for one episode, even if a muted DAG keeps it open."""
+        changes: dict[str, object] = {}
+        was_heard, is_heard = any(view.was_open for view in views), any(view.is_open for view in views)
+        if is_open and incident.closed_at:
+            changes |= {"closed_at": None, "episode": incident.episode + 1, "acknowledged_by": None}
+        if not is_open and not incident.closed_at:
+            changes |= {"closed_at": self._runtime.clock(), **NO_SNOOZE}
+        if was_heard and not is_heard:
+            changes |= NO_SNOOZE
+        if not was_heard and any(view.comes_back for view in views):
+            changes["acknowledged_by"] = None
+        if changes:
+            await change_incident(transaction, incident.id, **changes)
+
+    async def _show(self, transaction: Transaction, incident_id: int, view: View, size: int) -> None:
+        outbox, key = self._runtime.outbox, entry_key(incident_id, view.channel)
+        thread = Under(ALERT, key, view.channel)
+        await outbox.show(transaction, ALERT, key, Place(view.channel))
         if size > 1:
             await outbox.show(transaction, DETAILS, key, thread)
-        if not any(row.told for row in rows):
-            tally = await tally_for(transaction, incident_id, channel, "alert")
+        if not view.told:
+            tally = await tally_for(transaction, incident_id, view.channel, "alert")
             if tally and tally.finding.timeline:
                 await outbox.show(transaction, TIMELINE, key, thread)
-            return
-        # An edit pings nobody, so those whom it newly concerns are called in the thread.
-        pinged = {each for row in rows if row.told for each in row.mentions}
-        for row in rows:
-            if newcomers := [each for each in row.mentions if each not in pinged]:
-                pinged.update(newcomers)
-                call = say("{} This now affects `{}` too.", pings(newcomers), row.subject)
-                await self._reply(transaction, incident_id, channel, f"joined/{row.id}", call)
 
-    async def _reopen(self, transaction: Transaction, incident: Row, subjects: Collection[str]) -> None:
-        episode = incident.episode + 1
-        await change_incident(transaction, incident.id, closed_at=None, episode=episode, acknowledged_by=None)
-        await self._schedule_reminder(transaction, incident)
-        if episode <= EPISODES_ANNOUNCED:
+    async def _announce(self, transaction: Transaction, incident: Row, view: View) -> None:
+        """An edit notifies nobody, so each turn is also said in the alert's thread."""
+        if not view.told:
+            return
+        if released := view.released:
+            names = await names_in_a_reply(self._runtime, transaction, incident.deployment, released)
+            text = say("🔔 The mute is over, and this still affects {}.", names)
+            key = f"unmuted/{released[0].id}/{self._runtime.clock()}"
+            await self._ping(transaction, released, key, text, _mentions(released), broadcast=True)
+        elif view.comes_back:
+            await self._announce_return(transaction, incident, view)
+        elif view.is_open:
+            await self._call_newcomers(transaction, incident, view)
+        elif view.was_open:
+            await self._announce_end(transaction, incident, view)
+
+    async def _announce_end(self, transaction: Transaction, incident: Row, view: View) -> None:
+        tally = await tally_for(transaction, incident.id, view.channel, "alert")
+        if tally and view.episode <= EPISODES_ANNOUNCED:
+            headline = Wording(self._runtime, await for_a_reply(self._runtime, transaction, tally)).headline
+            await self._ping(transaction, view.told, f"closed/{view.episode}", headline, ())
+
+    async def _announce_return(self, transaction: Transaction, incident: Row, view: View) -> None:
+        text = say("It is back.")
+        if incident.closed_at:
             text = say("It is back, {} after it closed.", self._runtime.clock() - incident.closed_at)
-        else:
+        if newcomers := [row for row in view.news if not row.told]:
+            names = await names_in_a_reply(self._runtime, transaction, incident.deployment, newcomers)
+            text = say("{} It now affects {}.", text, names)
+        elif view.episode == EPISODES_ANNOUNCED + 1:
             times = counted(EPISODES_ANNOUNCED, "time")
             text = say("It has come back {}. From now on I only update the message above.", times)
-        if episode <= EPISODES_ANNOUNCED + 1:
-            taker = [incident.acknowledged_by] if incident.acknowledged_by else []
-            await self.call_out(transaction, incident, f"back/{episode}", text, about=subjects, also=taker)
-
-    async def _close(self, transaction: Transaction, incident: Row) -> None:
-        await change_incident(transaction, incident.id, closed_at=self._runtime.clock())
-        if incident.episode > EPISODES_ANNOUNCED:
+        elif view.episode > EPISODES_ANNOUNCED:
             return
-        for channel in _by_channel(await _audience_of(transaction, incident.id), "alert"):
-            if tally := await tally_for(transaction, incident.id, channel, "alert"):
-                headline = Wording(self._runtime, tally).headline
-                await self._reply(transaction, incident.id, channel, f"closed/{incident.episode}", headline)
+        people = [*filter(None, [incident.acknowledged_by]), *_mentions(view.news)]
+        await self._ping(transaction, view.news, f"back/{view.episode}", text, people)
 
-    async def _schedule_reminder(self, transaction: Transaction, incident: Row) -> None:
-        if not incident.reminded:
-            due: datetime = self._runtime.clock() + self._runtime.settings.alerts.remind_after
-            await self._runtime.jobs.schedule(transaction, REMINDER_JOB, str(incident.id), due=due)
+    async def _call_newcomers(self, transaction: Transaction, incident: Row, view: View) -> None:
+        pinged = set(_mentions(view.told))
+        for row in view.news:
+            if newcomers := [each for each in row.mentions if each not in pinged]:
+                pinged.update(newcomers)
+                name = await names_in_a_reply(self._runtime, transaction, incident.deployment, [row])
+                call = say("{} This now affects {} too.", pings(newcomers), name)
+                await self._ping(transaction, [row], f"joined/{row.id}", call, ())
 
-    async def _unmuted(self, transaction: Transaction, incident: Row, audience: Sequence[Row]) -> list[Row]:
+    async def _listening(
+        self, transaction: Transaction, incident: Row, about: Collection[str]
+    ) -> list[list[Row]]:
+        audience = await _audience_of(transaction, incident.id)
+        rows = [row for row in audience if row.mode == "alert" and row.in_trouble and row.subject in about]
+        muted = await self._muted(transaction, incident, rows)
+        return _by_destination([row for row in rows if row.id not in muted])
+
+    async def _muted(self, transaction: Transaction, incident: Row, audience: Sequence[Row]) -> set[int]:
         if not audience:
-            return []
+            return set()
         mutes = await mutes_in_force(transaction, self._runtime.clock())
-        return [row for row in audience if not mutes.muting(incident.deployment, row.subject, row.dag_id)]
+        return {row.id for row in audience if mutes.muting(incident.deployment, row.subject, row.dag_id)}
 
-    async def _reply(
-        self, transaction: Transaction, incident_id: int, channel: str, key: str, text: Text
+    async def _ping(
+        self,
+        transaction: Transaction,
+        rows: Sequence[Row],
+        key: str,
+        text: Text,
+        people: Sequence[str],
+        *,
+        broadcast: bool = False,
     ) -> None:
-        thread = Under(ALERT, entry_key(incident_id, channel), channel)
-        await self._runtime.outbox.say(transaction, f"{ALERT}/{incident_id}/{key}", thread, Message(text))
+        """Replies under the alert of the one channel that `rows` belong to."""
+        message = Message(join([text, pings(people)], " "), broadcast=broadcast)
+        await reply(self._runtime, transaction, rows[0], key, message)
+
+
+async def reply(
+    runtime: Runtime, transaction: Transaction, audience: Row, key: str, message: Message
+) -> None:
+    thread = Under(ALERT, entry_key(audience.incident_id, audience.channel), audience.channel)
+    await runtime.outbox.say(transaction, f"{ALERT}/{audience.incident_id}/{key}", thread, message)
+
+
+async def names_in_a_reply(
+    runtime: Runtime, transaction: Transaction, deployment: str, rows: Sequence[Row | Sighting]
+) -> Text:
+    names = [await name_in_a_reply(runtime, transaction, deployment, row.subject, row.dag_id) for row in rows]
+    return listing(dict.fromkeys(names))
 
 
 async def incident_row(transaction: Transaction, incident_id: int) -> Row:
@@ -174,9 +240,12 @@ async def _audience_of(transaction: Transaction, incident_id: int) -> Sequence[R
     return (await transaction.execute(query)).all()
 
 
-def _by_channel(audience: Sequence[Row], mode: str) -> dict[str, list[Row]]:
-    found: dict[str, list[Row]] = {}
+def _by_destination(audience: Sequence[Row]) -> list[list[Row]]:
+    found: dict[tuple[str, str], list[Row]] = {}
     for row in audience:
-        if row.mode == mode:
-            found.setdefault(row.channel, []).append(row)
-    return found
+        found.setdefault((row.mode, row.channel), []).append(row)
+    return list(found.values())
+
+
+def _mentions(rows: Sequence[Row]) -> list[str]:
+    return [each for row in rows for each in row.mentions]

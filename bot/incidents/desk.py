@@ -9,10 +9,11 @@ from bot.cards import Cards
 from bot.chat.router import Command, Router
 from bot.incidents.access import Access
 from bot.incidents.actions import Actions
-from bot.incidents.alerts import Alerts
+from bot.incidents.alerts import OPEN_PRIVATELY, Alerts
 from bot.incidents.announcer import Announcer
 from bot.incidents.digest import Digest
 from bot.incidents.first_look import FirstLook
+from bot.incidents.fix_news import FixNews
 from bot.incidents.handover import Handover
 from bot.incidents.heartbeat import HEARTBEAT_JOB, beat
 from bot.incidents.ledger import Ledger
@@ -21,6 +22,8 @@ from bot.incidents.poll import POLL_JOB, Poll, watched
 from bot.incidents.quiet import Quiet
 from bot.incidents.recovery import Recovery
 from bot.incidents.reminders import Reminders
+from bot.incidents.removed import forget_removed
+from bot.incidents.rerouting import Rerouting
 from bot.incidents.signals import Signal, Signals
 from bot.incidents.sweep import SWEEP_JOB, Sweep
 from bot.incidents.tables import feedback, incidents, mutes, occurrences, profiles
@@ -53,13 +56,16 @@ class Incidents:
         Triage(runtime, ledger, remedies)
         Recovery(runtime, ledger)
         Reminders(runtime, announcer)
+        Rerouting(runtime, announcer)
         FirstLook(runtime)
         Webhooks(runtime)
         runtime.jobs.register(HEARTBEAT_JOB, partial(beat, runtime))
         remedies.offer_runs_from(self._runs_to_retry)
+        remedies.on_progress(FixNews(runtime).schedule)
 
     def install(self, router: Router) -> None:
         self._actions.install(router)
+        router.add_action(OPEN_PRIVATELY, self._handover.command)
         for name, handler, example, purpose in (
             ("incidents", self._handover.command, "", "what is open, owed, left paused or muted"),
             ("mute", self._quiet.mute, "sales_* 2h upgrade", "no alerts about these DAGs for a while"),
@@ -111,6 +117,7 @@ class Incidents:
             suspects.delete().filter_by(wanted=False).where(suspects.c.looked_at < lately),
         ):
             await transaction.execute(statement)
+        await forget_removed(self._runtime, transaction, before)
 
     async def _runs_to_retry(self, reference: str) -> list[OwedRun]:
         async with self._runtime.database.transaction() as transaction:

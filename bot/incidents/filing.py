@@ -1,12 +1,15 @@
 """Puts new sightings into incidents, and notes who is to hear of them."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any
 
 import sqlalchemy as sa
 import structlog
 
+from bot.diagnosis.mentions import dags_named
 from bot.incidents.announcer import Announcer
+from bot.incidents.audiences import add_audience, reroute_if_unknown
 from bot.incidents.exhibits import not_checked_in, recording_of
 from bot.incidents.grouping import Grouping, Home
 from bot.incidents.kinship import Kinship, kinship_of
@@ -14,9 +17,9 @@ from bot.incidents.mutes import Mutes
 from bot.incidents.rechecks import recheck_wait, schedule_recheck
 from bot.incidents.routing import Destination, Profile, destinations, latest_run_is_enough, trouble_of
 from bot.incidents.sightings import Sighting, stored_finding
-from bot.incidents.tables import audiences, incidents, occurrences
+from bot.incidents.tables import incidents, occurrences
 from bot.runtime import Runtime
-from bot.store.database import Transaction, upsert
+from bot.store.database import Transaction
 
 FOUND_LATE = timedelta(minutes=1)
 _AS_SIGHTED = (
@@ -54,7 +57,10 @@ class Filing:
         self._grown: dict[int, Sighting] = {}
         self._shrunk: set[int] = set()
 
-    async def add(self, sighting: Sighting, profile: Profile, to_come: int) -> None:
+    async def add(
+        self, sighting: Sighting, profile: Profile, to_come: int, *, is_reported: bool = False
+    ) -> None:
+        """One that `is_reported` by a fix's own message is listed and owed, but raises no alert."""
         settings, cause = self._runtime.settings, sighting.cause
         severity, heard = self._routed(profile, cause)
         if sighting.presumption and not heard:  # a cause that is only presumed silences nothing
@@ -70,8 +76,10 @@ class Filing:
             return
         row |= await self._place(sighting, to_come)
         await self._transaction.execute(occurrences.insert(), row | {"state": "open"})
+        as_heard = replace(sighting, inherited=True) if is_reported else sighting
         for destination in heard:
-            await self._add_audience(row["incident_id"], sighting, destination)
+            await add_audience(self._transaction, row["incident_id"], as_heard, destination)
+        await reroute_if_unknown(self._runtime, self._transaction, self._deployment, profile)
         if sighting.kind == "failure":
             await self._supersede_earlier_tries(sighting)
         if sighting.kind in ("failure", "empty"):
@@ -111,7 +119,11 @@ class Filing:
         if sighting.presumption:
             return {"incident_id": sighting.presumption.incident_id}
         kinship = kinship_of(sighting.finding, sighting.shared_thing)
-        home = await self._grouping.home_for(kinship)
+        home = (
+            Home(sighting.incident_id, "shared")
+            if sighting.incident_id
+            else await self._grouping.home_for(kinship)
+        )
         incident_id = home.incident_id if home else await self._open(sighting, kinship, to_come)
         return {
             "incident_id": incident_id,
@@ -139,7 +151,6 @@ class Filing:
                 "opened_at": self._now,
                 "grew_at": self._now,
                 "episode": 1,
-                "reminded": False,
             },
         )
         return int(opened.scalar_one())
@@ -152,25 +163,6 @@ class Filing:
             "basis": "presumed" if sighting.presumption else "unread" if sighting.unread else "read",
             "filed_at": self._now,
         }
-
-    async def _add_audience(self, incident_id: int, sighting: Sighting, destination: Destination) -> None:
-        insert = upsert(self._transaction, audiences).values(
-            incident_id=incident_id,
-            channel=destination.channel,
-            mode=destination.mode,
-            subject=sighting.subject,
-            dag_id=sighting.dag_id,
-            mentions=destination.mentions,
-            log_text=destination.log_text,
-            inherited=sighting.inherited,
-            told=False,
-        )
-        await self._transaction.execute(
-            insert.on_conflict_do_update(
-                index_elements=["incident_id", "channel", "mode", "subject"],
-                set_={"inherited": audiences.c.inherited & insert.excluded.inherited},
-            )
-        )
 
     async def _schedule_recheck(self, sighting: Sighting) -> None:
         # One that is found late may be over already. For the rest, the poll says when to look.
@@ -185,4 +177,6 @@ class Filing:
 
 
 def as_stored(runtime: Runtime, sighting: Sighting) -> Any:
-    return stored_finding.dump_python(sighting.finding.limited_to(runtime.settings.excerpts), mode="json")
+    finding, evidence = sighting.finding, sighting.evidence
+    finding = replace(finding, named_dags=dags_named(evidence, finding)) if evidence else finding
+    return stored_finding.dump_python(finding.limited_to(runtime.settings.excerpts), mode="json")

@@ -1,6 +1,6 @@
 """`incidents`: what the next person on call needs to know."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import timedelta
 
@@ -11,12 +11,12 @@ from bot.incidents.access import Access
 from bot.incidents.alerts import Alerts, details
 from bot.incidents.lists import how_to_open, open_lines, owed_lines, section
 from bot.incidents.mutes import mutes_in_force, name_of
+from bot.incidents.screening import Screen
 from bot.incidents.tables import Row, incidents
-from bot.incidents.tally import Tally, is_unfinished, tallies_where, tally_of
+from bot.incidents.tally import Tally, is_unfinished, tallies_where
 from bot.remedies.desk import Remedies
 from bot.remedies.pauses import PausedDag
 from bot.runtime import Runtime
-from bot.store.database import Transaction
 from bot.text import Text, counted, person, say
 from bot.typed import words
 
@@ -43,26 +43,20 @@ class Handover:
             return
         fleet = self._runtime.fleet
         chosen = [fleet.named(typed[0])] if typed else fleet.deployments
-        tests = {each.name: await self._access.reading_test(conversation.user, each) for each in chosen}
-        await conversation.reply(await self._list(tests))
+        screen = await self._access.screen(conversation.user)
+        await conversation.reply(await self._list([each.name for each in chosen], screen))
 
-    async def _list(self, tests: dict[str, Callable[[str | None], bool]]) -> Message:
+    async def _list(self, deployments: Sequence[str], screen: Screen) -> Message:
         runtime = self._runtime
         async with runtime.database.transaction() as transaction:
-            everything = await tallies_where(transaction, is_unfinished(), incidents.c.deployment.in_(tests))
-            tallies = [
-                visible
-                for tally in everything
-                if (visible := await _readable_part(transaction, tally, tests[tally.incident.deployment]))
-            ]
+            everything = await tallies_where(
+                transaction, is_unfinished(), incidents.c.deployment.in_(deployments)
+            )
             mutes = (await mutes_in_force(transaction, runtime.clock())).rows
-        pauses = [
-            pause
-            for pause in await self._remedies.paused_by_bot()
-            if pause.deployment in tests and tests[pause.deployment](pause.dag_id)
-        ]
-        shown = [mute for mute in mutes if mute.deployment is None or mute.deployment in tests]
-        shown = [mute for mute in shown if mute.deployment is None or tests[mute.deployment](mute.pattern)]
+        tallies = await screen.tallies(everything)
+        paused = await self._remedies.paused_by_bot()
+        pauses = await screen.pauses([pause for pause in paused if pause.deployment in deployments])
+        shown = await screen.mutes([mute for mute in mutes if mute.deployment in (None, *deployments)])
         wrong = open_lines(runtime, tallies)
         headline = (
             f"{counted(len(wrong), 'incident is', 'incidents are')} open" if wrong else "Nothing is open"
@@ -102,15 +96,6 @@ def loose_ends(
         *section("Mutes about to end", soon, most=5),
         *section("Other mutes" if soon else "Mutes", later, most=5),
     )
-
-
-async def _readable_part(
-    transaction: Transaction, tally: Tally, may_read: Callable[[str | None], bool]
-) -> Tally | None:
-    audience = [row for row in tally.audience if may_read(row.dag_id)]
-    if len(audience) == len(tally.audience):
-        return tally
-    return await tally_of(transaction, tally.incident.id, audience) if audience else None
 
 
 def _mute_line(mute: Row) -> Text:

@@ -6,20 +6,37 @@ from typing import Literal
 
 import sqlalchemy as sa
 
+from bot.airflow.model import UNMAPPED
+from bot.diagnosis.findings import Fix
 from bot.fleet import Deployment
 from bot.incidents.announcer import Announcer
 from bot.incidents.filing import Filing, as_stored
 from bot.incidents.mutes import mutes_in_force
 from bot.incidents.profiles import profiles_of
+from bot.incidents.rechecks import schedule_recheck
 from bot.incidents.sightings import Sighting
-from bot.incidents.tables import audiences, occurrences
+from bot.incidents.tables import Row, audiences, occurrences
 from bot.incidents.watch_tables import failures
+from bot.remedies import own_doing
 from bot.runtime import Runtime
 from bot.store.database import Transaction, lock
 
 FILED_AT_ONCE = 25  # keeps each transaction short
+_OF_THE_ENDED = ("id", "incident_id", "kind", "dag_id", "run_id", "task_id", "map_index", "happened_at")
 
-Ending = Literal["rerun", "later-run", "cleared", "deleted", "resolved", "expected", "superseded"]
+Ending = Literal[
+    "rerun",
+    "later-run",
+    "cleared",
+    "deleted",
+    "resolved",
+    "expected",
+    "unexpected",  # an Expected was taken back
+    "superseded",
+    "corrected",  # `ended_by` is then the number of the incident that it moved to
+    "marked-success",
+    "marked-failed",
+]
 
 
 async def lock_incidents(transaction: Transaction, deployment: str) -> None:
@@ -40,9 +57,17 @@ class Ledger:
                 await lock_incidents(transaction, deployment.name)
                 mutes = await mutes_in_force(transaction, self._runtime.clock())
                 filing = Filing(self._runtime, self._announcer, transaction, deployment.name, mutes)
+                fixed = await own_doing.fixed_among(transaction, deployment.name, {s.subject for s in some})
                 for position, sighting in enumerate(await _new_among(transaction, deployment.name, some)):
                     to_come = 0 if sighting.kind == "failure" else len(sightings) - start - position
-                    await filing.add(sighting, profiles[sighting.dag_id], to_come)
+                    is_reported = (
+                        sighting.kind == "failure"
+                        and sighting.subject in fixed
+                        and await own_doing.reports(
+                            transaction, deployment.name, _work_of(sighting), sighting.happened_at
+                        )
+                    )
+                    await filing.add(sighting, profiles[sighting.dag_id], to_come, is_reported=is_reported)
                 await filing.announce()
 
     async def reconcile(
@@ -107,7 +132,7 @@ class Ledger:
         """A later run or a person ends the trouble, but only a rerun or a waiver ends the debt."""
         await lock_incidents(transaction, deployment)
         leaves_debt = ending in ("later-run", "resolved")
-        changed = await transaction.scalars(
+        changed = await transaction.execute(
             occurrences.update()
             .where(which, occurrences.c.deployment == deployment)
             .where(occurrences.c.state.in_(("open",) if leaves_debt else ("open", "owed")))
@@ -115,10 +140,31 @@ class Ledger:
             .values(
                 state=sa.case((occurrences.c.owes_a_run, "owed"), else_="done") if leaves_debt else "done"
             )
-            .returning(occurrences.c.incident_id)
+            .returning(*(occurrences.c[name] for name in _OF_THE_ENDED))
         )
-        for incident_id in sorted(set(changed)):
+        ended = changed.all()
+        if ended and ending in ("rerun", "cleared", "marked-success"):
+            await _credit_marks(transaction, deployment, ended)
+        for incident_id in sorted({row.incident_id for row in ended}):
             await self._announcer.refresh(transaction, incident_id)
+
+    async def take_back_expected(
+        self, transaction: Transaction, deployment: str, subject: str, cause: str, by: str
+    ) -> None:
+        """The runs that Expected wrote off are owed again, and a condition that lasts can be filed anew."""
+        column = occurrences.c
+        same = (column.subject == subject) & (column.cause == cause)
+        await self.clear(transaction, deployment, same & column.scope.is_not(None))
+        restored = await transaction.scalars(
+            occurrences.update()
+            .filter_by(deployment=deployment, ending="expected", owes_a_run=True)
+            .where(same)
+            .values(state="owed", ending="unexpected", ended_by=by, ended_at=self._runtime.clock())
+            .returning(column.incident_id)
+        )
+        for incident_id in sorted(set(restored)):
+            await self._announcer.refresh(transaction, incident_id)
+            await schedule_recheck(self._runtime, transaction, deployment, subject)  # it may have been rerun
 
     async def make_news(self, transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
         """A failure that a callback reports gets an alert, even if the first poll met it first."""
@@ -136,6 +182,24 @@ class Ledger:
                 audiences.update().filter_by(incident_id=incident_id, subject=subject).values(inherited=False)
             )
             await self._announcer.refresh(transaction, incident_id, if_over=True)
+
+
+async def _credit_marks(transaction: Transaction, deployment: str, ended: Sequence[Row]) -> None:
+    """Trouble that went away because someone set a state through the bot has not recovered."""
+    marks = await own_doing.marks_in(transaction, deployment, {row.dag_id for row in ended if row.run_id})
+    for row in ended:
+        mark = next((each for each in marks if each.ends(_work_of(row), row.happened_at)), None)
+        if mark and (mark.fix.remedy == "mark-success" or row.kind == "stall"):
+            ending: Ending = "marked-success" if mark.fix.remedy == "mark-success" else "marked-failed"
+            same = occurrences.update().filter_by(id=row.id)
+            await transaction.execute(same.values(ending=ending, ended_by=mark.by))
+
+
+def _work_of(trouble: Sighting | Row) -> Fix:
+    index = None if trouble.map_index == UNMAPPED else trouble.map_index
+    return Fix(
+        remedy="", dag_id=trouble.dag_id, run_id=trouble.run_id, task_id=trouble.task_id, map_index=index
+    )
 
 
 async def _new_among(

@@ -1,8 +1,9 @@
 """`mute` and `unmute`."""
 
 import re
-from dataclasses import dataclass
-from datetime import timedelta
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -13,7 +14,7 @@ from bot.incidents.access import Access
 from bot.incidents.announcer import Announcer
 from bot.incidents.ledger import Ledger, lock_incidents
 from bot.incidents.mutes import mutes_in_force, name_of
-from bot.incidents.tables import Row, audiences, incidents, mutes, occurrences, profiles
+from bot.incidents.tables import Row, audiences, incidents, mutes, profiles
 from bot.locate import locate
 from bot.runtime import Runtime
 from bot.settings.fields import matches_any, parse_duration
@@ -51,7 +52,7 @@ class Quiet:
         self._runtime = runtime
         self._announcer = announcer
         self._access = access
-        runtime.jobs.register(MUTE_JOB, self._mute_ended)
+        runtime.jobs.register(MUTE_JOB, self._mute_ended, by_wall_clock=True)
 
     async def mute(self, conversation: Conversation) -> None:
         runtime = self._runtime
@@ -67,9 +68,9 @@ class Quiet:
             await transaction.execute(
                 mutes.insert().values(**key, **row, until=until, created_at=runtime.clock())
             )
-            payload = {"deployment": target.deployment, "pattern": target.pattern}
-            await runtime.jobs.schedule(transaction, MUTE_JOB, f"{target} {until}", payload, until)
+            await self._schedule_end(transaction, target, until)
             reach = await _reach(transaction, target)
+        await self._refresh(target)
         headline = say("🔕 Muted `{}` for {}, until {}.", str(target), length, until)
         sequel = say("{}What is still wrong when it ends is posted then.", reach)
         await conversation.reply(Message(headline, (Note(sequel),)))
@@ -78,19 +79,47 @@ class Quiet:
         await self._access.require_trust(conversation.user)
         first, *rest = words(conversation.value) or [""]
         target = await self._target(first, "Which mute? Write, for example: unmute sales_*.")
+        screen = await self._access.screen(conversation.user)
         async with self._runtime.database.transaction() as transaction:
             in_force = (await mutes_in_force(transaction, self._runtime.clock())).rows
-            lifted = _named(in_force, target, rest[0].lower() if rest else None)
-            await transaction.execute(mutes.delete().where(mutes.c.id.in_([row.id for row in lifted])))
+        lifted = _named(in_force, target, rest[0].strip("`").lower() if rest else None)
         if not lifted:
-            others = listing(dict.fromkeys(map(name_of, in_force)), most=10)
+            others = listing(dict.fromkeys(map(name_of, await screen.mutes(in_force))), most=10)
             raise UserError(
                 f"No mute is called {target}. " + (f"There are: {others}." if others else "There are none.")
             )
-        for row in lifted:
-            await self._catch_up(Target(row.deployment, row.pattern), row.cause)
+        async with self._runtime.database.transaction() as transaction:
+            for row in lifted:
+                if row.cause:
+                    await self._ledger.take_back_expected(
+                        transaction, row.deployment, row.pattern, row.cause, conversation.user
+                    )
+                else:
+                    await self._schedule_end(transaction, _target_of(row), self._runtime.clock())
+            await transaction.execute(mutes.delete().where(mutes.c.id.in_([row.id for row in lifted])))
+            left = await _overlapping(transaction, lifted, [row for row in in_force if row not in lifted])
         names = listing(_described(row) for row in lifted)
-        await conversation.reply(Message(say("🔔 Alerts are on again for {}.", names)))
+        if left:
+            await conversation.reply(self._still_held(names, await screen.mutes(left)))
+        else:
+            await conversation.reply(Message(say("🔔 Alerts are on again for {}.", names)))
+
+    def _still_held(self, names: Text, left: Sequence[Row]) -> Message:
+        if not left:
+            return Message(say("🔕 I ended the mute of {}, but another still holds some alerts.", names))
+        lines = [
+            say("`{}` is muted until {}", name_of(row), row.until)
+            if row.until
+            else say("{} is expected", _described(row))
+            for row in left
+        ]
+        typed = " ".join(
+            filter(None, (self._runtime.settings.slack.command, "unmute", name_of(left[0]), left[0].cause))
+        )
+        return Message(
+            say("🔕 I ended the mute of {}, but some alerts are still held: {}.", names, listing(lines)),
+            (Note(say("`{}` ends that too.", typed)),),
+        )
 
     async def _target(self, word: str, question: str) -> Target:
         pattern = word.strip("`\"'<>").rstrip(",;:")
@@ -108,19 +137,17 @@ class Quiet:
             self._runtime.fleet.named(prefix)  # raises, with the names that there are
         return Target(None, pattern)
 
-    async def _mute_ended(self, job: Job) -> None:
-        await self._catch_up(Target(**job.payload), None)
+    async def _schedule_end(self, transaction: Transaction, target: Target, due: datetime) -> None:
+        await self._runtime.jobs.schedule(transaction, MUTE_JOB, f"{target} {due}", asdict(target), due)
 
-    async def _catch_up(self, target: Target, expected_cause: str | None) -> None:
+    async def _mute_ended(self, job: Job) -> None:
+        await self._refresh(Target(**job.payload))
+
+    async def _refresh(self, target: Target) -> None:
+        """Has the open incidents of these subjects note the start or the end of their mute."""
         for deployment in self._runtime.fleet.deployments:
             async with self._runtime.database.transaction() as transaction:
                 await lock_incidents(transaction, deployment.name)
-                if expected_cause and deployment.name == target.deployment:
-                    # Lets the next check file a lasting condition anew.
-                    same = (occurrences.c.subject == target.pattern) & (occurrences.c.cause == expected_cause)
-                    await self._ledger.clear(
-                        transaction, deployment.name, same & occurrences.c.scope.is_not(None)
-                    )
                 still_open = (
                     sa.select(audiences).join(incidents).filter_by(deployment=deployment.name, closed_at=None)
                 )
@@ -161,6 +188,29 @@ def _named(in_force: tuple[Row, ...], target: Target, cause: str | None) -> list
     if cause:
         return [row for row in same if row.cause == cause]
     return [row for row in same if row.cause is None] or same
+
+
+async def _overlapping(transaction: Transaction, lifted: Sequence[Row], others: Sequence[Row]) -> list[Row]:
+    """Those of `others` that still hold some alert which one of `lifted` held."""
+    if not others:
+        return []
+    known = set(await transaction.scalars(sa.select(profiles.c.dag_id)))
+
+    def overlap(one: Row, other: Row) -> bool:
+        is_elsewhere = one.deployment and other.deployment and one.deployment != other.deployment
+        # An Expected is only worth naming beside a mute of that very DAG.
+        if is_elsewhere or (other.cause and (one.cause or one.pattern.lower() != other.pattern.lower())):
+            return False
+        return any(
+            matches_any(name, (one.pattern,)) and matches_any(name, (other.pattern,))
+            for name in (one.pattern, other.pattern, *known)
+        )
+
+    return [other for other in others if any(overlap(one, other) for one in lifted)]
+
+
+def _target_of(row: Row) -> Target:
+    return Target(row.deployment, row.pattern)
 
 
 def _described(row: Row) -> Text:

@@ -16,7 +16,9 @@ from bot.incidents.ledger import Ending, Ledger
 from bot.incidents.reading import read_or_retry
 from bot.incidents.rechecks import RECHECK_JOB, recheck_wait
 from bot.incidents.tables import Row, occurrences
+from bot.remedies import own_doing
 from bot.runtime import Runtime
+from bot.store.database import Transaction
 from bot.store.jobs import Job
 
 RECENT_RUNS = 25
@@ -25,7 +27,9 @@ MOST_TASKS_ASKED = 25  # in one round
 NEXT_ROUND = timedelta(seconds=5)
 
 _DONE = ("success", "skipped", "removed")
-_COLUMNS = ("id", "kind", "state", "run_id", "task_id", "map_index", "happened_at", "filed_at")
+_COLUMNS = ("id", "kind", "state", "run_id", "task_id", "map_index", "try_number", "happened_at", "filed_at")
+
+Work = tuple[str | None, str | None]  # a run, and one of its tasks or all of them
 
 
 class Recovery:
@@ -44,21 +48,41 @@ class Recovery:
         )
         async with runtime.database.transaction() as transaction:
             pending = (await transaction.execute(query.order_by(occurrences.c.id.desc()))).all()
-        if not pending:
-            return None
-        endings, has_more = await _Check(deployment, dag_id).endings(pending)
+            if not pending:
+                return None
+            marked = await _marked_as_success(transaction, deployment.name, dag_id)
+        endings, has_more = await _Check(deployment, dag_id, marked).endings(pending)
         async with runtime.database.transaction() as transaction:
             for ending, ids in endings.items():
                 await self._ledger.end(transaction, deployment.name, occurrences.c.id.in_(ids), ending)
-        if has_more and endings.keys() & {"rerun", "deleted"}:
+        if has_more and endings.keys() & {"rerun", "marked-success", "deleted"}:
             return runtime.clock() + NEXT_ROUND
         return runtime.clock() + recheck_wait(runtime, runtime.clock() - pending[0].filed_at)
+
+
+async def _marked_as_success(transaction: Transaction, deployment: str, dag_id: str) -> set[Work]:
+    query = sa.select(occurrences.c.run_id, occurrences.c.task_id).distinct()
+    seen = await transaction.execute(
+        query.filter_by(deployment=deployment, dag_id=dag_id, ending="marked-success")
+    )
+    ours = [mark.fix for mark in await own_doing.marks_in(transaction, deployment, [dag_id])]
+    return {(each.run_id, each.task_id) for each in (*seen, *(f for f in ours if f.remedy == "mark-success"))}
+
+
+def _has_run_again(failure: Row, now: TaskInstance | Run | None) -> bool:
+    """Setting a state by hand starts no try. A run that was deleted and made again counts tries anew."""
+    if now is None or failure.kind != "failure" or now.state != "success":
+        return True
+    if isinstance(now, TaskInstance) and now.try_number > (failure.try_number or 0):
+        return True
+    return bool(now.start and now.end and failure.happened_at < now.start <= now.end)
 
 
 @dataclass(frozen=True)
 class _Check:
     deployment: Deployment
     dag_id: str
+    marked: set[Work]  # green, but never done
 
     async def endings(self, pending: Sequence[Row]) -> tuple[dict[Ending, list[int]], bool]:
         """The occurrences to end in each way, and whether some were left for another round."""
@@ -69,6 +93,8 @@ class _Check:
         for (run_id, task_id), rows in list(by_task.items())[:MOST_TASKS_ASKED]:
             for ending, ended in (await self._reruns(run_id, task_id, rows)).items():
                 found[ending] += ended
+                if ending == "marked-success":
+                    self.marked.add((run_id, task_id))
         gone = {each for ids in found.values() for each in ids}
         still_open = [row for row in pending if row.state == "open" and row.id not in gone]
         if later := await self._followed_by_success(still_open, runs):
@@ -103,12 +129,16 @@ class _Check:
         tasks = await self._tasks(run_id=run_id, task_id=task_id, limit=MOST_TASKS if task_id else 1)
         if tasks is None or (task_id is None and not tasks.total):
             return {}
-        states = {each.map_index: each.state for each in tasks.items}
+        by_index = {each.map_index: each for each in tasks.items}
         # A run that is timed out or marked failed skips its tasks too, and a cleared map may shrink.
         done = _DONE if run.state == "success" else ("success",)
         absent = "removed" if not tasks.truncated else "unknown"
-        ids = [row.id for row in rows if task_id is None or states.get(row.map_index, absent) in done]
-        return {"rerun": ids} if ids else {}
+        found: dict[Ending, list[int]] = defaultdict(list)
+        for row in rows:
+            now = by_index.get(row.map_index) if task_id else run
+            if (now.state if now else absent) in done:
+                found["rerun" if _has_run_again(row, now) else "marked-success"].append(row.id)
+        return found
 
     async def _followed_by_success(self, still_open: Sequence[Row], runs: Sequence[Run]) -> list[int]:
         """Judged by the latest finished run alone: a green one between two red ones is no recovery."""
@@ -125,6 +155,11 @@ class _Check:
 
     async def _worked(self, run: Run, task_id: str | None) -> bool:
         """A green run can hide a failed task, and a red one can hold the task that is mended."""
+        if any(
+            run_id == run.run_id and (task_id is None or each in (None, task_id))
+            for run_id, each in self.marked
+        ):
+            return False
         if task_id is None:
             tasks = await self._tasks(run_id=run.run_id, limit=1) if is_suspiciously_instant(run) else None
             return run.state == "success" and (tasks is None or tasks.total > 0)

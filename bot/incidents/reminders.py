@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from bot.incidents.announcer import REMINDER_JOB, Announcer, change_incident, incident_row
+from bot.incidents.announcer import NO_SNOOZE, REMINDER_JOB, Announcer, change_incident
 from bot.incidents.ledger import lock_incidents
 from bot.incidents.tally import Tally, subjects_of, tally_of
 from bot.runtime import Runtime
@@ -27,15 +27,8 @@ class Reminders:
                 return
             incident = tally.incident
             severe = subjects_of(line for line in tally.open if line.severity == "critical")
-            if not severe or incident.acknowledged_by or incident.snoozed_until or incident.reminded:
-                return
-            age = self._runtime.clock() - incident.opened_at
-            text = say("⏰ Nobody has acknowledged this, after {}. I will not remind you again.", age)
-            operators = self._runtime.settings.operators
-            await self._announcer.call_out(
-                transaction, incident, "reminder", text, about=severe, otherwise=operators
-            )
-            await change_incident(transaction, incident.id, reminded=True)
+            if severe and not (incident.acknowledged_by or incident.snoozed_until):
+                await self._announcer.remind(transaction, incident, severe)
 
     async def _wake(self, job: Job) -> datetime | None:
         async with self._runtime.database.transaction() as transaction:
@@ -43,10 +36,10 @@ class Reminders:
             until: datetime | None = tally.incident.snoozed_until if tally else None
             if tally is None or until is None or until > self._runtime.clock():
                 return until
-            await change_incident(transaction, tally.incident.id, snoozed_until=None, snoozed_by=None)
+            await change_incident(transaction, tally.incident.id, **NO_SNOOZE)
             await self._announcer.call_out(
                 transaction,
-                await incident_row(transaction, tally.incident.id),
+                tally.incident,
                 f"woke/{until}",
                 say("⏰ The snooze is over, and this is still open."),
                 about=subjects_of(tally.open),

@@ -24,7 +24,6 @@ incidents = sa.Table(
     sa.Column("acknowledged_by", sa.Text),
     sa.Column("snoozed_by", sa.Text),
     sa.Column("snoozed_until", Moment),
-    sa.Column("reminded", sa.Boolean, nullable=False),
     sqlite_autoincrement=True,
 )
 
@@ -76,8 +75,12 @@ audiences = sa.Table(
     sa.Column("dag_id", sa.Text),
     sa.Column("mentions", sa.JSON, nullable=False),
     sa.Column("log_text", sa.Boolean),
-    sa.Column("inherited", sa.Boolean, nullable=False),
+    sa.Column("inherited", sa.Boolean, nullable=False),  # no alert: the first summary or a fix reports it
     sa.Column("told", sa.Boolean, nullable=False),
+    sa.Column("in_trouble", sa.Boolean, nullable=False, server_default=sa.false()),  # as last announced
+    sa.Column("held", sa.Boolean, nullable=False, server_default=sa.false()),  # in trouble under a mute
+    sa.Column("reminded", sa.Boolean, nullable=False, server_default=sa.false()),
+    sa.Column("episode", sa.Integer, nullable=False, server_default="1"),  # as this channel counts them
     sa.UniqueConstraint("incident_id", "channel", "mode", "subject"),
     sqlite_autoincrement=True,
 )

@@ -1,7 +1,7 @@
 """How an incident stands, for everyone or for one channel."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import sqlalchemy as sa
@@ -27,11 +27,21 @@ class Tally:
     audience: Sequence[Row]  # empty in the view of the whole incident
     lines: Sequence[Row]
     lead: Row  # the occurrence whose diagnosis is shown
+    muted: int = 0  # how many more of this channel's subjects are in trouble, and left out by a mute
 
     @property
     def reference(self) -> str:
         """What a button carries, to act on the same view."""
         return ".".join(str(row.id) for row in (self.incident, *self.audience[:1]))
+
+    @property
+    def as_shown(self) -> str:
+        """The reference for a button with no preview, which must not reach newer trouble."""
+        return f"{self.reference}@{max(line.newest for line in self.lines)}"
+
+    @property
+    def episode(self) -> int:
+        return max((row.episode for row in self.audience), default=int(self.incident.episode))
 
     @property
     def finding(self) -> Finding:
@@ -61,7 +71,7 @@ class Tally:
 
     @property
     def last_to_end(self) -> Row:
-        return max(self.lines, key=lambda line: (line.ended_at, line.ending != "superseded"))
+        return max(self.lines, key=end_order)
 
     @property
     def mentions(self) -> list[str]:
@@ -73,6 +83,10 @@ class Tally:
 
     def in_state(self, *states: str) -> list[Row]:
         return [line for line in self.lines if line.state in states]
+
+
+def end_order(line: Row) -> tuple[datetime, bool]:
+    return line.ended_at, line.ending != "superseded"
 
 
 def subjects_of(lines: Iterable[Row]) -> list[str]:
@@ -92,6 +106,7 @@ async def tally_of(transaction: Transaction, incident_id: int, audience: Sequenc
             *alike,
             sa.func.count().label("times"),
             sa.func.count(column.map_index.distinct()).label("indexes"),
+            sa.func.max(column.id).label("newest"),
             sa.func.min(column.happened_at).label("first_at"),
             sa.func.max(column.happened_at).label("last_at"),
             sa.func.max(column.ended_at).label("ended_at"),
@@ -112,9 +127,11 @@ async def tally_of(transaction: Transaction, incident_id: int, audience: Sequenc
 
 async def tally_for(transaction: Transaction, incident_id: int, channel: str, mode: str) -> Tally | None:
     """Only what that channel or webhook has been told of."""
-    query = audiences.select().filter_by(incident_id=incident_id, channel=channel, mode=mode, told=True)
+    query = audiences.select().filter_by(incident_id=incident_id, channel=channel, mode=mode)
     audience = (await transaction.execute(query.order_by(audiences.c.id))).all()
-    return await tally_of(transaction, incident_id, audience) if audience else None
+    told = [row for row in audience if row.told]
+    tally = await tally_of(transaction, incident_id, told) if told else None
+    return tally and replace(tally, muted=sum(row.held and not row.told for row in audience))
 
 
 async def tally_by_reference(transaction: Transaction, reference: str) -> Tally | None:

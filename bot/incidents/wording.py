@@ -1,17 +1,20 @@
 """The phrases that describe an incident, in its alert, its thread, the lists and the webhooks."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from bot.advice.layout import ALL_CLEAR, ICONS
 from bot.diagnosis.findings import Finding
-from bot.incidents.tally import Tally, runs_of, subjects_of
+from bot.incidents.tables import Row
+from bot.incidents.tally import Tally, end_order, runs_of, subjects_of
 from bot.runtime import Runtime
 from bot.text import Text, code, counted, join, listing, mention, person, say
 
 CLOSED = "⚪"
 NAMES_SHOWN = 4
+RECOVERIES = ("rerun", "later-run", "cleared")
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,8 @@ class Wording:
     def icon(self) -> str:
         if self.tally.open:
             return ICONS[self.tally.severity]
-        return ALL_CLEAR if self.tally.last_to_end.ending in ("rerun", "later-run", "cleared") else CLOSED
+        is_clear = not (self._unrecovered or self._marked or self.tally.muted)
+        return ALL_CLEAR if is_clear else CLOSED
 
     @property
     def headline(self) -> Text:
@@ -51,17 +55,26 @@ class Wording:
     @property
     def outcome(self) -> Text:
         """For a view in which nothing is open."""
-        last = self.tally.last_to_end
-        files = len(self.tally.subjects)
-        fixed = f"{files} of {files} fixed" if files > 1 else "fixed"
-        how = {
-            "resolved": say("resolved by {}", person(last.ended_by or "")),
-            "expected": say("marked as expected by {}", person(last.ended_by or "")),
-            "superseded": say("not recovered, but now failing in another way"),
-            "deleted": say("closed, as Airflow no longer has the run"),
-        }.get(last.ending, say("{}", fixed if self._is_about_files else "recovered"))
-        owed = len(self.tally.owed_runs)
-        return say("{}, {} still owed", how, counted(owed, "run")) if owed else how
+        tally, everyone, unrecovered = self.tally, len(self.tally.subjects), self._unrecovered
+        good = everyone - len(unrecovered)
+        verb = "fixed" if self._is_about_files else "recovered"
+        ways = Counter(way_it_ended(line) for line in unrecovered)
+        if not good and len(ways) == 1:
+            parts = list(ways)
+        elif unrecovered:
+            parts = [say("{} of {} {}", good, everyone, verb)]
+            parts += [say("{} {}", count, way) for way, count in ways.items()]
+        else:
+            parts = [say("{}", f"{good} of {good} {verb}" if self._is_about_files and good > 1 else verb)]
+            if marked := self._marked:
+                parts.append(say("except for {} marked as a success", counted(marked, "run")))
+        if owed := len(tally.owed_runs):
+            parts.append(say("{} still owed", counted(owed, "run")))
+        if tally.muted:
+            parts.append(
+                say("but {} still in trouble", counted(tally.muted, "muted one is", "muted ones are"))
+            )
+        return join(parts)
 
     @property
     def extent(self) -> Text:
@@ -99,7 +112,7 @@ class Wording:
         names = listing((code(PurePosixPath(each).name) for each in left), NAMES_SHOWN)
         if len(left) == len(everyone):
             return say("Affected: {}.", names)
-        verb = "fixed" if self._is_about_files else "recovered"
+        verb = "closed" if self._unrecovered else "fixed" if self._is_about_files else "recovered"
         return say(
             "*{} of {} {}.* Still affected: {}.", len(everyone) - len(left), len(everyone), verb, names
         )
@@ -119,13 +132,27 @@ class Wording:
             parts.append(
                 say("💤 Snoozed by {} until {}", person(incident.snoozed_by), incident.snoozed_until)
             )
-        if incident.episode > 1:
-            parts.append(say("Came back {}", counted(incident.episode - 1, "time")))
+        if self.tally.episode > 1:
+            parts.append(say("Came back {}", counted(self.tally.episode - 1, "time")))
         waived = [line for line in self.tally.lines if line.waived_by]
         if waived:
             runs = counted(len(runs_of(waived)), "run")
             parts.append(say("{} waived by {}", runs, person(waived[-1].waived_by)))
         return join(parts, " · ")
+
+    @property
+    def _unrecovered(self) -> list[Row]:
+        """The last line of each subject whose trouble ended without a recovery."""
+        still_open = set(subjects_of(self.tally.open))
+        ended = sorted((line for line in self.tally.lines if line.subject not in still_open), key=end_order)
+        last = {line.subject: line for line in ended}
+        return [line for line in last.values() if line.ending not in RECOVERIES]
+
+    @property
+    def _marked(self) -> int:
+        return len(
+            {(each.subject, each.run_id) for each in self.tally.lines if each.ending == "marked-success"}
+        )
 
     @property
     def _is_about_files(self) -> bool:
@@ -138,6 +165,23 @@ class Wording:
             if line.kind == "failure" and line.ending != "superseded":
                 by_task[line.task_id] = by_task.get(line.task_id, 0) + line.indexes
         return max(by_task.values(), default=0)
+
+
+def way_it_ended(ended: Row) -> Text:
+    """For an ending that is not among `RECOVERIES`."""
+    if ended.ending == "corrected" and ended.ended_by:
+        return say("moved to incident {}, now that its log has arrived", ended.ended_by)
+    by = say(" by {}", person(ended.ended_by)) if ended.ended_by else Text()
+    return {
+        "resolved": say("resolved{}", by),
+        "expected": say("marked as expected{}", by),
+        "unexpected": say("no longer expected"),
+        "marked-success": say("marked as a success{}, with the work not done", by),
+        "marked-failed": say("marked as failed{}", by),
+        "superseded": say("not recovered, but now failing in another way"),
+        "corrected": say("closed, as its log shows a cause that needs no alert"),
+        "deleted": say("closed, as Airflow no longer has the run"),
+    }[ended.ending]
 
 
 def without_file_name(finding: Finding) -> Text:
