@@ -56,7 +56,7 @@ async def _may_read(sites: Sites, rights: Rights, user: str, entry: Entry) -> bo
     try:
         for deployment, dag_id in entry.dags:
             for name in [deployment] if deployment else sites.writers:
-                await rights.require_reader(user, sites.look_at(name), dag_id)
+                await rights.require_reader(user, sites.look_at(name), dag_id, existed=True)
     except UserError:
         return False
     return True

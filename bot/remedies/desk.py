@@ -109,7 +109,7 @@ class Remedies:
 
     async def readable_by(
         self, user: str, deployment: Deployment
-    ) -> Callable[[str | None, tuple[str, ...]], bool]:
+    ) -> Callable[[str | None, tuple[str, ...] | None], bool]:
         return await self._rights.readable_by(user, deployment.name)
 
     async def is_operator(self, user: str) -> bool:
