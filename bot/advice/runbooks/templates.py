@@ -11,8 +11,9 @@ from jinja2 import StrictUndefined, Template, TemplateSyntaxError, Undefined, me
 from jinja2.runtime import Context
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from bot.advice.runbooks.markdown import Slots
+from bot.advice.runbooks.markdown import Placeholder, Slots, one_line
 from bot.advice.runbooks.model import Passage, RunbookContext, RunbookError
+from bot.advice.runbooks.quoting import Quoted
 from bot.advice.runbooks.settings import setting_markdown
 from bot.diagnosis.findings import Thing
 
@@ -69,7 +70,9 @@ def _finalize(context: Context, value: object) -> str:
     if isinstance(value, Thing):
         value = value.name
     rendering: _Rendering = context[_Rendering.KEY]
-    return rendering.slots.hold("" if value is None else str(value))
+    if isinstance(value, _Unknown):
+        value = Placeholder(value)
+    return rendering.slots.hold(value if isinstance(value, str) else "" if value is None else str(value))
 
 
 @pass_context
@@ -91,6 +94,11 @@ def _join(items: Iterable[object], separator: str = "") -> str:
     return joined
 
 
+def _quote(value: object) -> Quoted:
+    # Shortened first, because a cut afterwards would take the closing quote.
+    return Quoted(shlex.quote(one_line(value.name if isinstance(value, Thing) else str(value))))
+
+
 def _round(value: float, precision: int = 0) -> float:
     return round(float(value), precision)
 
@@ -104,7 +112,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         self.filters = {name: self.filters[name] for name in _JINJA_FILTERS} | {
             "join": _join,
             "round": _round,
-            "quote": lambda value: shlex.quote(str(value)),
+            "quote": _quote,
             "our meter": _metered,
         }
 
