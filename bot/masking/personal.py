@@ -20,7 +20,7 @@ _AFTER_A_LOGIN = re.compile(rb":(?:[/~]|\d|[\w-]+/| Permission denied)")
 _SAMPLES = (b"you@example.com", b"me@example.com")
 
 # A row's number or day finds it again, and says nothing about a person.
-_SERIALS = re.compile(rb"(?:(?:\d{1,8}|20\d\d-\d\d-\d\d|null|None|\*{3})(?:, ?|-|$))*|\(\)|\{\}")
+_SERIALS = re.compile(rb"(?:(?:\d{1,8}|20\d\d-\d\d-\d\d|null|None|\*{3})(?:, ?|$))*|\(\)|\{\}")
 _ROW = (
     r"(?i)(?:\b(?:insert|replace|merge) (?:ignore )?into [^\n]*?\bvalues ?\(|\bupdate [\w.\"`]+ set "
     r"|(?-i:\bRow\(\w+=)|row with column values \()([^\n]*)"

@@ -18,15 +18,13 @@ QUOTED = r"""(?:b?"((?:[^"\\\n]|\\.)*)|b?'((?:[^'\\\n]|\\.)*)|\\+["']((?:[^\\\n]
 
 # Stands where a secret would, and says where it comes from or that there is none.
 PLACEHOLDER = re.compile(
-    rb"\$[A-Z_]+|\$\{[\w.]+\}|\$\(.*|\$?\{\{.*|\{[a-z_.]*(?:pass|pw|token|secret|key)[a-z_]*\}"
+    rb"\$[A-Z_]+|\$\{[\w.]+\}|\$\(.*|\$?\{\{.*|\{[a-z_.]{,40}(?:pass|pw|token|secret|key)[a-z_]{,40}\}"
     rb"|%s|%\(\w+\)s|\{\}|<[A-Za-z_ -]+>|\[?(?i:redacted|hidden|masked)\]?"
 )
 _UUID = re.compile(rb"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _CHUNK = re.compile(rb"[A-Za-z0-9+]{8,}")
 _RUN = re.compile(rb"[A-Z]?[a-z]+|[A-Z]+|\d+")
-_WORDS_OR_STAMP = re.compile(
-    rb"(?:[A-Z]?[a-z]{3,}|[A-Z]?[a-z]{2}(?=[A-Z])|\d{1,2}(?=[A-Z]))+\d*|\d+T[\d+]+Z?"
-)
+_WORD_OR_TIME = re.compile(rb"(?:^|[A-Z])[a-z]{3,}|\d{8}T\d{4,}")
 
 
 def compile_pattern(pattern: str | bytes) -> Any:
@@ -66,6 +64,6 @@ class Rule:
 def looks_random(value: bytes) -> bool:
     """Whether a program made it up, as it would a key, and no person named it."""
     return bool(_UUID.fullmatch(value)) or any(
-        len(_RUN.findall(chunk)) >= 4 and not _WORDS_OR_STAMP.fullmatch(chunk)
+        len(_RUN.findall(chunk)) >= 4 and len(_WORD_OR_TIME.sub(b"", chunk)) > 0.4 * len(chunk)
         for chunk in _CHUNK.findall(value[:200])
     )

@@ -56,3 +56,18 @@ def test_no_part_of_a_secret_is_left(line):
 @pytest.mark.parametrize("line", lines_of("needed.txt"))
 def test_what_an_engineer_needs_is_kept(line):
     assert Masker().mask(filled(line, made_up(0))) == re.sub("«.*?»", "***", line)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "key=" + "a" * 150 + "1a1a",
+        "Key (day)=(" + "2026-01-01-" * 100 + "x) already exists",
+        "password='{" + "key" * 50_000 + "'",
+        "pwd={ " * 5000,
+    ],
+    ids=lambda line: line[:12],
+)
+def test_lines_that_invite_backtracking_are_masked_to_a_stable_result(line):
+    once = Masker().mask(line)
+    assert Masker().mask(once) == once
