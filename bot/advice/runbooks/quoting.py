@@ -24,7 +24,7 @@ class Quoted(str):
 
 
 def spelled(value: str, label: str | None, before: str) -> str:
-    """`label` is a fence's language, or None in inline code. `before` is the template's code up to the value."""
+    """`label` is a fence's language, or None in inline code. `before` is the code up to the value."""
     line = before.replace("\\\n", " ").rpartition("\n")[2]
     language = _LABELS.get(label or "") or _guessed(before, line)
     if quoted := _open_string(before, language):
