@@ -13,12 +13,20 @@ def serve(config: ConfigOption = None) -> None:
     """Run the bot."""
     import asyncio
 
+    import structlog
+
+    from bot.advice.runbooks import Library
     from bot.logs import configure_logs
     from bot.masking import Masker
     from bot.settings.load import load_settings
+    from bot.settings.review import review
 
     settings = load_settings(config)
     configure_logs(Masker(settings.mask, settings.secrets()).mask)
+    for doubt in review(settings, Library.load(settings.runbooks).causes):
+        structlog.get_logger().warning(
+            "a setting may not do what it says", key=doubt.key, problem=doubt.message
+        )
     asyncio.run(_serve_until_signalled(settings))
 
 

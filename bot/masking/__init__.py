@@ -39,15 +39,18 @@ def strip_controls(text: str) -> str:
 
 
 class Masker:
-    """Replaces secrets with `***`. A team's pattern masks its groups, or its whole match if it has none."""
+    """Replaces secrets with `***`. A team's pattern masks its groups, or its whole match if it has none.
+
+    In a team's pattern, `^` and `$` are the ends of a line.
+    """
 
     def __init__(self, extra_patterns: Iterable[str] = (), secrets: Iterable[str] = ()) -> None:
         literals = {form for secret in secrets for form in _spellings(strip_controls(secret).strip())}
         self._literals = [literal.encode() for literal in literals]
-        rules = [Rule(pattern) for pattern in extra_patterns]
+        rules = [Rule(f"(?m){pattern}") for pattern in extra_patterns]
         for rule in rules:
             compiled(rule.pattern)  # a faulty one is refused now, not at the first log
-        self._finders = (*_FINDERS, *rules)
+        self._finders: tuple[Finder, ...] = (*_FINDERS, *rules)
 
     def mask(self, text: str) -> str:
         data = strip_controls(text).encode()

@@ -11,6 +11,7 @@ from bot.settings.fields import (
     ChannelName,
     ChatIds,
     Duration,
+    IdPatterns,
     Patterns,
     Secret,
     Section,
@@ -45,6 +46,15 @@ def _weekday(name: str) -> str:
         if len(name) >= 3 and day.startswith(name.lower()):
             return day
     raise ValueError(f'expected a day such as "mon", not {name!r}')
+
+
+def _one_dag(dag_id: str) -> str:
+    if not re.fullmatch(r"[\w.-]+", dag_id):
+        raise ValueError(
+            f"expected the id of one DAG, not {dag_id!r}. Give each DAG a deadline of its own, "
+            "and name its deployment in `deployments`"
+        )
+    return dag_id
 
 
 def _mention(text: str) -> str:
@@ -84,11 +94,11 @@ Weekdays = Annotated[tuple[Annotated[str, AfterValidator(_weekday)], ...], Befor
 class Match(Section):
     """Every list that is given must have an entry that matches."""
 
-    deployments: Patterns = ()
-    dags: Patterns = ()
+    deployments: IdPatterns = ()
+    dags: IdPatterns = ()
     tags: Patterns = ()
     owners: Patterns = ()
-    causes: Patterns = ()
+    causes: IdPatterns = ()
     severities: Severities = ()
 
 
@@ -108,11 +118,11 @@ class Webhook(Match):
 
 
 class Deadline(Section):
-    dag: str
+    dag: Annotated[str, AfterValidator(_one_dag)]
     by: TimeOfDay
     timezone: ZoneName | None = None
     days: Weekdays = WEEK
-    deployments: Patterns = ()
+    deployments: IdPatterns = ()
 
 
 class AlertSettings(Section):
@@ -120,8 +130,8 @@ class AlertSettings(Section):
     routes: tuple[Route, ...] = ()
     webhooks: dict[str, Webhook] = Field(default_factory=dict)
     deadlines: tuple[Deadline, ...] = ()
-    critical_dags: Patterns = ()
-    latest_run_is_enough: Patterns = ()
+    critical_dags: IdPatterns = ()
+    latest_run_is_enough: IdPatterns = ()
     group_within: Period = timedelta(hours=1)
     reopen_within: Period = timedelta(hours=1)
     remind_after: Period = timedelta(minutes=30)

@@ -4,12 +4,16 @@ import os
 import re
 from datetime import timedelta
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationInfo
+
+from bot.errors import UserError
+from bot.masking import compile_pattern
 
 _SECONDS_IN = {
     unit: seconds
@@ -42,6 +46,10 @@ def matches_any(name: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns)
 
 
+def is_pattern(text: str) -> bool:
+    return any(wildcard in text for wildcard in "*?[")
+
+
 def lowercased(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -56,6 +64,37 @@ def _words(value: Any) -> Any:
 
 def _one_or_many(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
+
+
+def _split_at(separators: str, items: tuple[str, ...]) -> tuple[str, ...]:
+    """A blank item stays, and matches nothing: without it the list would be empty, and match everything."""
+    one = rf"(?:\[[^\[\]]*\]|[^{separators}])+"
+    return tuple(
+        part for item in items for part in [*filter(None, map(str.strip, re.findall(one, item)))] or [""]
+    )
+
+
+def _possible_ids(patterns: tuple[str, ...]) -> tuple[str, ...]:
+    for pattern in patterns:
+        if odd := re.search(r"[^\w.*?-]", re.sub(r"\[[^\[\]]*\]", "", pattern)):
+            raise ValueError(
+                f"{pattern!r} can match nothing, because no id has {odd[0]!r} in it. "
+                'Give ids or shell-style patterns, such as ["sales", "billing_*"]'
+            )
+    return patterns
+
+
+def _mask(pattern: str) -> str:
+    if any(character < " " and character not in "\t\n" for character in pattern):
+        raise ValueError(
+            'in double quotes, TOML turns "\\b" or the like into a control character, which no log keeps. '
+            "Put the pattern in single quotes"
+        )
+    try:
+        compile_pattern(pattern)
+    except UserError as error:
+        raise ValueError(str(error)) from None
+    return pattern
 
 
 def _beside_the_config(path: Path, info: ValidationInfo) -> Path:
@@ -97,6 +136,10 @@ def _chat_id(text: str) -> str:
 
 def _channel(text: str) -> str:
     pasted = re.search(r"(?:/archives/|<#)([CG][A-Z0-9]+)", text)
+    if not pasted and re.search(r"[\s,;*]", text):
+        raise ValueError(
+            f"expected one channel's name, id or link, not {text!r}. For a second one, add a route"
+        )
     return pasted[1] if pasted else text
 
 
@@ -111,7 +154,11 @@ Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Secret = Annotated[SecretStr, Field(min_length=1), BeforeValidator(_secret)]
 LocalPath = Annotated[Path, AfterValidator(_beside_the_config)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
-Patterns = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+# Tags and owners may have spaces in them. The ids of DAGs, tasks, deployments and causes may not.
+Patterns = Annotated[Texts, AfterValidator(partial(_split_at, ","))]
+IdPatterns = Annotated[Texts, AfterValidator(partial(_split_at, r",;\s")), AfterValidator(_possible_ids)]
+Masks = Annotated[tuple[Annotated[str, AfterValidator(_mask)], ...], BeforeValidator(_one_or_many)]
 ChatIds = Annotated[tuple[Annotated[str, AfterValidator(_chat_id)], ...], BeforeValidator(_words)]
 ChannelName = Annotated[str, AfterValidator(_channel)]
 ZoneName = Annotated[str, AfterValidator(_zone)]

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from bot.fix_ids import FixId
-from bot.settings.fields import ChatIds, Duration, Patterns, Section, matches_any
+from bot.settings.fields import ChatIds, Duration, IdPatterns, Patterns, Section, matches_any
 
 
 def _hyphenated(value: Any) -> Any:
@@ -26,8 +26,8 @@ NewTaskPolicy = Annotated[Literal["expect", "mark-success", "fail"], BeforeValid
 class Scope(Section):
     """Every list that is given must match. Within a list, one match is enough."""
 
-    deployments: Patterns = ()
-    dags: Patterns = ()
+    deployments: IdPatterns = ()
+    dags: IdPatterns = ()
     tags: Patterns = ()
 
     def covers_deployment(self, deployment: str) -> bool:
@@ -52,7 +52,7 @@ class Grant(Readers):
 
 
 class NeverRetry(Scope):
-    tasks: Patterns = ("*",)
+    tasks: IdPatterns = ("*",)
     reason: Annotated[str, Field(min_length=1, max_length=300)]
 
 

@@ -21,6 +21,7 @@ LARGEST_FILE = 1_000_000
 _SIGNS_OF_PASTING = {
     "[“”‘’]": "It has curly quotes; TOML needs straight ones.",
     r"[\u00a0\u202f\u200b]": "It has no-break or zero-width spaces; TOML needs plain ones.",
+    r'"[^"\n]*\\[^"\\btnfru\n]': "A backslash in double quotes is an escape; put patterns in single quotes.",
     r"(?m)^ *```": "It has a ``` line copied from Markdown; remove it.",
 }
 

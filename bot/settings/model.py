@@ -22,11 +22,12 @@ from bot.settings.fields import (
     ChannelName,
     ChatIds,
     LocalPath,
-    Patterns,
+    Masks,
     Secret,
     Section,
     WebAddress,
     lowercased,
+    matches_any,
 )
 from bot.settings.fixes import FixSettings
 from bot.settings.reports import ReportSettings
@@ -54,6 +55,12 @@ def _database_url(url: SecretStr) -> SecretStr:
     return url
 
 
+def _command(name: str) -> str:
+    if len(name.lstrip("/").split()) != 1:
+        raise ValueError('expected one word, such as "/airflow"')
+    return "/" + name.lstrip("/").lower()
+
+
 def _default_database_url() -> SecretStr:
     return SecretStr(f"sqlite:///{user_data_path('dagmedic') / 'dagmedic.db'}")
 
@@ -63,7 +70,7 @@ class SlackSettings(Section):
     app_token: Secret | None = None
     signing_secret: Secret | None = None
     api_url: WebAddress = "https://slack.com/api/"
-    command: Annotated[str, AfterValidator(lambda name: "/" + name.lstrip("/").lower())] = "/airflow"
+    command: Annotated[str, AfterValidator(_command)] = "/airflow"
 
 
 class Settings(Section):
@@ -81,7 +88,7 @@ class Settings(Section):
     poll_seconds: Annotated[float, Field(ge=0, le=86400)] = 30
     keep_days: Annotated[int, Field(ge=1, le=36500)] = 90
     excerpts: Annotated[Literal["masked", "exception-type", "none"], BeforeValidator(lowercased)] = "masked"
-    mask: Patterns = ()
+    mask: Masks = ()
     runbooks: LocalPath | None = None
     diagnosis: DiagnosisSettings = DiagnosisSettings()
     alerts: AlertSettings = AlertSettings()
@@ -94,6 +101,10 @@ class Settings(Section):
         if len({name.lower() for name in deployments}) < len(deployments):
             raise ValueError("two names differ only in letter case")
         return deployments
+
+    def deployments_among(self, patterns: tuple[str, ...]) -> list[str]:
+        """The deployments that a rule applies to: all of them if it names none."""
+        return [name for name in self.deployments if not patterns or matches_any(name, patterns)]
 
     def secrets(self) -> tuple[str, ...]:
         in_database_url = urlsplit(self.database_url.get_secret_value()).password

@@ -5,13 +5,13 @@ from typing import Annotated
 
 from pydantic import Field, StringConstraints, field_validator
 
-from bot.settings.fields import Patterns, Section
+from bot.settings.fields import Section, Texts
 
 MOST_SOURCES = 8
 
 _FILLERS = frozenset({"the", "my", "our", "for", "of"})
 
-Sources = Annotated[Patterns, Field(min_length=1, max_length=MOST_SOURCES)]
+Sources = Annotated[Texts, Field(min_length=1, max_length=MOST_SOURCES)]
 
 
 def alias_key(name: str) -> str:

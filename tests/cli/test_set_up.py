@@ -1,5 +1,7 @@
 """`why`, `doctor`, `manifest` and `serve` as real processes, on good settings and bad."""
 
+from importlib.metadata import version
+
 import pytest
 import yaml
 
@@ -69,6 +71,20 @@ async def test_doctor_lists_every_fault_with_its_remedy(slack, everything):
     for words in ("Check AIRFLOW_USERNAME", "Copy SLACK_APP_TOKEN", "Add commands", "archived"):
         assert words in remedies
     assert "mistyped" not in ran.out
+
+
+async def test_doctor_catches_a_deadline_for_a_mistyped_dag(everything, tmp_path):
+    (tmp_path / "typo.toml").write_text('[[alerts.deadlines]]\ndag = "sails"\nby = "07:00"')
+    changes = {"DAGMEDIC_CONFIG": str(tmp_path / "typo.toml"), "DAGMEDIC_POLL_SECONDS": "30"}
+    ran = await dagmedic("doctor", "--json", environment=everything | changes)
+    (fault,) = (check for check in ran.json["checks"] if check["ok"] is False)
+    assert (ran.code, fault["label"]) == (1, "alerts.deadlines[1].dag")
+    assert "Did you mean 'sales'?" in fault["detail"]
+
+
+async def test_the_version_is_the_packages():
+    ran = await dagmedic("--version")
+    assert (ran.code, ran.out.strip()) == (0, f"dagmedic {version('dagmedic')}")
 
 
 async def test_the_minimal_manifest_says_what_it_costs():
