@@ -66,6 +66,7 @@ _LOCATION = re.compile(
     rb"|arn:aws.*|projects/[\w-]+/.*"
 )
 _SECRETS_NAME = re.compile(rb"[a-z][\w.-]*(?:/[a-z][\w.-]*)+")
+_KIND_OF_KEY = re.compile(rb"(?i)\b(?:api|access|secret|account|licen[sc]e) $")
 _BEFORE_A_NAME = re.compile(rb"(?i)(?::\d{12}:|\b(?:specified|find|such|missing|read|fetch|retrieve|get) )$")
 _SAID_OF_A_NAME = re.compile(
     rb"""\\*["']?(?:,\s*["']?key\b| (?:was |is )?not found| does not exist| in namespace)"""
@@ -89,10 +90,10 @@ def named_values(data: bytes) -> Iterator[Span]:
         done = 0
         for found in compiled(place).finditer(data):
             name, at = found[1][-_LONGEST_NAME:], found.end()
-            kind = kind_of(name)
+            before, between = data[max(0, found.start(1) - 40) : found.start(1)], data[found.end(1) : at]
+            kind = "token" if name.lower() == b"key" and _KIND_OF_KEY.search(before) else kind_of(name)
             if at < done or kind in ("public", "other"):
                 continue
-            before, between = data[max(0, found.start(1) - 40) : found.start(1)], data[found.end(1) : at]
             value = _value_at(data, at, before if kind == "password" else None)
             if value is None or _is_no_secret(data, name, before, value):
                 continue

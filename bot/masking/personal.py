@@ -59,6 +59,9 @@ def _fails_luhn(number: bytes) -> bool:
 FINDERS: tuple[Finder, ...] = (
     addresses,
     text_in_rows,
+    # A value may hold line breaks, and a list of rows has one on each line.
+    Rule(r"(?m)Failing row contains \(((?:[^\n]*[^.\n]\n){1,5}?[^\n]*)\)\.$"),
+    Rule(r"(?m)\[parameters: ((?:[^\n]*,\n)+[^\n]*)\]$"),
     Rule(r"(?m)Failing row contains \(([^\n]*?)(?:\)\.(?:\\+n|[\"']|$)|\)?$)"),
     Rule(
         r"(?m)\bKey \([^=\n]*\)=\(([^\n]*?)(?:\) (?:already|is |conflicts)|\)?\.?$)"

@@ -18,6 +18,12 @@ def _is_not_random(value: bytes) -> bool:
     return not looks_random(value)
 
 
+def _is_scheme_or_prose(value: bytes) -> bool:
+    return value.startswith(b"AWS4-") or not (
+        looks_random(value) or re.search(rb"[A-Za-z]\d|\d[A-Za-z]", value)
+    )
+
+
 FINDERS: tuple[Finder, ...] = (
     Rule(
         r"""://[^\s:/"']*:([^\s"']+)@""",
@@ -38,7 +44,7 @@ FINDERS: tuple[Finder, ...] = (
     Rule(rf"(?i)\.login\([^,()\n]+, *{QUOTED}"),
     Rule(r"(?i)basic[._]auth[._]user[._]info\W{1,5}[\w-]+:([^\s\"',]+)"),
     Rule(rf"""(?i)authorization{_HEADER}{_SCHEME} +([^\s"'\\]+)""", _is_word),
-    Rule(rf"""(?i)authorization{_HEADER}([^\s"'\\]+)""", _is_not_random),
+    Rule(rf"""(?i)authorization{_HEADER}([^\s"'\\]+)""", _is_scheme_or_prose),
     Rule(r"""\bresponse=\\*"([0-9a-f]{32,})"""),  # of Digest authentication
     Rule(r"""[?&]u=[^\s&]*&p=([^\s&"']+)"""),
     Rule(r"(?i)\bbearer(?: +|%20)([\w.~+/=-]{16,})", lambda value: re.fullmatch(rb"[a-z_.-]{,24}", value)),
