@@ -1,13 +1,9 @@
 """Who may see an incident, and who may make the bot quieter."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from bot.chat.ports import ChatError
 from bot.errors import UserError
-from bot.fleet import Deployment
-from bot.incidents.profiles import stored_profiles
-from bot.incidents.routing import Profile
 from bot.incidents.screening import Screen, is_partly_withheld, is_wholly_withheld
 from bot.incidents.tally import Tally, tally_by_reference
 from bot.remedies.desk import Remedies
@@ -26,14 +22,6 @@ class Access:
             for each in self.runtime.fleet.deployments
         }
         return Screen(self.runtime, lambda name, profile: tests[name](profile.dag_id, profile.known_tags))
-
-    async def reading_test(self, user: str, deployment: Deployment) -> Callable[[str | None], bool]:
-        screen = await self.screen(user)
-        async with self.runtime.database.transaction() as transaction:
-            known = await stored_profiles(transaction, deployment.name)
-        return lambda dag_id: screen.shows(
-            deployment.name, known.get(dag_id or "") or Profile(dag_id, is_known=not dag_id)
-        )
 
     async def to_read(self, user: str, reference: str) -> Tally:
         """As much of it as the user may see."""

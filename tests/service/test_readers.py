@@ -143,6 +143,24 @@ async def test_sharing_shows_a_channel_only_what_everyone_may_see(router, user):
     assert private_words_in(shared) == []
 
 
+@pytest.mark.parametrize(
+    ("command", "about"),
+    [
+        ("why", "payroll"),
+        ("eta", "payroll"),
+        ("eta", "sales"),
+        ("when", "payroll"),
+        ("check", "payroll"),
+        ("status", ""),
+    ],
+)
+async def test_an_answer_about_it_is_shared_only_in_its_own_channel(router, command, about):
+    answer = await ask(router, READER, command, about)
+    with pytest.raises(UserError, match="did not share it"):
+        await press(router, READER, answer, "Share")
+    assert "payroll" in words_of((await press(router, READER, answer, "Share", "CFINANCE")).shared[0])
+
+
 @CHAINS
 async def test_the_runbook_of_the_root_opens_only_for_its_readers(router):
     answer = await ask(router, READER, "why")
@@ -160,6 +178,24 @@ async def test_it_is_not_named_as_waiting_downstream(router, airflow):
     airflow.change(airflow.dags["payroll"], tags=("finance",))
     assert "DAG payroll" in words_of(await ask(router, READER, "why", "orders"))
     assert "payroll" not in repr(await ask(router, COLLEAGUE, "why", "orders"))
+
+
+@pytest.mark.parametrize("command", ["why", "eta", "when", "check"])
+async def test_its_name_is_suggested_only_to_its_readers(router, command):
+    async def said_to(user):
+        try:
+            return repr(await ask(router, user, command, "payrol"))
+        except UserError as error:
+            return str(error)
+
+    assert "payroll" in await said_to(READER)
+    assert "payroll" not in await said_to(COLLEAGUE)
+
+
+async def test_a_refusal_does_not_name_it(router):
+    with pytest.raises(UserError, match="not allowed to read about that DAG") as refusal:
+        await ask(router, COLLEAGUE, "why", "payroll")
+    assert "payroll" not in str(refusal.value)
 
 
 async def test_its_buttons_stay_shut_once_it_is_deleted_with_its_tags(router, airflow):
