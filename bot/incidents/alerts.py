@@ -97,7 +97,7 @@ class Alerts:
         if not tally.open:
             return Message(words.headline, (Buttons(tuple(buttons)), Note(words.handling)))
         if not tally.incident.acknowledged_by:
-            buttons.append(Button("Acknowledge", "acknowledge", tally.reference))
+            buttons.append(Button("Acknowledge", "acknowledge", tally.as_shown))
         why = say(
             "It began at {}. Operators, and those who may read about it, can open the details.",
             tally.began_at,
@@ -112,7 +112,7 @@ class Alerts:
         is_one = len(tally.subjects) == 1
         buttons = await self._bulk_retry(deployment, tally, least=2 if is_one and finding.fixes else 1)
         if not tally.incident.acknowledged_by:
-            buttons.append(Button("Acknowledge", "acknowledge", tally.reference))
+            buttons.append(Button("Acknowledge", "acknowledge", tally.as_shown))
         if is_partly_withheld(tally) or (finding.root and finding.root.cause == WITHHELD):
             buttons.append(_details_button(tally))
         card = await self._cards.draw(
@@ -232,13 +232,17 @@ def _details_button(tally: Tally) -> Button:
 
 
 def _menu(tally: Tally) -> list[Button]:
-    entries = {"Snooze…": "snooze", "Resolve": "resolve"}
+    entries = {"End snooze": "end-snooze"} if tally.incident.snoozed_until else {"Snooze…": "snooze"}
+    entries["Resolve"] = "resolve"
     if len(tally.subjects) == 1:
         entries["Expected…"] = "expected"
     entries["Wrong cause?"] = "wrong-cause"
     if tally.owed_runs:
         entries["Waive owed runs…"] = "waive"
-    return [Button(label, action, tally.reference) for label, action in entries.items()]
+    return [
+        Button(label, action, tally.as_shown if action == "resolve" else tally.reference)
+        for label, action in entries.items()
+    ]
 
 
 def _paragraphs(*texts: Text) -> tuple[Paragraph, ...]:

@@ -16,12 +16,12 @@ from bot.incidents.mutes import mutes_in_force
 from bot.incidents.screening import Screen
 from bot.incidents.tables import audiences, incidents, occurrences
 from bot.incidents.tally import Tally, is_unfinished, tallies_where
-from bot.incidents.wording import Wording
+from bot.incidents.wording import Wording, way_it_ended
 from bot.remedies.desk import Remedies
 from bot.runtime import Runtime
 from bot.store.database import Transaction
 from bot.store.jobs import Job
-from bot.text import Text, counted, person, say
+from bot.text import Text, counted, say
 
 DIGEST_JOB = "digest"
 USUAL_TIME = time(9)  # for routes in digest mode, when no time is set
@@ -119,7 +119,7 @@ class Digest:
 
     def _ended(self, tally: Tally) -> Text:
         words, last = Wording(self._runtime, tally), tally.last_to_end
-        how = _ENDINGS.get(last.ending) or say("{} marked it {}", person(last.ended_by), last.ending)
+        how = _ENDINGS.get(last.ending) or say("it was {}", way_it_ended(last))
         took = last.ended_at - tally.began_at
         return say("*{}:* {}. After {}, {} (#{}).", words.name, words.trouble, took, how, tally.incident.id)
 

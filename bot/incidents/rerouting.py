@@ -2,6 +2,8 @@
 
 from datetime import datetime, timedelta
 
+import sqlalchemy as sa
+
 from bot.incidents.announcer import Announcer
 from bot.incidents.audiences import REROUTE_JOB, add_audience
 from bot.incidents.ledger import lock_incidents
@@ -28,10 +30,15 @@ class Rerouting:
             return None
         profile = (await profiles_of(runtime, deployment, [dag_id]))[dag_id]
         column = occurrences.c
+        is_news = sa.exists().where(
+            audiences.c.incident_id == column.incident_id,
+            audiences.c.subject == column.subject,
+            ~audiences.c.inherited,
+        )
         still_open = (
             occurrences.select()
             .with_only_columns(
-                column.incident_id, column.subject, column.dag_id, column.cause, column.inherited
+                column.incident_id, column.subject, column.dag_id, column.cause, (~is_news).label("inherited")
             )
             .filter_by(deployment=name, dag_id=dag_id, state="open")
             .distinct()
