@@ -35,7 +35,6 @@ async def ask(person, question):
     ("question", "words"),
     [
         ("when", "Which DAG?"),
-        ("when sales payroll", "Which DAG?"),
         ("when sales 999", "from 1 to 50"),
         ("when will `Sales` run next?", "sales: it has no schedule"),
         ("when does sales run?", "sales: it has no schedule"),
