@@ -52,5 +52,5 @@ def demo(
         Incidents(Stage(airflow.api, airflow.dags_folder)) as incidents,
     ):
         progress("Starting the bot and the chat page")
-        asyncio.run(show(airflow, incidents, address, port, on_ready))
+        asyncio.run(show(airflow, incidents, address, port, on_ready, progress))
     print("Stopped.")

@@ -12,6 +12,7 @@ from bot.demo.airflow import LOGINS, LocalAirflow, free_port
 from bot.demo.chat import SlackStandIn
 from bot.demo.chat.workspace import ALERTS, OPERATORS
 from bot.demo.incidents import Incidents
+from bot.demo.keeper import Keeper
 from bot.service import serving
 from bot.settings.load import load_settings
 from bot.settings.model import Settings
@@ -74,15 +75,21 @@ async def show(
     address: BotAddress,
     page_port: int,
     on_ready: Callable[[str], None],
+    on_trouble: Callable[[str], None],
 ) -> None:
     """Runs until it is cancelled."""
     async with SlackStandIn(port=page_port) as slack:
         _fill_sidebar(slack, airflow, incidents)
+        welcome = slack.sidebar.note
+
+        def report(news: str) -> None:
+            slack.sidebar.note = f"{welcome} ⚠️ {news}"
+            on_trouble(news)
+
         async with serving(_settings(airflow, slack, address)):
             await slack.connected()
             on_ready(slack.url)
-            await _in_background(incidents.stage)
-            await asyncio.Event().wait()
+            await asyncio.gather(Keeper(airflow.sandbox, report).run(), _in_background(incidents.stage))
 
 
 def _settings(airflow: LocalAirflow, slack: SlackStandIn, address: BotAddress) -> Settings:

@@ -38,6 +38,7 @@ class Sandbox:
         self.folder = Path(tempfile.mkdtemp(prefix=f"dagmedic-{name}-")).resolve()
         self._user = user
         self._running: dict[str, subprocess.Popen[bytes]] = {}
+        self._commands: dict[str, tuple[Sequence[str], Mapping[str, str]]] = {}
         if user:
             shutil.chown(self.folder, user)
         self._watchdog = subprocess.Popen(
@@ -47,8 +48,17 @@ class Sandbox:
     def start(self, name: str, command: Sequence[str], environment: Mapping[str, str]) -> None:
         if name in self._running:
             return
+        self._commands[name] = command, environment
         with self.log(name).open("ab") as log:
             self._running[name] = self._spawn(name, command, environment, log.fileno(), log.fileno())
+
+    def restart(self, name: str) -> None:
+        self.stop(name)
+        self.start(name, *self._commands[name])
+
+    def exited(self) -> dict[str, int]:
+        """The exit codes of the processes that ended without being stopped."""
+        return {name: code for name, process in self._running.items() if (code := process.poll()) is not None}
 
     def run(self, command: Sequence[str], environment: Mapping[str, str]) -> str:
         """Runs a command to its end and returns its standard output."""
@@ -61,9 +71,8 @@ class Sandbox:
     def wait_until_ready(self, name: str, is_ready: Callable[[], bool]) -> None:
         deadline = time.monotonic() + START_SECONDS
         while not is_ready():
-            for other, process in self._running.items():
-                if process.poll() is not None:
-                    raise self._failure(other, f"exited with code {process.returncode}")
+            for other, code in self.exited().items():
+                raise self._failure(other, f"exited with code {code}")
             if time.monotonic() > deadline:
                 raise self._failure(name, f"was not ready after {START_SECONDS} s")
             time.sleep(0.25)

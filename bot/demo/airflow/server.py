@@ -67,8 +67,8 @@ class LocalAirflow:
             if self.postgres:
                 self._progress("Starting PostgreSQL")
                 stack.enter_context(self.postgres)
-            self._sandbox = stack.enter_context(closing(Sandbox("airflow")))
-            self.home = self._sandbox.folder
+            self.sandbox = stack.enter_context(closing(Sandbox("airflow")))
+            self.home = self.sandbox.folder
             self.dags_folder = self.home / "dags"
             self._environment = self._build_environment()
             self._prepare_database()
@@ -84,13 +84,13 @@ class LocalAirflow:
     def start(self, *components: Component) -> None:
         """Starts those that are not running, and waits until Airflow calls them healthy."""
         for component in components:
-            self._sandbox.start(component, self._command(component), self._environment_of(component))
+            self.sandbox.start(component, self._command(component), self._environment_of(component))
         for component in components:
             self._wait_until_healthy(component)
 
     def stop(self, component: Component) -> None:
         """Stopping the scheduler also ends the tasks that it runs."""
-        self._sandbox.stop(component)
+        self.sandbox.stop(component)
 
     def restart(self, component: Component) -> None:
         self.stop(component)
@@ -98,14 +98,14 @@ class LocalAirflow:
 
     def cli(self, *arguments: str) -> str:
         """Runs `airflow ARGUMENTS` against this server and returns what it printed."""
-        return self._sandbox.run([self._installation.program("airflow"), *arguments], self._environment)
+        return self.sandbox.run([self._installation.program("airflow"), *arguments], self._environment)
 
     def log(self, component: Component) -> str:
-        return self._sandbox.log(component).read_text(errors="replace")
+        return self.sandbox.log(component).read_text(errors="replace")
 
     def _wait_until_healthy(self, component: Component) -> None:
         part = "metadatabase" if component == "api" else component.replace("-", "_")
-        self._sandbox.wait_until_ready(component, lambda: self.api.is_healthy(part))
+        self.sandbox.wait_until_ready(component, lambda: self.api.is_healthy(part))
 
     def _command(self, component: Component) -> list[str]:
         airflow = self._installation.program("airflow")
@@ -168,9 +168,7 @@ class LocalAirflow:
         if self.major == 2:
             script = Path(__file__).with_name("create_logins.py").read_text()
             logins = [f"{name}:{password}" for name, password in LOGINS.items()]
-            self._sandbox.run(
-                [self._installation.program("python"), "-c", script, *logins], self._environment
-            )
+            self.sandbox.run([self._installation.program("python"), "-c", script, *logins], self._environment)
 
     def _save_database(self, template: Path) -> None:
         draft = template.with_suffix(".draft")
