@@ -6,7 +6,7 @@ from functools import partial
 from textwrap import shorten
 
 from bot.airflow.backoff import is_overloaded
-from bot.airflow.changes import OutcomeUnknownError
+from bot.airflow.changes import OutcomeUnknownError, ServerError
 from bot.airflow.faults import NetworkError
 from bot.airflow.messages import JSON, Reason, Reply, Request, RequestError, Row
 from bot.airflow.queries import AirflowUnreachableError
@@ -83,7 +83,8 @@ class Api:
         """Sent once. Raises OutcomeUnknownError too; after any other error, nothing has changed."""
         reply = await self._session.authorized(release.major, request, self._deliver_write)
         if reply.status >= 500:
-            raise self.outcome_unknown(f"answered HTTP {reply.status}")
+            doubt = self.outcome_unknown(f"answered HTTP {reply.status}")
+            raise ServerError(str(doubt), self._answer_in(reply)) if _is_airflows_error(reply) else doubt
         await self._require_success(release, reply)
         if not (isinstance(reply.json, dict) if has_answer else reply.status == 201):
             raise self.outcome_unknown("answered with something other than its API's reply")
@@ -160,5 +161,14 @@ class Api:
         reason = _REASON_OF_STATUS.get(reply.status, "failed" if reply.status >= 500 else "invalid")
         if reason == "forbidden":
             raise RequestError(reason, "this login may not read it")
+        raise RequestError(reason, self._answer_in(reply))
+
+    def _answer_in(self, reply: Reply) -> str:
         said = shorten(self.mask(reply.detail[:10_000]), 300, placeholder=" …").rstrip(".")
-        raise RequestError(reason, f"Airflow answered HTTP {reply.status}" + (f": {said}" if said else ""))
+        return f"Airflow answered HTTP {reply.status}" + (f": {said}" if said else "")
+
+
+def _is_airflows_error(reply: Reply) -> bool:
+    """A proxy's error proves nothing, as Airflow may still be working on the request behind it."""
+    is_a_crash = reply.text == "Internal Server Error" or ("Ooops!" in reply.text and "Airflow" in reply.text)
+    return (reply.status in (500, 503) and reply.is_api_error) or (reply.status == 500 and is_a_crash)

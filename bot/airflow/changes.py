@@ -26,6 +26,14 @@ class OutcomeUnknownError(UserError):
     """The request may have been applied. Only Airflow's state can tell; never send it again blindly."""
 
 
+class ServerError(OutcomeUnknownError):
+    """Airflow itself answered with an error. It has finished with the request, so its state now is final."""
+
+    def __init__(self, message: str, answer: str) -> None:
+        super().__init__(message)
+        self.answer = answer
+
+
 @dataclass(frozen=True)
 class ChosenTask:
     task_id: str

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from bot.chat.blocks import Button, Message, Note, Paragraph
+from bot.chat.blocks import Block, Button, Message, Note, Paragraph
 from bot.chat.ports import Conversation
 from bot.errors import UserError
 from bot.remedies import ledger
@@ -13,7 +13,7 @@ from bot.remedies.records import IN_FLIGHT, OPEN, WENT_WRONG, Order, OrderState,
 from bot.remedies.rights import DeniedError
 from bot.remedies.site import NotApplicableError
 from bot.store.database import Transaction
-from bot.text import Text, join, person, say
+from bot.text import Text, counted, join, person, say
 
 STEER = "steer"
 BAR_WIDTH = 12
@@ -38,15 +38,30 @@ class Batch(Procedure):
     async def authorize_steering(self, user: str, order: Order, steps: list[Step]) -> None:
         await self.authorize(user, order.deployment, order.fix)
 
-    async def refuse_a_second(self, scope: str) -> None:
+    async def to_replace(self, user: str, scope: str) -> tuple[list[str], tuple[Block, ...]]:
+        """The tokens of the paused or stopped orders that a new one would cancel, and a warning of that."""
+        column, tokens, warnings = ledger.orders.c, [], []
         async with self.journal.runtime.database.transaction() as transaction:
-            running = await ledger.find_orders(
-                transaction, ledger.orders.c.scope == scope, ledger.orders.c.state == "running"
+            rivals = await ledger.find_orders(transaction, column.scope == scope, column.state.in_(OPEN))
+            found = [(rival, await ledger.steps_of(transaction, rival)) for rival in rivals]
+        for rival, steps in found:
+            if rival.state == "running":
+                raise NotApplicableError(
+                    f"{self.title(rival)} is under way. Let it finish, or cancel it first."
+                )
+            await self.authorize_steering(user, rival, steps)
+            tokens.append(rival.token)
+            warnings.append(
+                say(
+                    "⚠️ *This cancels another.* {}, started by {}, is {} with {} not started. "
+                    "To keep it, close this form and resume it.",
+                    self.title(rival),
+                    person(rival.confirmed_by or ""),
+                    rival.state,
+                    counted(len(among(steps, "waiting")), "run"),
+                )
             )
-        if running:
-            raise NotApplicableError(
-                f"{self.title(running[0])} is under way. Let it finish, or cancel it first."
-            )
+        return tokens, tuple(map(Paragraph, warnings))
 
     async def stop(self, order: Order, reason: Text) -> None:
         async with self.journal.runtime.database.transaction() as transaction:
@@ -112,11 +127,13 @@ def ended_since_start(order: Order, steps: list[Step]) -> list[Step]:
 def tally(steps: list[Step]) -> Text:
     counts = (
         (among(steps, "worked"), "succeeded"),
-        (among(steps, "failed", "refused"), "failed"),
+        (among(steps, "failed"), "failed"),
+        (among(steps, "refused"), "refused by Airflow"),
         (among(steps, "expected"), "failed as expected"),
         (among(steps, "unknown"), "unknown"),
         (among(steps, "skipped"), "skipped"),
-        (among(steps, *IN_FLIGHT), "running"),
+        (among(steps, "applied", "recovering"), "running"),
+        (among(steps, "sending"), "not confirmed by Airflow"),
         (among(steps, "waiting"), "not started"),
     )
     return join(f"{len(found):,} {word}" for found, word in counts if found)
@@ -127,6 +144,12 @@ def progress(steps: list[Step]) -> Paragraph:
     filled = BAR_WIDTH * done // len(steps)
     bar = "▰" * filled + "▱" * (BAR_WIDTH - filled)
     return Paragraph(say("{} {} of {}\n{}", bar, f"{done:,}", f"{len(steps):,}", tally(steps)))
+
+
+def hold_up(order: Order, steps: list[Step]) -> tuple[Block, ...]:
+    """Why a write is in doubt, or has not been sent."""
+    pending = among(steps, "sending") + (among(steps, "waiting") if order.state == "running" else [])
+    return tuple(Paragraph(step.remark) for step in pending if step.remark)[:1]
 
 
 def steering(order: Order, steps: list[Step]) -> tuple[Button, ...]:

@@ -8,8 +8,17 @@ from bot.airflow.model import Run
 from bot.chat.blocks import Block, Bullets, Buttons, Choice, Message, Note, Paragraph
 from bot.diagnosis.findings import Fix
 from bot.errors import UserError
-from bot.remedies import risks
-from bot.remedies.batch import ICONS, Batch, ended_since_start, first_few, last_start, progress, steering
+from bot.remedies import commits, risks
+from bot.remedies.batch import (
+    ICONS,
+    Batch,
+    ended_since_start,
+    first_few,
+    hold_up,
+    last_start,
+    progress,
+    steering,
+)
 from bot.remedies.fixes import REMEDIES
 from bot.remedies.lineage import dag_key, upstream_among
 from bot.remedies.procedure import Inputs, Proposal, section
@@ -24,7 +33,6 @@ _READ_AT_ONCE = 4
 _RISKS = (
     say("Where later runs have finished, these run out of order. Untick DAGs that keep a checkpoint."),
     say("The process of a zombie, or a remote job, may still be running."),
-    say("The code is each DAG's latest, unless a versioned bundle keeps the run's own."),
 )
 
 
@@ -63,7 +71,7 @@ class Bulk(Batch):
 
     async def propose(self, user: str, deployment: str, fix: Fix) -> Proposal:
         scope = f"{BULK_RETRY}/{fix.arguments['key']}"
-        await self.refuse_a_second(scope)
+        replaces, warning = await self.to_replace(user, scope)
         owed = list(dict.fromkeys(await self.source(fix.arguments["key"]) if self.source else ()))
         found, left_out = await self._plan_each(user, owed)
         if not found:
@@ -73,17 +81,26 @@ class Bulk(Batch):
         upstream = await upstream_among(sites, [step for step, _ in found])
         found.sort(key=lambda each: (len(upstream[dag_key(each[0])]), each[1].run_after))
         names = list(dict.fromkeys(str(sites[step.deployment].name(step.fix.dag_id)) for step, _ in found))
+        codes = [await commits.of_run(sites[step.deployment], run) for step, run in found]
+        code_lines = commits.lines_for_many(codes) or [say("The code is each DAG's latest.")]
         blocks = (
             Paragraph(say("*Retry up to {} of {}*", counted(len(found), "run"), counted(len(names), "DAG"))),
-            *section("What will change", self._changes(found)),
+            *warning,
+            *section("What will change", [*self._changes(found), *code_lines]),
             *section("Risks", _RISKS),
             *section(f"Left out ({len(left_out)})", first_few(left_out)),
+            *commits.choice_for_many(codes),
             *_boxes(sites, found),
         )
         what = say("runs of {}", listing(map(code, names), most=2))
         steps = tuple(step for step, _ in found)
         return Proposal(
-            fix=fix, what=what, blocks=blocks, steps=steps, scope=scope, memory={"upstream": upstream}
+            fix=fix,
+            what=what,
+            blocks=blocks,
+            steps=steps,
+            scope=scope,
+            memory={"upstream": upstream, "replaces": replaces},
         )
 
     async def recheck(self, user: str, order: Order, steps: list[Step], inputs: Inputs) -> list[Step]:
@@ -94,7 +111,7 @@ class Bulk(Batch):
         if not ticked:
             raise UserError("Tick at least one run.")
         await self.authorize_steering(user, order, ticked)
-        return ticked
+        return commits.as_chosen(ticked, inputs)
 
     async def advance(self, order: Order, steps: list[Step]) -> None:
         if order.state != "running" or not among(steps, "waiting"):
@@ -121,7 +138,7 @@ class Bulk(Batch):
             ahead.add(dag_key(step))
 
     async def draw(self, order: Order, steps: list[Step]) -> Message:
-        blocks: list[Block] = [progress(steps)]
+        blocks: list[Block] = [progress(steps), *hold_up(order, steps)]
         if order.remark:
             blocks.append(Paragraph(order.remark))
         elif order.state == "running" and not among(steps, "worked", "recovering"):

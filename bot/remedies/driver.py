@@ -10,11 +10,11 @@ from bot.outbox.retries import TRIES
 from bot.remedies import ledger
 from bot.remedies.journal import ORDER, Journal, job_kind
 from bot.remedies.procedure import Procedure
-from bot.remedies.records import IN_FLIGHT, OPEN, Order, Step, among
+from bot.remedies.records import HALTED, IN_FLIGHT, Order, Step, among
 from bot.remedies.stepper import Stepper
 from bot.store.database import Transaction
 from bot.store.jobs import Job
-from bot.text import Text, say
+from bot.text import Text, person, say
 
 QUICKEST_LOOK = timedelta(seconds=3)
 SLOWEST_LOOK = timedelta(seconds=30)
@@ -43,10 +43,13 @@ class Driver:
         )
 
     async def cancel(self, transaction: Transaction, order: Order, reason: Text) -> bool:
-        """Nothing more is started. What is in flight is watched to its end."""
-        if was_open := await ledger.change_order(transaction, order, OPEN, state="cancelled", remark=reason):
-            await self.journal.wake(transaction, order)
-        return was_open
+        """End a paused or stopped order, and tell whoever started it. What is in flight is still watched."""
+        if not await ledger.change_order(transaction, order, HALTED, state="cancelled", remark=reason):
+            return False
+        await self.journal.wake(transaction, order)
+        news = say("🚫 {}, this is cancelled. {}", person(order.confirmed_by or ""), reason)
+        await self.journal.announce(transaction, order, Message(news))
+        return True
 
     async def _work(self, job: Job) -> datetime | None:
         runtime = self.journal.runtime
@@ -60,7 +63,9 @@ class Driver:
         if among(steps, "waiting") and (reason := procedure.rights.why_off(procedure.right_for(order.fix))):
             for step in among(steps, "waiting"):
                 await self.stepper.skip(order, step, say("{}", reason))
-        await procedure.advance(*(await self.journal.load(job.key) or loaded))
+        order, steps = await self.journal.load(job.key) or loaded
+        if not any(step.is_resting(runtime.clock()) for step in steps):
+            await procedure.advance(order, steps)
         async with runtime.database.transaction() as transaction:
             # This holds the order, so that no step is added meanwhile.
             await ledger.remember(transaction, order, {})

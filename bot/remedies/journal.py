@@ -61,7 +61,7 @@ class Journal:
     async def move(
         self, order: Order, step: Step, starting: StepState, state: StepState, **values: Any
     ) -> None:
-        if state not in IN_FLIGHT:
+        if state not in ("waiting", *IN_FLIGHT):
             values["ended_at"] = step.ended_at or self.runtime.clock()
         async with self.runtime.database.transaction() as transaction:
             if await ledger.change_step(transaction, step, starting, state=state, **values):

@@ -135,12 +135,22 @@ async def remember(transaction: Transaction, order: Order, memory: Json) -> None
 async def change_step(transaction: Transaction, step: Step, starting: StepState, **values: Any) -> bool:
     searchable = _searchable(values["fix"]) if "fix" in values else {}
     update = steps.update().where(steps.c.id == step.id, steps.c.state == starting)
+    if starting == "sending" and step.sent_at:  # what was seen of one attempt says nothing of the next
+        update = update.where(steps.c.sent_at == step.sent_at)
     return (await transaction.execute(update.values(values | searchable))).rowcount == 1
 
 
 async def keep_only(transaction: Transaction, order: Order, kept: Sequence[Step]) -> None:
     unwanted = (steps.c.order_id == order.id) & steps.c.id.not_in([step.id for step in kept])
     await transaction.execute(steps.delete().where(unwanted))
+
+
+async def store_answers(transaction: Transaction, previewed: Sequence[Step], chosen: Sequence[Step]) -> None:
+    """Keep what the form added to the steps' arguments."""
+    fixes = {step.id: step.fix for step in previewed}
+    for step in chosen:
+        if step.fix != fixes[step.id]:
+            await change_step(transaction, step, "waiting", fix=step.fix)
 
 
 async def rivals_of(transaction: Transaction, order: Order) -> list[Order]:
@@ -165,8 +175,10 @@ async def take_turn(transaction: Transaction, step: Step, now: datetime) -> bool
         sa.select(sa.exists().where(steps.c.target == step.target, steps.c.turn >= step.turn))
     ):
         return False
-    sending = {"state": "sending", "turn": step.turn, "sent_at": now, "fix": step.fix, "before": step.before}
-    return await change_step(transaction, step, "waiting", **sending)
+    checked = {"fix": step.fix, "basis": step.basis, "before": step.before, "remark": Text()}
+    return await change_step(
+        transaction, step, "waiting", state="sending", turn=step.turn, sent_at=now, **checked
+    )
 
 
 async def prune(transaction: Transaction, before: datetime) -> None:

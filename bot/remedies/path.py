@@ -130,6 +130,7 @@ class Path:
             async with runtime.database.transaction() as transaction:
                 order = await self._use_up(transaction, order, user)
                 await ledger.keep_only(transaction, order, chosen)
+                await ledger.store_answers(transaction, steps, chosen)
                 await procedure.begin(transaction, order, chosen)
                 await self.driver.make_sure_it_is_seen(transaction, order)
         except DeniedError as denial:
@@ -155,10 +156,10 @@ class Path:
         if not await ledger.change_order(transaction, order, ("previewed",), **values):
             raise AlreadyAnsweredError
         for rival in await ledger.rivals_of(transaction, order):
-            assert rival.confirmed_at
-            if rival.state == "running" or rival.confirmed_at >= order.asked_at:
-                raise ChangedError("Someone else started the same just before.")
-            await self.driver.cancel(transaction, rival, say("{} started it anew.", person(user)))
+            reason = say("{} started a new one in its place.", person(user))
+            was_previewed = rival.token in order.memory.get("replaces", ())
+            if not (was_previewed and await self.driver.cancel(transaction, rival, reason)):
+                raise ChangedError("Someone else started or resumed the same just before.")
         return confirmed
 
     async def _refuse(self, order: Order, user: str, reason: Text) -> None:

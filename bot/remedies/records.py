@@ -36,7 +36,8 @@ StepState = Literal[
     "skipped",
     "unknown",
 ]
-OPEN: tuple[OrderState, ...] = ("running", "paused", "stopped")
+HALTED: tuple[OrderState, ...] = ("paused", "stopped")
+OPEN: tuple[OrderState, ...] = ("running", *HALTED)
 IN_FLIGHT: tuple[StepState, ...] = ("sending", "applied", "recovering")
 WENT_WRONG: tuple[StepState, ...] = ("failed", "refused", "unknown")
 REACHED_AIRFLOW: tuple[StepState, ...] = ("applied", "recovering", "worked", "failed", "expected")
@@ -79,6 +80,16 @@ class Step:
     noted: bool = False
     sent_at: datetime | None = None
     ended_at: datetime | None = None
+
+    @property
+    def is_held(self) -> bool:
+        """Its latest re-check found that it must not be sent just yet."""
+        return "held" in self.before
+
+    def is_resting(self, now: datetime) -> bool:
+        """Its write did not arrive, and the pause before the next attempt is not over."""
+        due = self.before.get("resend_at")
+        return self.state == "waiting" and due is not None and now < datetime.fromisoformat(due)
 
     @property
     def awaits_autopsy(self) -> bool:

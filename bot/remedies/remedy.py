@@ -23,6 +23,7 @@ class Plan:
     before: Json = field(default_factory=dict)  # for `send`, `has_landed` and `verify`
     inputs: tuple[TextInput | Choice, ...] = ()  # their values join the fix's arguments
     then: tuple[Fix, ...] = ()  # further steps, each taken once the one before has worked
+    wait: Text | None = None  # why the write must not be sent just yet
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class Remedy(ABC):
     right: ClassVar[Right]
     acts_on: ClassVar[Literal["run", "dag", "pool"]] = "run"
     is_instant: ClassVar[bool] = False  # its outcome is known at once, so one message tells all
+    shows_at_once: ClassVar[bool] = True  # `has_landed` sees the write as soon as Airflow has stored it
 
     def is_possible(self, capabilities: Capabilities) -> bool:
         return True

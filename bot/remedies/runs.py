@@ -13,7 +13,7 @@ from bot.remedies.site import NotApplicableError, Site
 from bot.settings.fields import matches_any
 from bot.text import Text, code, link, listing, say
 
-STARTED = ("queued", "running", "deferred")
+STARTED = ("queued", "running", "deferred", "awaiting_input")
 UNFINISHED = ("none", "scheduled", *STARTED, "restarting", "up_for_retry", "up_for_reschedule")
 RED = ("failed", "upstream_failed")
 _RUNS_SEARCHED = 5

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from bot.chat.blocks import Block, Message, Note, Paragraph
 from bot.diagnosis.findings import Fix
-from bot.remedies import pauses, runs
+from bot.remedies import commits, pauses, runs
 from bot.remedies.fixes import REMEDIES
 from bot.remedies.procedure import Inputs, Procedure, Proposal, section
 from bot.remedies.records import IN_FLIGHT, REACHED_AIRFLOW, Order, OrderState, Step, among
@@ -44,12 +44,12 @@ class Single(Procedure):
         blocks = (
             Paragraph(say("*{}*", say(remedy.verb[0].upper() + remedy.verb[1:], plan.what))),
             *([Note(say("Run {}", runs.run_link(site, fix)))] if remedy.acts_on == "run" else ()),
-            *section("What will change", plan.changes),
+            *section("What will change", [*plan.changes, *([plan.wait] if plan.wait else ())]),
             *section("Risks", await remedy.risks(site, fix)),
             *plan.inputs,
         )
         later = (Step(deployment=deployment, fix=each, target=target) for each in plan.then)
-        memory = {"inputs": [each.name for each in plan.inputs]}
+        memory = {"inputs": [each.name for each in plan.inputs], "commit": plan.before.get("commit")}
         return Proposal(fix=fix, what=plan.what, blocks=blocks, steps=(first, *later), memory=memory)
 
     async def recheck(self, user: str, order: Order, steps: list[Step], inputs: Inputs) -> list[Step]:
@@ -67,14 +67,21 @@ class Single(Procedure):
             )
         except NotApplicableError as error:
             raise ChangedError("It changed in Airflow after the preview.") from error
+        if not commits.is_as_previewed(first, order.memory.get("commit")):
+            raise ChangedError("The code that it would run changed after the preview.")
         return [first, *steps[1:]]
 
     async def begin(self, transaction: Transaction, order: Order, steps: list[Step]) -> None:
+        if steps[0].is_held:
+            await self.journal.wake(transaction, order)
+            return
         await self.stepper.claim(transaction, order, steps[:1])
         await self.journal.wake(transaction, order, after=SENDING_TIME)
 
     async def after_confirming(self, order: Order, steps: list[Step]) -> Text | None:
         writer, step = self.sites.look_at(order.deployment).writer, steps[0]
+        if step.is_held:
+            return None
         verdict = await self.stepper.send(order, [step], lambda: REMEDIES[step.fix.remedy].send(writer, step))
         async with self.journal.runtime.database.transaction() as transaction:
             await self.journal.wake(transaction, order)

@@ -1,7 +1,7 @@
 """One Airflow, as a fix sees it."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import cast
@@ -18,6 +18,7 @@ from bot.airflow.queries import (
     Query,
     Unreadable,
 )
+from bot.airflow.versions import Release
 from bot.airflow.writer import Writer
 from bot.diagnosis.evidence import Evidence, Result
 from bot.diagnosis.findings import Finding, Fix
@@ -74,8 +75,18 @@ class Site:
             raise NotApplicableError(f"Airflow does not have {what}.")
         return answer
 
+    async def release(self) -> Release:
+        release = Release.parse((await self.read(GetServer(), "a version")).version)
+        assert release
+        return release
+
     async def capabilities(self) -> Capabilities:
         return (await self.read(GetServer(), "a version")).capabilities
+
+    async def known_states(self, states: Iterable[str]) -> tuple[str, ...]:
+        """Airflow refuses a filter that names a task state from a later release."""
+        has_all = (await self.release()).since(3, 3)
+        return tuple(state for state in states if has_all or state != "awaiting_input")
 
     async def require_login_right(self, right: Right, dag_id: str | None) -> None:
         if (await self.writer.rights(dag_id))[right] == "denied":
@@ -91,6 +102,7 @@ class Site:
         return await self.read(query, f"the run {fix.run_id} of {self.name(fix.dag_id)}")
 
     async def tasks(self, run: Run, *states: str, task_id: str | None = None) -> list[TaskInstance]:
+        states = await self.known_states(states)
         query = ListTaskInstances(
             dag_id=run.dag_id, run_id=run.run_id, task_id=task_id, states=states, limit=MOST_TASKS
         )

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 import structlog
 
-from bot.airflow.changes import OutcomeUnknownError, WriteRefusedError
+from bot.airflow.changes import OutcomeUnknownError, ServerError, WriteRefusedError
 from bot.errors import UserError
 from bot.remedies import ledger
 from bot.remedies.fixes import REMEDIES
@@ -19,6 +19,8 @@ from bot.text import Text, say
 
 LONGEST_DOUBT = timedelta(minutes=3)
 LONGEST_WATCH = timedelta(days=2)
+MOST_ATTEMPTS = 5
+FIRST_PAUSE = timedelta(seconds=10)  # before the second attempt; it doubles after each
 
 NO_ANSWER = say("Airflow gave no clear answer. I will not send it again, and am checking whether it arrived.")
 _NEVER_SEEN = say(
@@ -50,10 +52,13 @@ class Stepper:
         plan = await REMEDIES[step.fix.remedy].plan(site, step.fix)
         if step.basis not in (None, plan.basis):
             raise ChangedError("It changed in Airflow after the preview.")
-        return replace(step, turn=turn, before=plan.before)
+        before = (
+            plan.before | {"attempts": step.before.get("attempts", 0)} | ({"held": True} if plan.wait else {})
+        )
+        return replace(step, turn=turn, basis=plan.basis, before=before, remark=plan.wait or Text())
 
     async def claim(self, transaction: Transaction, order: Order, steps: Sequence[Step]) -> None:
-        """Once this is committed, the steps are never sent by anyone but the caller, and never again."""
+        """Once this is committed, the steps are sent by the caller alone, and only once."""
         if not await ledger.change_order(transaction, order, ("running",), state="running"):
             raise ChangedError("It was paused or cancelled.")
         for step in steps:
@@ -63,25 +68,38 @@ class Stepper:
     async def send(
         self, order: Order, steps: Sequence[Step], write: Callable[[], Awaitable[object]]
     ) -> Verdict:
+        found: dict[str, str] = {}
         try:
             await write()
             verdict = Verdict("applied")
         except WriteRefusedError as refusal:
             verdict = Verdict("refused", say("{} Nothing was changed.", refusal))
+            if refusal.reason == "unreachable":
+                for step in steps:
+                    await self._did_not_arrive(order, step, say("{}", refusal))
+                return verdict
+        except ServerError as error:
+            checking = say("{}. I am checking whether it made the change.", error.answer)
+            verdict, found = Verdict("sending", checking), {"error": error.answer}
         except OutcomeUnknownError:
             verdict = Verdict("sending", NO_ANSWER)
         for step in steps:
-            await self.journal.move(order, step, "sending", verdict.state, remark=verdict.remark)
+            values = {"remark": verdict.remark, "before": step.before | found}
+            await self.journal.move(order, step, "sending", verdict.state, **values)
         return verdict
 
     async def start(self, order: Order, step: Step) -> bool:
-        """Send a waiting step, or skip it if it no longer applies. False when it was not sent."""
-        site = self.sites.look_at(step.deployment)
+        """Send a waiting step, or skip it if it no longer applies. False when it takes no place in flight."""
+        site, said = self.sites.look_at(step.deployment), step.remark
         try:
             step = await self.recheck(site, step)
         except (ChangedError, NotApplicableError) as reason:
             await self.skip(order, step, say("{}", reason))
             return False
+        if step.is_held:
+            if step.remark != said:
+                await self.journal.move(order, step, "waiting", "waiting", remark=step.remark)
+            return True
         return await self.start_together(
             order, [step], lambda: REMEDIES[step.fix.remedy].send(site.writer, step)
         )
@@ -89,6 +107,9 @@ class Stepper:
     async def start_together(
         self, order: Order, steps: Sequence[Step], write: Callable[[], Awaitable[object]]
     ) -> bool:
+        steps = [
+            replace(each, before=each.before | {"attempts": each.before["attempts"] + 1}) for each in steps
+        ]
         try:
             async with self.journal.runtime.database.transaction() as transaction:
                 await self.claim(transaction, order, steps)
@@ -111,6 +132,9 @@ class Stepper:
         except UserError as error:
             log.info("cannot look at a fix just now", error=str(error))
             verdict = Verdict(step.state, say("Airflow does not answer, so I cannot see how it is going."))
+        if verdict.state == "refused":
+            await self._did_not_arrive(order, step, verdict.remark)
+            return
         if verdict.state in ("sending", "applied", "recovering") and age > LONGEST_WATCH:
             verdict = Verdict("unknown", say("I saw no end in {}, and have stopped watching.", LONGEST_WATCH))
         fix = replace(step.fix, run_id=verdict.run_id or step.fix.run_id)
@@ -125,9 +149,34 @@ class Stepper:
     async def _look(self, step: Step, age: timedelta) -> Verdict:
         remedy, site = REMEDIES[step.fix.remedy], self.sites.look_at(step.deployment)
         if step.state == "sending" and not await remedy.has_landed(site, step):
+            if remedy.shows_at_once and (error := step.before.get("error")):
+                return Verdict("refused", say("{}.", error))
             return Verdict("unknown", _NEVER_SEEN) if age > LONGEST_DOUBT else Verdict("sending", NO_ANSWER)
         # Read anew, or the verdict could rest on a run as it was just before the write arrived.
         return await remedy.verify(self.sites.look_at(step.deployment), step)
+
+    async def _did_not_arrive(self, order: Order, step: Step, why: Text) -> None:
+        """Only when that is certain. The step waits again, and is re-checked before its next attempt.
+
+        One that was sent as it was confirmed has no attempts counted: its person is there to decide.
+        """
+        attempts = step.before.get("attempts", 0)
+        if not 0 < attempts < MOST_ATTEMPTS:
+            tried = say(" I tried {} times.", attempts) if attempts else ""
+            remark = say("{} Nothing was changed.{}", why, tried)
+            await self.journal.move(order, step, "sending", "refused", remark=remark)
+            return
+        due = self.journal.runtime.clock() + FIRST_PAUSE * 2 ** (attempts - 1)
+        await self.journal.move(
+            order,
+            step,
+            "sending",
+            "waiting",
+            turn=None,
+            sent_at=None,
+            before={"attempts": attempts, "resend_at": due.isoformat()},
+            remark=say("{} That request changed nothing, so I will send it again.", why),
+        )
 
     async def _note(self, order: Order, step: Step) -> bool:
         """Name the person on the run. False when it is worth trying again."""

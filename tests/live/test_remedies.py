@@ -17,7 +17,19 @@ pytestmark = pytest.mark.live
 
 DAGS = [
     f"remedies_{name}"
-    for name in ("flaky", "storm", "mapped", "hung", "timeout", "idle", "daily", "wide", "narrow")
+    for name in (
+        "flaky",
+        "storm",
+        "mapped",
+        "hung",
+        "lingering",
+        "custom",
+        "timeout",
+        "idle",
+        "daily",
+        "wide",
+        "narrow",
+    )
 ]
 POOL = "remedies_pool"
 PATIENCE = 400
@@ -191,11 +203,29 @@ async def mark_a_run_failed(s):
 
 
 @scene
+async def retry_just_after_mark_failed(s):
+    await s.wait_for_task(
+        "remedies_lingering", await s.trigger("remedies_lingering", s.name), "load", "running"
+    )
+    await s.fix("mark-failed remedies_lingering load")
+    await s.fix("retry remedies_lingering")
+    assert await s.tries("remedies_lingering") == ("success", 2)
+
+
+@scene
+async def backfill_a_custom_timetable(s):
+    line = "backfill remedies_custom 2025-03-01 2025-03-05"
+    if s.major == 2:
+        await s.refused(line, "cannot work out the timetable")
+        return
+    await s.fix(line, "5 new runs")
+    runs = await s.backfilled("remedies_custom")
+    assert [(run["state"], run["run_type"]) for run in runs] == [("success", "backfill")] * 5
+
+
+@scene
 async def resume_after_a_timeout(s):
     await s.failed_run("remedies_timeout")
-    while "still stopping" in (modal := await s.preview("resume remedies_timeout")).text:
-        await s.slack.on_call.cancel(modal)
-        await asyncio.sleep(5)
     await s.fix("resume remedies_timeout", "load and publish will run", "another 45 s")
     assert (await s.tries("remedies_timeout"))[0] == "success"
     assert (await s.run("remedies_timeout", s.name))["state"] == "success"
@@ -246,7 +276,7 @@ async def reparse_a_file(s):
 
 
 @scene
-async def backfill_in_batches_then_chosen_tasks(s):
+async def backfill_then_chosen_tasks(s):
     if s.series < (2, 9):
         await s.refused("backfill remedies_wide 2025-03-01 2025-03-06", NO_INTERVALS)
         return
@@ -254,10 +284,8 @@ async def backfill_in_batches_then_chosen_tasks(s):
     runs = await s.backfilled("remedies_wide")
     assert "6 of 6" in message.text
     assert [run["logical_date"][:16] for run in runs] == [f"2025-03-0{day}T02:00" for day in range(1, 7)]
-    assert {(run["state"], run["run_type"]) for run in runs} == {
-        ("success", {2: "manual", 3: "backfill"}[s.major])
-    }
-    assert len(s.relay.writes_with("remedies_wide")) == {2: 6, 3: 2}[s.major]
+    assert {(run["state"], run["run_type"]) for run in runs} == {("success", "manual")}
+    assert len(s.relay.writes_with("remedies_wide")) == 6
 
     extracted = await s.task("remedies_wide", runs[0]["dag_run_id"], "extract")
     await s.fix("backfill remedies_wide 2025-03-01 2025-03-02 load", "load runs again in 2 existing runs")

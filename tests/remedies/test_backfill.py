@@ -8,7 +8,7 @@ from bot.airflow.changes import Backfill
 from bot.airflow.model import DagDetails, NextRun, Schedule, Task
 from bot.errors import UserError
 from bot.remedies.backfill.progress import progress_message
-from tests.remedies.bench import BEN, GUEST
+from tests.remedies.bench import ANA, BEN, GUEST
 from tests.remedies.world import DAY, RESET, log_of
 from tests.support.runtime import buttons_of, words_of
 
@@ -77,7 +77,7 @@ async def test_it_makes_what_is_missing_retries_what_failed_and_leaves_the_rest(
     assert days(bench.world) == days(bench.world, "success") == list(range(1, 11))
     assert bench.world.runs["sales", green.run_id] == green
     made = [run for run in bench.world.runs.values() if run.run_type != "scheduled"]
-    assert {run.run_type for run in made} == {"backfill" if version[0] == "3" else "manual"}
+    assert {run.run_type for run in made} == {"manual"}
     assert {run.interval_end - run.logical_date for run in made} == {DAY}
     assert bench.world.most_active <= 4
     assert len(bench.chat.top_level) == 1
@@ -102,17 +102,50 @@ async def test_it_never_has_more_runs_active_than_the_dag_allows(sales, version,
     assert bench.world.most_active == limit
 
 
+@pytest.mark.parametrize("limit", [1, 16])
+async def test_new_runs_are_of_a_kind_that_airflow_itself_holds_to_the_limit(sales, limit):
+    bench = await sales(version="3.3.2", max_active_runs=limit)
+    await bench.apply("backfill sales 2026-01-01 2026-01-02")
+    assert [write[0] for write in bench.world.writes] == ["trigger", "trigger"]
+
+
+def custom_timetable(world, next_run_in):
+    due = NextRun(run_after=world.now() + next_run_in)
+    world.change(world.dags["sales"], schedule=Schedule(kind="other"), next_run=due)
+
+
 async def test_a_batch_of_airflows_leaves_a_place_for_the_next_scheduled_run(sales):
     bench = await sales(version="3.3.2", max_active_runs=5)
+    custom_timetable(bench.world, next_run_in=timedelta(minutes=30))
     bench.world.add_past_run("sales", "running", ("running",), date=january(20))
     await bench.apply(TEN_DAYS, 900)
     assert [plan.max_active_runs for _, plan in bench.world.writes] == [3, 3, 3, 1]
 
 
-async def test_a_dag_with_a_low_limit_gets_runs_that_airflow_itself_holds_to_it(sales):
+@pytest.mark.parametrize("needs", ["a new run", "a retry"])
+async def test_a_run_that_airflow_does_not_count_waits_for_a_gap_in_the_schedule(sales, needs):
     bench = await sales(version="3.3.2", max_active_runs=1)
-    await bench.apply("backfill sales 2026-01-01 2026-01-02")
-    assert [write[0] for write in bench.world.writes] == ["trigger", "trigger"]
+    bench.world.add_past_run("sales", "success", date=january(20), took=timedelta(hours=8))
+    if needs == "a retry":
+        bench.world.add_past_run("sales", "failed", date=january(1), run_type="backfill")
+    else:
+        custom_timetable(bench.world, next_run_in=timedelta(hours=14))
+    await bench.apply("backfill sales 2026-01-01 2026-01-01")
+    assert "the DAG's last place is kept for its run due" in bench.said
+    assert bench.world.writes == []
+
+    bench.world.change(bench.world.dags["sales"], next_run=NextRun(run_after=bench.clock() + DAY))
+    await bench.wait()
+    assert "1 succeeded" in bench.said
+
+
+async def test_uncounted_runs_that_fit_in_no_gap_are_refused(sales):
+    bench = await sales(version="3.3.2", max_active_runs=1)
+    bench.world.add_past_run("sales", "success", date=january(20), took=timedelta(hours=13))
+    bench.world.add_past_run("sales", "failed", date=january(1), run_type="backfill")
+    form = await bench.ask(TEN_DAYS)
+    assert "allows one run at a time" in words_of(form)
+    assert not form.submit
 
 
 async def test_it_stops_after_repeated_failures_and_retry_failed_carries_on(sales, snapshot):
@@ -178,8 +211,44 @@ async def test_one_dag_has_one_backfill_at_a_time(sales):
     assert "is under way" in words_of(await bench.ask("backfill sales 2026-02-01 2026-02-02"))
 
 
+async def paused_by_ben(bench):
+    await bench.submit(await bench.ask(TEN_DAYS, BEN), BEN)
+    await bench.wait(30)
+    await bench.click(bench.message, "Pause", BEN)
+    await bench.wait()
+    return bench.chat.top_level[0]
+
+
+async def test_replacing_a_paused_backfill_is_previewed_and_its_owner_is_told(sales):
+    bench = await sales()
+    theirs = await paused_by_ben(bench)
+    form = await bench.ask("backfill sales 2026-02-01 2026-02-02")
+    assert (
+        "This cancels another. The backfill of sales, 2026-01-01 to 2026-01-10, "
+        f"started by {BEN}, is paused with 6 runs not started."
+    ) in words_of(form)
+    await bench.submit(form)
+    await bench.wait()
+    [notice] = bench.chat.thread_of(theirs)
+    assert f"{BEN}, this is cancelled. {ANA} started a new one" in words_of(notice.message)
+    assert "2 succeeded" in bench.said
+
+
+async def test_a_backfill_that_the_preview_did_not_name_as_paused_is_never_cancelled(sales):
+    bench = await sales()
+    early = await bench.ask("backfill sales 2026-02-01 2026-02-02")
+    theirs = await paused_by_ben(bench)
+    again = await bench.submit(early)
+    assert "Nothing was changed" in words_of(again)
+    await bench.click(theirs.message, "Resume", BEN)
+    assert "Nothing was changed" in words_of(await bench.submit(again))
+    await bench.wait(900)
+    assert "10 succeeded" in words_of(theirs.message)
+
+
 async def test_it_waits_for_someone_elses_backfill(sales):
     bench = await sales(version="3.3.2")
+    custom_timetable(bench.world, next_run_in=DAY)
     bench.world.backfills.append(Backfill(first=january(20), last=january(20)))
     theirs = bench.world.add_past_run("sales", "running", ("running",), date=january(20), run_type="backfill")
     await bench.apply("backfill sales 2026-01-01 2026-01-02", 60)

@@ -88,9 +88,14 @@ def test_any_text_is_a_date_or_gets_a_message(typed):
 
 async def test_a_retry_names_its_real_risks(bench, snapshot):
     world = bench.world
-    world.add_pipeline("sales", is_paused=True, details=DagDetails(version=4))
+    world.add_pipeline("sales", is_paused=True, details=DagDetails(version=3, bundle_version="b" * 40))
     run = world.add_past_run(
-        "sales", "failed", ("success", "failed", "success"), date=MARCH_1 - 3 * DAY, version=3
+        "sales",
+        "failed",
+        ("success", "failed", "success"),
+        date=MARCH_1 - 3 * DAY,
+        version=3,
+        bundle_version="a" * 40,
     )
     dead = world.add_task(
         run, "load", "failed", log="", operator="DatabricksRunNowOperator", hostname="worker-2"
@@ -128,12 +133,13 @@ async def test_a_task_that_must_never_run_twice_is_refused_with_the_reason(start
     assert "must never run twice (fixes.never_retry): It sends the invoices." in await answer(bench, line)
 
 
-async def test_a_run_is_not_resumed_while_its_old_processes_are_stopping(bench):
-    run = bench.world.add_past_run("sales", "failed", ("success", "skipped", "none"))
-    bench.world.add_task(run, "load", "skipped", try_number=1)
-    assert "still stopping. Ask again in 21 s" in await answer(bench, "resume sales")
-    bench.clock.advance(seconds=21)
-    assert "load and publish will run" in await answer(bench, "resume sales")
+async def test_a_task_that_waits_for_a_person_has_not_succeeded_and_can_be_stopped(bench):
+    run = bench.world.add_past_run("sales", "failed")
+    await bench.submit(await bench.ask("retry sales"))
+    bench.world.add_task(bench.world.change(run, state="running"), "load", "awaiting_input", try_number=2)
+    await bench.wait(60)
+    assert "I will report how it ends" in bench.said
+    assert "load will be stopped" in await answer(bench, "mark-failed sales load")
 
 
 async def test_one_map_index_is_retried_alone(bench):

@@ -9,6 +9,7 @@ from typing import get_args
 
 import pytest
 
+from bot.airflow.model import Schedule
 from bot.fix_ids import FixId
 from bot.store.jobs import jobs
 from tests.remedies.bench import ANA, BEN, GUEST, OPERATORS
@@ -49,6 +50,10 @@ def idle(world, name):
     world.add_pipeline(name)
 
 
+def custom_timetable(world, name):
+    world.change(world.add_pipeline(name), schedule=Schedule(kind="other"))
+
+
 def ran_again(world, name):
     for task in world.of_run(name, "nightly"):
         world.change(task, try_number=task.try_number + 1, max_tries=task.max_tries + 1)
@@ -80,7 +85,7 @@ CASES = [
         lambda world, name: world.add_pool(name, 3),
     ),
     Case("reparse {}", idle, lambda world, name: world.change(world.dags[name], file="moved.py")),
-    Case("backfill {} 2026-02-28 2026-03-01", idle, filled),
+    Case("backfill {} 2026-02-28 2026-03-01", custom_timetable, filled),
     Case("backfill {} 2026-02-28 2026-03-01", idle, filled, "2.11.2", writes=2),
 ]
 
@@ -176,15 +181,17 @@ async def test_a_write_that_goes_wrong_is_not_repeated_and_is_reported_truly(sta
         ("refused", "Nothing was changed"),
         ("lost", "cannot tell whether"),
         ("unanswered", "✅"),
+        ("error afterwards", "✅"),
     ):
         bench.world.writes.clear()
-        case.stage(bench.world, fault)
-        form = await bench.ask(case.line.format(fault))
+        name = fault.replace(" ", "_")
+        case.stage(bench.world, name)
+        form = await bench.ask(case.line.format(name))
         bench.world.fault = fault
         await bench.submit(form)
         await bench.wait(420, every=60)
         assert report in bench.said
-        if fault == "unanswered":
+        if report == "✅":
             assert len(bench.world.writes) == case.writes
         else:
             assert len(bench.world.writes) < case.writes

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import wraps
 
-from bot.airflow.changes import Backfill, OutcomeUnknownError, WriteRefusedError
+from bot.airflow.changes import Backfill, OutcomeUnknownError, ServerError, WriteRefusedError
 from bot.airflow.model import ACTIVE_RUN_STATES, UNMAPPED, DagDetails, NextRun
 from bot.airflow.rights import UNTESTED
 from bot.diagnosis.graph import parents_of, with_downstream
@@ -29,19 +29,27 @@ RESET = log_of("ConnectionResetError: [Errno 104] Connection reset by peer")
 
 
 def write(method):
-    """Records the write, and plays `fault`: "refused", "lost" on the way there, or "unanswered"."""
+    """Records the write, and plays `fault`, or the next of `faults`.
+
+    Without the change: "refused", "unreachable", "lost" on the way there, or Airflow's "error".
+    With it: "unanswered", or an "error afterwards".
+    """
 
     @wraps(method)
     async def send(world, *arguments):
         await asyncio.sleep(0)
         world.may_die()
-        fault, world.fault = world.fault, None
+        fault, world.fault = world.faults.pop(0) if world.faults else world.fault, None
         if fault == "refused":
             raise WriteRefusedError("forbidden", "Airflow did not do it: the login lacks the permission.")
-        if fault != "lost":
+        if fault == "unreachable":
+            raise WriteRefusedError("unreachable", "Cannot reach Airflow: the connection is refused.")
+        if fault not in ("lost", "error"):
             method(world, *arguments)
             world.writes.append((method.__name__, *arguments))
         world.may_die()
+        if fault in ("error", "error afterwards"):
+            raise ServerError("It may have been made.", "Airflow answered HTTP 503: Database is locked")
         if fault:
             raise OutcomeUnknownError("Airflow timed out, so the change may or may not have been made.")
 
@@ -54,7 +62,7 @@ class World(FakeAirflow):
     def __init__(self, clock, version):
         super().__init__(clock, version)
         self.writes, self.backfills, self.notes = [], [], defaultdict(list)
-        self.fault, self.verdicts = None, UNTESTED
+        self.fault, self.faults, self.verdicts = None, [], UNTESTED
         self.may_die = lambda: None
         self.log_for = lambda _run, _task_id: None
         self.is_working = True
@@ -195,7 +203,10 @@ class World(FakeAirflow):
 
     @write
     def mark_task(self, dag_id, run_id, task_id, map_index, state):
-        self.change(self.task_instances[dag_id, run_id, task_id, map_index], state=state, end=self.now())
+        task = self.change(
+            self.task_instances[dag_id, run_id, task_id, map_index], state=state, end=self.now()
+        )
+        self.add_event("patch_task_instance", task)
         below = with_downstream(self._graph(dag_id), {task_id}) - {task_id}
         self._reset(
             [task for task in self.of_run(dag_id, run_id) if task.task_id in below and task.state in RED]
@@ -203,7 +214,7 @@ class World(FakeAirflow):
 
     @write
     def mark_run(self, dag_id, run_id, state):
-        self.change(self.runs[dag_id, run_id], state=state, end=self.now())
+        self.add_event("patch_dag_run", self.change(self.runs[dag_id, run_id], state=state, end=self.now()))
 
     @write
     def trigger(self, trigger):

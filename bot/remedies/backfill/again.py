@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.chat.blocks import Message, Paragraph
 from bot.diagnosis.findings import Fix
-from bot.remedies import ledger, risks
+from bot.remedies import commits, ledger, risks
 from bot.remedies.backfill import pacing
 from bot.remedies.backfill.extent import rerun, runs_dated, step_for
 from bot.remedies.backfill.procedure import BACKFILL
@@ -32,7 +32,7 @@ class RetryFailed(Procedure):
             raise NotApplicableError("That backfill was cancelled, or is no longer stored. Start a new one.")
         backfill, steps = loaded
         failed = among(pacing.latest_by_date(steps), *WENT_WRONG)
-        again = await _what_they_need(site, failed)
+        again, codes = await _what_they_need(site, failed)
         if not again:
             raise NotApplicableError("None of this backfill's runs is failed now.")
         changes = [say("What failed runs again, at the backfill's pace.")]
@@ -44,16 +44,17 @@ class RetryFailed(Procedure):
         what = say("{} of {}", counted(len(again), "failed run"), backfill.what)
         blocks = (
             Paragraph(say("*Retry {}*", what)),
-            *section("What will change", changes),
+            *section("What will change", [*changes, *commits.lines_for_many(codes)]),
             *section("What failed", first_few(lines, 10)),
             *section("Risks", [*await risks.will_not_start(site, fix), unchanged]),
+            *commits.choice_for_many(codes),
         )
         memory = {"retries": backfill.memory.get("retries", 0)}
         return Proposal(fix=fix, what=what, blocks=blocks, steps=again, memory=memory)
 
     async def recheck(self, user: str, order: Order, steps: list[Step], inputs: Inputs) -> list[Step]:
         """Each run is re-checked at its turn."""
-        return steps
+        return commits.as_chosen(steps, inputs)
 
     async def begin(self, transaction: Transaction, order: Order, steps: list[Step]) -> None:
         now, token = self.journal.runtime.clock(), order.fix.arguments["backfill"]
@@ -83,11 +84,11 @@ class RetryFailed(Procedure):
         return Message(say("🔁 {} asked me to retry {}", person(order.confirmed_by or ""), order.what))
 
 
-async def _what_they_need(site: Site, failed: list[Step]) -> tuple[Step, ...]:
+async def _what_they_need(site: Site, failed: list[Step]) -> tuple[tuple[Step, ...], list[commits.Commits]]:
     """Going by Airflow's state now: a run that was never made is made, and a failed one is retried."""
     by_date = {step.logical_date: step.fix for step in failed if step.logical_date}
     if not by_date:
-        return ()
+        return (), []
     existing = await runs_dated(site, failed[0].fix.dag_id or "", min(by_date), max(by_date))
     states = {step.logical_date: step.state for step in failed}
     needed = {}
@@ -99,4 +100,5 @@ async def _what_they_need(site: Site, failed: list[Step]) -> tuple[Step, ...]:
             needed[date] = fix
         elif run and (run.state == "failed" or (run.state == "success" and states[date] == "failed")):
             needed[date] = rerun("retry", run)  # a green run can hold a failed task
-    return tuple(step_for(site, date, fix) for date, fix in needed.items())
+    codes = [await commits.of_run(site, existing[date]) for date in needed if date in existing]
+    return tuple(step_for(site, date, fix) for date, fix in needed.items()), codes

@@ -19,8 +19,9 @@ from bot.remedies.site import NotApplicableError, Site
 
 MOST_RUNS = 2500
 
-# How missing runs are made. "api-only" is for a timetable that only Airflow can work out.
-Method = Literal["api", "api-only", "dated"]
+# How missing runs are made. Airflow holds manual runs ("dated") to the DAG's limit, but not the runs of
+# its own backfills ("api-only"), so those are only for a timetable that Airflow alone can work out.
+Method = Literal["api-only", "dated"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +36,16 @@ class Extent:
     method: Method
     at_once: int
     is_serial: bool  # a run needs the success of the one before
+
+    @property
+    def reruns(self) -> list[Run]:
+        again = {step.fix.run_id for step in self.steps}
+        return [run for run in self.existing if run.run_id in again]
+
+    @property
+    def is_uncounted(self) -> bool:
+        """Whether it has runs that the scheduler leaves out when it applies `max_active_runs`."""
+        return self.method == "api-only" or any(run.run_type == "backfill" for run in self.reruns)
 
 
 async def extent_of(site: Site, fix: Fix) -> Extent:
@@ -56,8 +67,6 @@ async def extent_of(site: Site, fix: Fix) -> Extent:
     is_serial = any(task.depends_on_past or task.wait_for_downstream for task in tasks)
     wanted = site.settings.backfill.runs_at_once
     limit = dag.max_active_runs or wanted
-    # Airflow's own backfills ignore the DAG's limit, and their first run ignores depends_on_past.
-    is_api_safe = (await site.capabilities()).backfills and limit > wanted and not is_serial
     return Extent(
         dag=dag,
         details=details,
@@ -66,7 +75,7 @@ async def extent_of(site: Site, fix: Fix) -> Extent:
         dates=tuple(sorted(fixes)),
         existing=tuple(existing.values()),
         steps=tuple(step_for(site, date, each) for date, each in sorted(fixes.items()) if each),
-        method="api-only" if method == "api-only" else "api" if is_api_safe else "dated",
+        method=method,
         at_once=1 if is_serial else min(wanted, limit),
         is_serial=is_serial,
     )

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from bot.airflow.changes import BackfillPlan, WriteRefusedError
 from bot.remedies import runs
-from bot.remedies.backfill.extent import Method
+from bot.remedies.fixes.trigger import run_id_for
 from bot.remedies.records import Order, Step
 from bot.remedies.site import NotApplicableError, Site
 from bot.remedies.stepper import ChangedError, Stepper
@@ -19,13 +19,12 @@ _MOST_LOOKED_AT = 60  # in one go, when one after another turns out to need noth
 class Launcher:
     stepper: Stepper
     order: Order
-    method: Method
 
     async def launch(self, waiting: list[Step], room: int) -> Text:
         """Returns what holds it up, if that is worth saying."""
         waiting = waiting[:_MOST_LOOKED_AT]
         while waiting and room > 0:
-            if waiting[0].fix.remedy == "trigger" and self.method != "dated":
+            if waiting[0].fix.remedy == "trigger" and self.order.memory["method"] == "api-only":
                 new = takewhile(lambda step: step.fix.remedy == "trigger", waiting[:room])
                 return await self._batch(list(new))
             room -= await self._one(waiting.pop(0))
@@ -61,16 +60,20 @@ class Launcher:
         if self.order.memory["is_serial"]:  # Airflow insists, though this date has no run to reprocess
             plan = replace(plan, reprocess="failed")
         if await self._dates_in(plan) != dates:
-            await self._without_airflows_backfill(ready)
+            for step in ready:
+                await self.stepper.skip(self.order, step, say("Airflow no longer offers these dates."))
             return Text()
         await self.stepper.journal.remember(self.order, batch=dates[0].isoformat())
         unnamed = [
-            replace(step, fix=replace(step.fix, run_id=None), before={"batch": True}) for step in ready
+            replace(step, fix=replace(step.fix, run_id=None), before=step.before | {"batch": True})
+            for step in ready
         ]
         await self.stepper.start_together(self.order, unnamed, lambda: writer.create_backfill(plan))
         return Text()
 
     async def _recheck(self, step: Step) -> Step | None:
+        assert step.logical_date
+        step = replace(step, fix=replace(step.fix, run_id=run_id_for(step.logical_date)))
         try:
             return await self.stepper.recheck(self._site(), step)
         except (ChangedError, NotApplicableError) as reason:
@@ -84,11 +87,3 @@ class Launcher:
             if refusal.reason == "unreachable":
                 raise
             return ()
-
-    async def _without_airflows_backfill(self, steps: list[Step]) -> None:
-        """It would make other runs than the previewed ones, or none."""
-        for step in steps:
-            if self.method == "api-only":
-                await self.stepper.skip(self.order, step, say("Airflow no longer offers these dates."))
-            else:
-                await self.stepper.start(self.order, step)

@@ -11,6 +11,7 @@ SUCCESSES_TO_SPEED_UP = 4
 # Airflow 3 closes a backfill up to half a minute after its last run, and takes no other until then.
 BETWEEN_BATCHES = timedelta(seconds=20)
 BETWEEN_RUNS = timedelta(seconds=5)
+UNTIMED_GAP = timedelta(hours=1)
 
 
 def latest_by_date(steps: list[Step]) -> list[Step]:
@@ -36,9 +37,19 @@ def slower(order: Order, steps: list[Step], now: datetime) -> dict[str, object]:
     return {"slowed_at": now.isoformat(), "slowed_to": max(1, at_once(order, steps) // 2)}
 
 
-def failures_in_a_row(order: Order, steps: list[Step]) -> int:
+def failures_in_a_row(order: Order, steps: list[Step]) -> list[Step]:
     outcomes = among(ended_since_start(order, steps), "worked", *WENT_WRONG)
-    return len(list(takewhile(lambda step: step.state != "worked", reversed(outcomes))))
+    return list(takewhile(lambda step: step.state != "worked", reversed(outcomes)))
+
+
+def gap_needed(each: timedelta | None) -> timedelta:
+    """How far off the next scheduled run must be for an uncounted run to take the DAG's last place."""
+    return UNTIMED_GAP if each is None else 2 * each + timedelta(minutes=1)
+
+
+def usual_length(order: Order) -> timedelta | None:
+    seconds = order.memory["run_seconds"]
+    return None if seconds is None else timedelta(seconds=seconds)
 
 
 def time_for(runs: int, together: int, each: timedelta, *, in_batches: bool) -> timedelta:

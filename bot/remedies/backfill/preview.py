@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from bot.airflow.model import ACTIVE_RUN_STATES
 from bot.airflow.queries import ListRuns
-from bot.chat.blocks import Block, Paragraph
+from bot.chat.blocks import Block, Choice
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.graph import is_sensor, with_downstream
-from bot.remedies import risks
+from bot.remedies import commits, risks
 from bot.remedies.backfill.extent import Extent
 from bot.remedies.backfill.history import Usual
 from bot.remedies.backfill.pacing import time_for
@@ -24,12 +24,13 @@ _NEW_TASKS = {
 }
 
 
-async def preview_blocks(site: Site, fix: Fix, what: Text, extent: Extent, usual: Usual) -> tuple[Block, ...]:
+async def preview_blocks(site: Site, fix: Fix, extent: Extent, usual: Usual) -> tuple[Block | Choice, ...]:
+    codes = [await commits.of_run(site, run) for run in extent.reruns]
     return (
-        Paragraph(say("*Backfill {}*", what)),
-        *section("What will change", _changes(site, extent, usual)),
+        *section("What will change", [*_changes(site, extent, usual), *commits.lines_for_many(codes)]),
         *section("Its shape", [*_time_takers(extent, usual), *_ties(extent)]),
         *section("Risks", [*await risks.will_not_start(site, fix), *await _risks(site, extent)]),
+        *commits.choice_for_many(codes),
     )
 
 
@@ -116,8 +117,13 @@ async def _risks(site: Site, extent: Extent) -> list[Text]:
         found.append(say("Downstream, {} will not run again where it has run.", listing(map(code, stale))))
     if extent.is_serial:
         found += await _blocker(site, extent)
-    if extent.method == "api-only" and extent.dag.max_active_runs == extent.at_once:
-        found.append(say("Airflow may start a scheduled run beside a backfill's, past the DAG's limit."))
+    if extent.is_uncounted and extent.dag.max_active_runs:
+        found.append(
+            say(
+                "Airflow does not count these runs against the DAG's limit, so I keep a place for the "
+                "next scheduled run. A run that someone triggers meanwhile can still pass the limit."
+            )
+        )
     if not extent.chosen and (policy := _NEW_TASKS[site.settings.backfill.new_task_failures]):
         found.append(say("Old dates run today's code. {}", policy))
     return found

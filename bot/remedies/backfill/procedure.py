@@ -1,6 +1,6 @@
 """A backfill, from its preview to its last run."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from bot.airflow.model import ACTIVE_RUN_STATES, TaskInstance
 from bot.airflow.queries import ListRuns
@@ -8,14 +8,15 @@ from bot.chat.blocks import Buttons, Message, Paragraph
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.naming import task_fix
 from bot.diagnosis.ticks import zone_named
-from bot.remedies import ledger, risks, runs
+from bot.diagnosis.timetable import period
+from bot.remedies import commits, ledger, risks, runs
 from bot.remedies.backfill import pacing, trouble
 from bot.remedies.backfill.extent import Extent, extent_of, step_for
 from bot.remedies.backfill.history import usual_times
 from bot.remedies.backfill.launching import Launcher
 from bot.remedies.backfill.preview import preview_blocks, run_time
 from bot.remedies.backfill.progress import progress_message
-from bot.remedies.batch import Batch
+from bot.remedies.batch import Batch, tally
 from bot.remedies.fixes.trigger import run_dated
 from bot.remedies.offers import fix_button
 from bot.remedies.procedure import Inputs, Proposal
@@ -39,7 +40,7 @@ class Backfill(Batch):
 
     async def propose(self, user: str, deployment: str, fix: Fix) -> Proposal:
         site, scope = self.sites.look_at(deployment), f"{BACKFILL}/{deployment}/{fix.dag_id}"
-        await self.refuse_a_second(scope)
+        replaces, warning = await self.to_replace(user, scope)
         extent = await extent_of(site, fix)
         if not extent.steps:
             raise NotApplicableError(_why_nothing(site, extent))
@@ -53,14 +54,18 @@ class Backfill(Batch):
         first, last = (f"{date.astimezone(zone):%Y-%m-%d}" for date in (extent.dates[0], extent.dates[-1]))
         what = say("{}, {}", site.name(fix.dag_id), first if first == last else f"{first} to {last}")
         each = run_time(extent, usual)
+        _refuse_to_pass_the_limit(site, extent, each)
+        title = Paragraph(say("*Backfill {}*", what))
         return Proposal(
             fix=fix,
             what=what,
-            blocks=await preview_blocks(site, fix, what, extent, usual),
+            blocks=(title, *warning, *await preview_blocks(site, fix, extent, usual)),
             steps=extent.steps,
             scope=scope,
             memory={
                 "method": extent.method,
+                "is_uncounted": extent.is_uncounted,
+                "replaces": replaces,
                 "at_once": extent.at_once,
                 "is_serial": extent.is_serial,
                 "run_seconds": None if each is None else each.total_seconds(),
@@ -75,7 +80,7 @@ class Backfill(Batch):
         is_as_previewed = all(needed.get(step.logical_date) == step.fix for step in steps)
         if not is_as_previewed or extent.at_once != order.memory["at_once"]:
             raise ChangedError("The DAG or its runs changed after the preview.")
-        return steps
+        return commits.as_chosen(steps, inputs)
 
     async def advance(self, order: Order, steps: list[Step]) -> None:
         site = self.sites.look_at(order.deployment)
@@ -182,13 +187,16 @@ class Backfill(Batch):
                 assert step.logical_date
                 run = await run_dated(site, order.fix.dag_id, step.logical_date)
                 if not run or run.state != "success":
-                    return say("A run failed, and the next needs its success (`depends_on_past`).")
+                    what = "A run failed" if run else "A run could not be made"
+                    return say(what + ", and the next needs its success (`depends_on_past`).")
             return None
         judged = [step for step in current if not step.awaits_autopsy]
         failures = pacing.failures_in_a_row(order, judged)
-        if failures >= site.settings.backfill.stop_after_failures:
-            return say("{} failed in a row.", counted(failures, "run"))
-        return None
+        if len(failures) < site.settings.backfill.stop_after_failures:
+            return None
+        if failures == among(failures, "failed"):
+            return say("{} failed in a row.", counted(len(failures), "run"))
+        return say("{} went wrong in a row: {}.", counted(len(failures), "date"), tally(failures))
 
     async def _start_more(self, site: Site, order: Order, steps: list[Step]) -> Text:
         if stall := await risks.will_not_start(site, order.fix):
@@ -200,16 +208,30 @@ class Backfill(Batch):
             return Text()
         query = ListRuns(dag_id=order.fix.dag_id, states=ACTIVE_RUN_STATES, limit=1)
         active = (await site.read(query, f"the runs of {site.name(order.fix.dag_id)}")).total
-        limit = (await site.dag(order.fix)).max_active_runs
-        free = room + 1 if limit is None else limit - max(active, ours)
-        method = order.memory["method"]
-        if method == "api" and free == 1 and not ours:
-            method = "dated"
-        elif method != "dated" and (free > 1 or ours):
-            free -= 1  # the scheduler does not count a backfill's runs, so its next one needs a place kept
+        dag = await site.dag(order.fix)
+        free = room + 1 if dag.max_active_runs is None else dag.max_active_runs - max(active, ours)
         if free <= 0:
             return Text() if ours else say("Waiting: the DAG has as many active runs as it allows.")
-        return await Launcher(self.stepper, order, method).launch(among(current, "waiting"), min(room, free))
+        # The scheduler does not count the runs of Airflow's backfills, so its next run needs a place kept.
+        is_uncounted = order.memory.get("is_uncounted", order.memory["method"] == "api-only")
+        due = dag.next_run.run_after
+        if is_uncounted and due and due - site.now < pacing.gap_needed(pacing.usual_length(order)):
+            free -= 1
+        if not free:
+            return Text() if ours else say("Waiting: the DAG's last place is kept for its run due {}.", due)
+        return await Launcher(self.stepper, order).launch(among(current, "waiting"), min(room, free))
+
+
+def _refuse_to_pass_the_limit(site: Site, extent: Extent, each: timedelta | None) -> None:
+    if not (extent.is_uncounted and extent.dag.max_active_runs == 1):
+        return
+    gap = period(extent.dag, extent.details, site.now)
+    if gap and gap <= pacing.gap_needed(each):
+        raise NotApplicableError(
+            f"{site.name(extent.dag.dag_id)} allows one run at a time, and Airflow would start its scheduled "
+            f"runs beside these. I cannot be sure that one fits in the {say('{}', gap)} between two of them. "
+            "Raise max_active_runs, or backfill in Airflow if runs may overlap."
+        )
 
 
 def _why_nothing(site: Site, extent: Extent) -> str:

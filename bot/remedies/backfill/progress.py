@@ -1,12 +1,10 @@
 """The one message that follows a backfill."""
 
-from datetime import timedelta
-
 from bot.chat.blocks import Block, Bullets, Buttons, Message, Note, Paragraph
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.history import typical
 from bot.remedies.backfill import pacing
-from bot.remedies.batch import ICONS, first_few, progress, steering
+from bot.remedies.batch import ICONS, first_few, hold_up, progress, steering
 from bot.remedies.offers import fix_button
 from bot.remedies.records import IN_FLIGHT, WENT_WRONG, Order, Step, among
 from bot.remedies.site import Site
@@ -17,7 +15,7 @@ RETRY_FAILED = "backfill-retry"
 
 def progress_message(site: Site, order: Order, steps: list[Step]) -> Message:
     current = pacing.latest_by_date(steps)
-    blocks: list[Block] = [progress(current)]
+    blocks: list[Block] = [progress(current), *hold_up(order, current)]
     if order.state == "running":
         blocks.append(Paragraph(_outlook(order, steps, current)))
     if order.remark:
@@ -53,10 +51,9 @@ def _outlook(order: Order, steps: list[Step], current: list[Step]) -> Text:
     if together < full:
         pace = say("{}, down from {} because tasks {}", pace, full, order.memory["slowed_for"])
     took = (step.ended_at - step.sent_at for step in among(steps, "worked") if step.ended_at and step.sent_at)
-    usual = order.memory["run_seconds"]
-    each = typical(took) or (None if usual is None else timedelta(seconds=usual))
+    each = typical(took) or pacing.usual_length(order)
     left = among(current, "waiting", *IN_FLIGHT)
     if each is None or not left:
         return say("{}.", pace)
-    in_batches = order.memory["method"] != "dated" and any(step.fix.remedy == "trigger" for step in left)
+    in_batches = order.memory["method"] == "api-only" and any(step.fix.remedy == "trigger" for step in left)
     return say("About {} left, {}.", pacing.time_for(len(left), together, each, in_batches=in_batches), pace)

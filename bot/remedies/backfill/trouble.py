@@ -60,7 +60,7 @@ async def unfinished_tasks(site: Site, order: Order, in_flight: list[Step]) -> l
     """None when they cannot all be read."""
     if not in_flight:
         return []
-    states = tuple(state for state in UNFINISHED if state != "none")
+    states = await site.known_states(state for state in UNFINISHED if state != "none")
     page = await site.glance(ListTaskInstances(dag_id=order.fix.dag_id, states=states, limit=500))
     ours = {step.fix.run_id for step in in_flight}
     return [task for task in page.items if task.run_id in ours] if page and not page.truncated else None

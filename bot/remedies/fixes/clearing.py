@@ -2,27 +2,23 @@
 
 from abc import abstractmethod
 from dataclasses import replace
-from datetime import timedelta
 
 from pydantic import TypeAdapter
 
 from bot.airflow.changes import Clear
 from bot.airflow.model import ACTIVE_RUN_STATES, Run, TaskInstance
-from bot.airflow.queries import GetDetails, GetTaskInstance
+from bot.airflow.queries import GetTaskInstance
 from bot.airflow.writer import Writer
-from bot.chat.blocks import Choice
 from bot.diagnosis.findings import Fix
-from bot.remedies import runs
+from bot.remedies import commits, runs
 from bot.remedies.records import Step
 from bot.remedies.remedy import Plan, Remedy, Verdict
 from bot.remedies.site import NotApplicableError, Site
+from bot.remedies.stopping import still_stopping
 from bot.text import Text, say
 
-# A task learns that it was stopped at its next heartbeat, every 5 s by default.
-TIME_TO_STOP = timedelta(seconds=20)
-
 _JUST_CLEARED = ("none", "scheduled", "queued", "restarting")
-_LATEST_VERSION = {"latest": True, "original": False}
+_STOPPING = "The old process of {} may still be stopping. I wait for that first, for under 2 minutes."
 _stored_clear = TypeAdapter(Clear)
 
 
@@ -54,16 +50,22 @@ class Clearing(Remedy):
             )
         await runs.refuse_never_retry(site, fix.dag_id, (task.task_id for task in tasks if task.try_number))
         what, changes = self.describe(site, fix, tasks)
-        version, inputs = await _code_to_run(site, run)
+        code = await commits.of_run(site, run)
+        # Said either way, since the default is a setting of Airflow's.
+        clear = replace(
+            await self.choose(site, fix, run), latest_version=code.moves(fix) if code.own else None
+        )
+        stopping = await still_stopping(site, run, tasks)
         # Tasks that only wait for these may come and go while the scheduler catches up.
         main = [task for task in tasks if task.state != "upstream_failed"] or tasks
         witness = max(main, key=lambda task: task.try_number)
         return Plan(
             what=what,
-            changes=(*changes, *version),
+            changes=(*changes, *code.lines()),
             basis={runs.task_name(task): [task.state, task.try_number, task.max_tries] for task in main},
             before={
-                "clear": _stored_clear.dump_python(await self.choose(site, fix, run), mode="json"),
+                "clear": _stored_clear.dump_python(clear, mode="json"),
+                "commit": code.to_run(fix),
                 "cleared": [runs.task_name(task) for task in tasks],
                 "main": [runs.task_name(task) for task in main],
                 "witness": [
@@ -75,13 +77,12 @@ class Clearing(Remedy):
                 ],
                 "run_ended": run.end and run.end.isoformat(),
             },
-            inputs=inputs,
+            inputs=code.choice(),
+            wait=say(_STOPPING, runs.task_names(stopping)) if stopping else None,
         )
 
     async def send(self, writer: Writer, step: Step) -> None:
-        clear = _stored_clear.validate_python(step.before["clear"])
-        latest = _LATEST_VERSION.get(step.fix.arguments.get("code", ""))
-        await writer.clear(replace(clear, latest_version=latest))
+        await writer.clear(_stored_clear.validate_python(step.before["clear"]))
 
     async def has_landed(self, site: Site, step: Step) -> bool:
         """A clear is all or nothing, so one task tells."""
@@ -92,6 +93,8 @@ class Clearing(Remedy):
         )
         if task.max_tries > max_tries or (task.state != state and task.state in _JUST_CLEARED):
             return True
+        if state in ("failed", "success") and task.try_number > try_number:
+            return True  # the new code may allow fewer retries, so `max_tries` need not grow
         was_reopened = bool(step.before["run_ended"]) and run.state in ACTIVE_RUN_STATES
         return not try_number and (was_reopened or task.try_number > 0)
 
@@ -118,17 +121,3 @@ class Clearing(Remedy):
         return Verdict(
             "worked", say("That part succeeded, but the run is red for {}.", runs.task_names(failed))
         )
-
-
-async def _code_to_run(site: Site, run: Run) -> tuple[list[Text], tuple[Choice, ...]]:
-    details = await site.glance(GetDetails(run.dag_id))
-    latest = details and details.version
-    if not (await site.capabilities()).dag_versions or not run.version or not latest:
-        return [say("The code is the DAG's file as it is now.")], ()
-    if run.version == latest:
-        return [say("The code is version {}, the DAG's latest.", latest)], ()
-    options = {
-        "latest": f"Version {latest}, the latest",
-        "original": f"Version {run.version}, as before (only a versioned bundle keeps it)",
-    }
-    return [], (Choice("code", "Code to run", options, initial=("latest",)),)

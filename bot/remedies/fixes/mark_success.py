@@ -1,8 +1,10 @@
 """Record a task as done, so that the rest of its run goes on."""
 
+from dataclasses import replace
+
 from bot.airflow.writer import Writer
 from bot.diagnosis.findings import Fix
-from bot.remedies import risks, runs
+from bot.remedies import commits, risks, runs
 from bot.remedies.records import Step
 from bot.remedies.remedy import Plan, Remedy, Verdict
 from bot.remedies.site import Site
@@ -37,6 +39,8 @@ class MarkSuccess(Remedy):
         changes = [say("`{}` will be {}recorded as a success.", runs.task_name(task), stopped)]
         if released:
             changes.append(say("Then {}, downstream, will run.", runs.task_names(released, most=10)))
+            if (code := await commits.of_run(site, run)).differ:
+                changes += replace(code, obstacle=say("Only a retry or a clear can change that.")).lines()
         return Plan(
             what=say("`{}` in {}", runs.task_name(task), site.name(fix.dag_id)),
             changes=tuple(changes),

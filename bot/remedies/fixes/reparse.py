@@ -22,6 +22,7 @@ class Reparse(Remedy):
     example = "my_dag"
     purpose = "parse a DAG's file now"
     right = "reparse"
+    shows_at_once = False
     acts_on = "dag"
 
     def is_possible(self, capabilities: Capabilities) -> bool:

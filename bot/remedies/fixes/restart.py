@@ -4,12 +4,13 @@ from bot.airflow.changes import ChosenTask, Clear
 from bot.airflow.model import Run, TaskInstance
 from bot.airflow.writer import Writer
 from bot.diagnosis.findings import Fix
-from bot.remedies import risks, runs
-from bot.remedies.fixes.clearing import TIME_TO_STOP, Clearing
+from bot.remedies import commits, risks, runs
+from bot.remedies.fixes.clearing import Clearing
 from bot.remedies.fixes.mark_failed import MarkFailed
 from bot.remedies.records import Step
 from bot.remedies.remedy import Plan, Verdict
 from bot.remedies.site import Site
+from bot.remedies.stopping import TIME_TO_STOP
 from bot.text import Text, say
 
 
@@ -45,10 +46,8 @@ class Restart(Clearing):
             return await super().plan(site, fix)
         await runs.refuse_never_retry(site, fix.dag_id, (task.task_id,))
         what, changes = self.describe(site, fix, [task])
-        how = say(
-            "On this Airflow I mark it failed, and retry it {} later, with the code as it is now.",
-            TIME_TO_STOP,
-        )
+        how = say("On this Airflow I mark it failed, and retry it once its process has ended.")
+        code = (await commits.of_run(site, await site.run(fix))).lines()
         retry = Fix(
             remedy="retry",
             dag_id=task.dag_id,
@@ -58,7 +57,7 @@ class Restart(Clearing):
         )
         basis = (await self._stop.plan(site, fix)).basis
         return Plan(
-            what=what, changes=(*changes, how), basis=basis, before={"stop_first": True}, then=(retry,)
+            what=what, changes=(*changes, how, *code), basis=basis, before={"stop_first": True}, then=(retry,)
         )
 
     async def risks(self, site: Site, fix: Fix) -> list[Text]:

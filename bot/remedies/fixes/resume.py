@@ -1,17 +1,14 @@
 """Carry on with a run that `dagrun_timeout` ended. No task of it is red, so a retry finds nothing."""
 
-from datetime import timedelta
-
 from bot.airflow.changes import ChosenTask, Clear
 from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetDetails
 from bot.diagnosis.findings import Fix
 from bot.remedies import risks, runs
-from bot.remedies.fixes.clearing import TIME_TO_STOP, Clearing
+from bot.remedies.fixes.clearing import Clearing
 from bot.remedies.site import NotApplicableError, Site
+from bot.remedies.stopping import was_cut_off
 from bot.text import Text, say
-
-_SAME_MOMENT = timedelta(seconds=2)
 
 
 class Resume(Clearing):
@@ -27,18 +24,12 @@ class Resume(Clearing):
 
     async def choose(self, site: Site, fix: Fix, run: Run) -> Clear:
         unfinished = await site.tasks(run, "none", "skipped", *runs.RED) if run.state == "failed" else []
-        cut_off = [task for task in unfinished if _was_cut_off(task, run)]
+        cut_off = [task for task in unfinished if task.state == "none" or was_cut_off(task, run)]
         if not cut_off:
             raise NotApplicableError(
                 f"There is nothing to resume: the run {run.run_id} of {site.name(fix.dag_id)} "
                 f"was not cut short, and its state is {run.state}."
                 + (" Use retry." if run.state == "failed" else "")
-            )
-        # On Airflow 2 the dying process would record its own end as a failure of the new try.
-        if run.end and site.now - run.end < TIME_TO_STOP and any(task.try_number for task in cut_off):
-            wait = say("{}", TIME_TO_STOP - (site.now - run.end) + timedelta(seconds=1))
-            raise NotApplicableError(
-                f"The run has only just ended, and its tasks are still stopping. Ask again in {wait}."
             )
         by_index = (await site.capabilities()).clear_map_index
         chosen = dict.fromkeys(
@@ -73,10 +64,3 @@ class Resume(Clearing):
             *risks.remote_jobs(await self.cleared(site, fix)),
             *await risks.out_of_order(site, run),
         ]
-
-
-def _was_cut_off(task: TaskInstance, run: Run) -> bool:
-    """A task that a branch skipped has an end of its own, before the run's."""
-    if task.state != "skipped":
-        return task.state == "none"
-    return task.end is None or (run.end is not None and task.end > run.end - _SAME_MOMENT)

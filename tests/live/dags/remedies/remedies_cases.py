@@ -3,6 +3,8 @@
 import time
 from datetime import UTC, datetime, timedelta
 
+import pendulum
+from airflow.timetables.events import EventsTimetable
 from airflow.timetables.interval import CronDataIntervalTimetable
 
 try:
@@ -15,6 +17,7 @@ except ImportError:
 
 START = datetime(2025, 1, 1, tzinfo=UTC)
 DAILY = CronDataIntervalTimetable("0 2 * * *", "UTC")
+EVENTS = [pendulum.datetime(2025, 3, day, 2) for day in range(1, 7)]
 
 
 @task(task_id="load")
@@ -27,6 +30,14 @@ def fails_once(ti=None):
 def hangs_once(ti=None):
     if ti.try_number == 1:
         time.sleep(600)
+
+
+@task(task_id="load")
+def is_slow_to_stop(ti=None):
+    try:
+        time.sleep(600 if ti.try_number == 1 else 30)
+    finally:
+        time.sleep(25 if ti.try_number == 1 else 0)
 
 
 @task(task_id="load")
@@ -56,6 +67,8 @@ pipeline("remedies_flaky", fails_once)
 pipeline("remedies_storm", fails_once)
 pipeline("remedies_mapped", lambda: fails_once_for.expand(part=["north", "south"]))
 pipeline("remedies_hung", hangs_once)
+pipeline("remedies_lingering", is_slow_to_stop)
+pipeline("remedies_custom", nothing(), schedule=EventsTimetable(EVENTS))
 pipeline("remedies_timeout", hangs_once, dagrun_timeout=timedelta(seconds=45))
 pipeline("remedies_idle", nothing())
 pipeline("remedies_daily", nothing(), schedule=DAILY)
