@@ -256,8 +256,9 @@ async def test_an_update_that_is_refused_becomes_a_new_post(courier, code):
 async def test_the_outbox_ages_while_no_channel_takes_a_message(courier, channel):
     courier.slack.workspace.channels[ALERTS].archived = True
     await courier.say("a", "alert", Place(channel))
+    await courier.run_for(300, step=30)
     await courier.say("b", "reply", Under("message", "a", channel))
-    await courier.run_for(600, step=30)
+    await courier.run_for(300, step=30)
     assert await courier.age() == 600
 
     for each in (ALERTS, channel):
