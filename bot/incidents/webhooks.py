@@ -11,8 +11,10 @@ from bot import metrics
 from bot.chat.blocks import Message, Note
 from bot.chat.ports import Place
 from bot.errors import UserError
+from bot.incidents.alerts import subject_to_open
 from bot.incidents.mutes import mutes_in_force
 from bot.incidents.outside import SendError, send
+from bot.incidents.screening import Screen
 from bot.incidents.tables import audiences, pages
 from bot.incidents.tally import Tally, tally_for
 from bot.incidents.wording import Wording
@@ -85,7 +87,7 @@ class Webhooks:
             raise SendError("it gave no answer")
         self._in_flight[name] += 1
         try:
-            body = self._body(event, tally)
+            body = self._body(event, await Screen.behind(self._runtime, [webhook]).tally(tally))
             if webhook.pagerduty_key:
                 body = _for_pagerduty(body, webhook.pagerduty_key.get_secret_value())
             token = webhook.token.get_secret_value() if webhook.token else None
@@ -143,7 +145,7 @@ class Webhooks:
             "severity": tally.severity,
             "summary": f"{words.name}: {words.trouble}",
             "subjects": tally.subjects[:MOST_SUBJECTS],
-            "url": adviser.url(tally.finding.subject),
+            "url": adviser.url(subject_to_open(tally)),
             "opened_at": incident.opened_at.isoformat(),
         }
 
