@@ -174,6 +174,7 @@ class Bulk(Batch):
         retry, site = REMEDIES["retry"], self.sites.look_at(owed.deployment)
         presumed = {"presumed": owed.cause} if owed.presumed else {}
         fix = Fix(remedy="retry", dag_id=owed.dag_id, run_id=owed.run_id, arguments=presumed)
+        await self.rights.require_reader(user, site, owed.dag_id)  # its refusal does not name the DAG
         await self.rights.require_right(user, "retry", site, owed.dag_id)
         target = f"{owed.deployment}/{retry.target(fix)}"
         turn = await self.stepper.turn_of(target)

@@ -106,6 +106,17 @@ async def test_only_ticked_runs_that_the_person_has_rights_to_are_retried(start)
     assert storm.cleared == ["shop_b day_2"]
 
 
+async def test_the_preview_names_no_dag_that_the_person_may_not_read(start):
+    rules = f'[[fixes.allow]]\nwho = "{GUEST}"\ndags = "shop"\n'
+    rules += '[[fixes.readers]]\nwho = "S0HR"\ndags = "payroll"'
+    storm = Storm(await start(rules))
+    for dag_id in ("shop", "payroll"):
+        storm.fail(dag_id)
+    preview = words_of(await storm.preview(user=GUEST))
+    assert "Left out (1)" in preview
+    assert "payroll" not in preview
+
+
 async def test_a_presumed_run_is_read_first_and_a_changed_one_is_skipped(bench, storm):
     storm.fail("alike", 1, presumed=True)
     storm.fail("unlike", 2, presumed=True, log=log_of("KeyError: 'price'"))
