@@ -1,6 +1,5 @@
 """The `why` question, as the chat and the terminal both put it."""
 
-import re
 from dataclasses import replace
 
 from bot.diagnosis.evidence import Evidence
@@ -11,19 +10,12 @@ from bot.errors import UserError
 from bot.locate import Located
 from bot.typed import spellings, words
 
-_SMALL_TALK = re.compile(
-    r"(is|was|did|does|has)(n'?t)?|won'?t|not|my|our|the|dag|fail(s|ed|ing)?|running|stuck|late|red|broken",
-    re.I,
-)
 _USAGE = "Write: why my_dag, and optionally --run RUN_ID and --task TASK_ID."
 
 
 def parse_question(text: str) -> Question:
-    """Takes `my_dag [RUN [TASK]]`, `my_dag --run RUN --task TASK`, or "is my_dag not running?"."""
+    """Takes `my_dag [RUN [TASK]]` or `my_dag --run RUN --task TASK`."""
     plain, named = _options_apart(words(text))
-    meant = [word for word in plain if not _SMALL_TALK.fullmatch(word.rstrip("?!.,"))]
-    if meant and len(meant) < len(plain):
-        plain = meant[:1]  # the rest of a sentence is not a run's id
     if not plain or len(plain) + len(named) > 3:
         raise UserError(f"Which DAG? {_USAGE}")
     dag, *rest = plain

@@ -1,7 +1,9 @@
 """Finds the DAG that someone means, in whichever deployment has it."""
 
 import asyncio
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
+from functools import partial
 from urllib.parse import urlsplit
 
 from bot.airflow.links import parse_link
@@ -78,7 +80,7 @@ def _serves(deployment: Deployment, url: str) -> bool:
 
 
 async def _search(deployments: tuple[Deployment, ...], names: list[str], word: str) -> Located:
-    answers = await _ask_all(deployments, names)
+    answers = await ask_all(deployments, partial(_ids_in, names=names))
     silent = tuple(each.name for each in deployments if each.name not in answers)
     found = [
         Located(each, dag_id, silent=silent) for each in deployments for dag_id in answers.get(each.name, ())
@@ -97,9 +99,11 @@ async def _search(deployments: tuple[Deployment, ...], names: list[str], word: s
     raise AmbiguousError(word, [each.qualify(names[-1]) for each in deployments], question)
 
 
-async def _ask_all(deployments: tuple[Deployment, ...], names: list[str]) -> dict[str, list[str]]:
+async def ask_all(
+    deployments: tuple[Deployment, ...], search_in: Callable[[Deployment], Coroutine[None, None, list[str]]]
+) -> dict[str, list[str]]:
     """The matching ids by deployment. One that is down or slow is left out, unless all of them are."""
-    searches = {asyncio.create_task(_ids_in(each, names)): each.name for each in deployments}
+    searches = {asyncio.create_task(search_in(each)): each.name for each in deployments}
     answers: dict[str, list[str]] = {}
     errors: list[UserError] = []
     pending = set(searches)

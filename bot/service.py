@@ -14,6 +14,7 @@ from bot.cards import Cards
 from bot.chat.router import Router
 from bot.clock import Clock, system_clock
 from bot.commands.help import install_help
+from bot.commands.interpreter import install_interpreter
 from bot.commands.reports import install_reports
 from bot.commands.why import install_why
 from bot.errors import UserError
@@ -86,6 +87,7 @@ async def _install_features(runtime: Runtime, router: Router, remedies: Remedies
     incidents = Incidents(runtime, remedies, cards)
     install_why(router, runtime, remedies, cards)
     install_reports(router, runtime, remedies, cards)
+    install_interpreter(router, runtime, remedies)
     install_help(router, runtime.settings.slack.command)
     for feature in (cards, remedies, incidents):
         feature.install(router)

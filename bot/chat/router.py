@@ -7,9 +7,23 @@ from typing import Literal
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from bot.chat.blocks import Button, Buttons, Message, Note
+from bot.chat.intents import (
+    has_thanks,
+    is_courtesy,
+    is_remark,
+    order_in,
+    question_behind,
+    question_in,
+    without_courtesies,
+)
 from bot.chat.ports import Conversation
 from bot.errors import UserError
+from bot.sentences import words_of
+from bot.text import Text, say
 from bot.typed import LONGEST_COMMAND, spellings, straightened, with_schemes
+
+RUN_COMMAND = "command"  # the action of a button whose value is a whole command
 
 # A handler raises UserError to refuse; the message goes privately to the person who asked.
 Handler = Callable[[Conversation], Awaitable[None]]
@@ -26,10 +40,25 @@ class Command:
     opens_form: bool = False
 
 
+Request = tuple[Command, str]  # the command, and what follows its name
+
+
+async def _as_typed(conversation: Conversation, command: Command) -> list[Request]:
+    return [(command, conversation.value)]
+
+
+async def _always_new(_message: str) -> bool:
+    return True
+
+
 @dataclass
 class Router:
     commands: dict[str, Command] = field(default_factory=dict)
     actions: dict[str, Handler] = field(default_factory=dict)
+    # Gives the commands that are meant. When it gives none, it has replied itself.
+    interpret: Callable[[Conversation, Command], Awaitable[list[Request]]] = _as_typed
+    # True the first time that it is asked about a message.
+    is_new: Callable[[str], Awaitable[bool]] = _always_new
 
     def add_command(self, command: Command) -> None:
         self.commands[command.name] = command
@@ -42,20 +71,49 @@ class Router:
         return self.actions.get(action.partition(":")[0])
 
     def command_in(self, text: str) -> tuple[Command, str]:
-        """The command that was typed and what follows its name. A lone name or link is a `why`."""
+        """The command that was typed or that a sentence asks for, and the words that say what it is about."""
         if len(text) > LONGEST_COMMAND:
             raise UserError(
                 f"That is longer than the {LONGEST_COMMAND:,} characters that a command may have."
             )
-        first, *rest = with_schemes(straightened(text)).split(maxsplit=1) or ["help"]
-        name = (spellings(first) or ["help"])[-1].lower().lstrip("-").replace("_", "-")
+        whole = with_schemes(straightened(text))
+        text = without_courtesies(whole)
+        if is_courtesy(whole):
+            is_thankful = has_thanks(whole) or (whole.startswith(":") or whole.lower().startswith("ok"))
+            return (_THANKS if is_thankful else self.commands["help"]), ""
+        first, *others = text.split(maxsplit=1)
+        name, rest = (spellings(first) or ["help"])[-1].lower().lstrip("-").replace("_", "-"), "".join(others)
         if name in self.commands:
-            return self.commands[name], "".join(rest)
+            return self.commands[question_behind(name, rest, self.commands) or name], rest
+        if order := order_in(text, self.commands):
+            return self.commands[order[0]], order[1]
+        is_english = any(word.is_ordinary for word in words_of(first))
         near = process.extractOne(
             name, list(self.commands), scorer=OSA.distance, score_cutoff=1 + len(name) // 6
         )
-        if near:
+        if near and not is_english:
             raise UserError(f"I have no command {first}. Did you mean {near[0]}?")
-        if rest:
-            raise UserError(f"I have no command {first}. Try help for the list.")
-        return self.commands["why"], first
+        is_thankful = has_thanks(whole) and "?" not in whole
+        if (asked := question_in(text, self.commands)) and not (is_thankful and is_remark(text)):
+            return self.commands[asked], text
+        if is_thankful:
+            return _THANKS, ""
+        if not rest or any("://" in word.name for word in words_of(text)):
+            return self.commands["why"], text
+        if is_english:
+            raise UserError("I found no question or order in that, so I did nothing. Try help for examples.")
+        raise UserError(f"I have no command {first}. Try help for the list.")
+
+
+def confirmation(command: Command, line: str, note: Text = Text()) -> Message:  # noqa: B008 - frozen
+    """Shows a whole command, with the button that runs it."""
+    label = "Show the preview" if command.opens_form else command.name.capitalize()
+    button = Buttons((Button(label, RUN_COMMAND, line[:2000], style="primary"),))
+    return Message(say("`{}` needs your confirmation.", line), (*([Note(note)] if note else ()), button))
+
+
+async def _you_are_welcome(conversation: Conversation) -> None:
+    await conversation.reply(Message(say("Any time.")))
+
+
+_THANKS = Command("thanks", _you_are_welcome, "Ask", "", "")

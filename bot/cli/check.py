@@ -10,19 +10,21 @@ def check(dag: DagArgument, as_json: JsonOption = False, config: ConfigOption = 
     """Look for trouble that a DAG does not have yet."""
     import asyncio
 
-    asyncio.run(_ask(dag, config, as_json=as_json))
+    asyncio.run(_ask(" ".join(dag), config, as_json=as_json))
 
 
 async def _ask(dag: str, config: Path | None, *, as_json: bool) -> None:
     from bot.advice.reports.check import check_json, check_message
     from bot.cli.output import print_json, print_message
+    from bot.cli.sentence import targets_in
     from bot.locate import locate
     from bot.reporting import ask_check
 
     async with open_fleet(config) as opened:
-        located = await locate(opened.fleet, dag)
-        report = (await ask_check(located)).limited_to(opened.settings.excerpts)
-    if as_json:
-        print_json({"deployment": located.deployment.name, **check_json(report)})
-    else:
-        print_message(check_message(report, located.deployment.qualify(located.dag_id), "dagmedic"))
+        for target in await targets_in(opened.fleet, dag, only_one=as_json):
+            located = await locate(opened.fleet, target.name)
+            report = (await ask_check(located)).limited_to(opened.settings.excerpts)
+            if as_json:
+                print_json({"deployment": located.deployment.name, **check_json(report)})
+            else:
+                print_message(check_message(report, located.deployment.qualify(located.dag_id), "dagmedic"))

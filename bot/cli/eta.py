@@ -26,12 +26,23 @@ async def _ask(typed: str, config: Path | None, *, as_json: bool) -> None:
 
     from bot.advice.reports.eta import eta_json, eta_message
     from bot.cli.output import print_json, print_message
+    from bot.cli.sentence import NoNameError, targets_in
+    from bot.errors import UserError
     from bot.reporting import sources_of
 
     async with open_fleet(config) as opened:
-        name, sources = await sources_of(opened.fleet, opened.settings.reports, typed)
-        parts = await asyncio.gather(*(source.eta() for source in sources))
-    if as_json:
-        print_json(eta_json(name, parts))
-    else:
-        print_message(eta_message(name, parts))
+        fleet, settings = opened.fleet, opened.settings.reports
+        try:
+            found = [await sources_of(fleet, settings, typed)]
+        except UserError as error:  # it is not one name, so look for the names in it
+            try:
+                targets = await targets_in(fleet, typed, only_one=as_json, aliases=settings.aliases)
+            except NoNameError:
+                raise error from None
+            found = [await sources_of(fleet, settings, each.name) for each in targets]
+        for name, sources in found:
+            parts = await asyncio.gather(*(source.eta() for source in sources))
+            if as_json:
+                print_json(eta_json(name, parts))
+            else:
+                print_message(eta_message(name, parts))

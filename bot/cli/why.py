@@ -6,13 +6,12 @@ from typing import Annotated
 import typer
 
 from bot.cli.common import ConfigOption, JsonOption, open_fleet
+from bot.cli.when import DAG_HELP
 from bot.errors import UserError
 
 
 def why(
-    dag: Annotated[
-        str | None, typer.Argument(metavar="DAG_ID", help="A DAG's id, DEPLOYMENT/DAG_ID, or its link.")
-    ] = None,
+    dag: Annotated[list[str] | None, typer.Argument(metavar="DAG_ID", help=DAG_HELP)] = None,
     run: Annotated[str | None, typer.Option(metavar="RUN_ID", help="Ask about this run.")] = None,
     task: Annotated[str | None, typer.Option(metavar="TASK_ID", help="Ask about this task.")] = None,
     as_json: JsonOption = False,
@@ -30,11 +29,11 @@ def why(
             "--replay asks the question that was recorded, so leave out --run, --task and --record."
         )
     if replay:
-        _replay(replay, dag, config, as_json=as_json)
-    elif dag is None:
+        _replay(replay, " ".join(dag or ()), config, as_json=as_json)
+    elif not dag:
         raise UserError("Which DAG? Write: dagmedic why my_dag")
     else:
-        asyncio.run(_ask(dag, run, task, record, config, as_json=as_json))
+        asyncio.run(_ask(" ".join(dag), run, task, record, config, as_json=as_json))
 
 
 async def _ask(
@@ -42,20 +41,28 @@ async def _ask(
 ) -> None:
     from bot.asking import ask_why, question_about
     from bot.cli.output import print_diagnosis
+    from bot.cli.sentence import targets_in
     from bot.diagnosis.recording import to_json
     from bot.locate import locate
     from bot.masking import Masker
+    from bot.run_dates import runs_meant
+    from bot.sentences import sentence_of
 
     async with open_fleet(config) as opened:
         settings = opened.settings
-        located = await locate(opened.fleet, dag)
-        question = question_about(located, run, task)
-        diagnosis, evidence = await ask_why(located, question)
-    adviser = located.deployment.adviser(opened.library, settings.slack.command)
-    if record:
-        mask = Masker(settings.mask, settings.secrets()).mask
-        _save(record, to_json(question, evidence, mask, settings.excerpts))
-    print_diagnosis(diagnosis.limited_to(settings.excerpts), adviser, as_json=as_json)
+        for target in await targets_in(opened.fleet, dag, only_one=as_json or record is not None):
+            located = await locate(opened.fleet, target.name)
+            run_id = run or target.run_id
+            if target.deployment and not run_id:
+                runs = await runs_meant(located.deployment, located.dag_id, sentence_of(dag))
+                run_id = runs[0].run_id if runs else None
+            question = question_about(located, run_id, task or target.task_id)
+            diagnosis, evidence = await ask_why(located, question)
+            adviser = located.deployment.adviser(opened.library, settings.slack.command)
+            if record:
+                mask = Masker(settings.mask, settings.secrets()).mask
+                _save(record, to_json(question, evidence, mask, settings.excerpts))
+            print_diagnosis(diagnosis.limited_to(settings.excerpts), adviser, as_json=as_json)
 
 
 def _save(file: Path, recording: str) -> None:

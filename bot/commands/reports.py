@@ -1,7 +1,6 @@
 """`when`, `eta`, `status` and `check`."""
 
 import asyncio
-import re
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -23,10 +22,6 @@ from bot.reporting import Source, ask_check, ask_when, chosen_deployments, sourc
 from bot.runtime import Runtime
 from bot.typed import words
 
-# So that "when does my_dag run next?" is understood.
-_SMALL_TALK = frozenset("does will is my our the dag run runs start starts next again please --count".split())  # noqa: SIM905
-_WHEN_READY = re.compile(r"(?i)(?:will|is) (?P<name>.{1,200}?) (?:be )?(?:ready|done|finished|updated)\W*")
-
 
 def install_reports(router: Router, runtime: Runtime, remedies: Remedies, cards: Cards) -> None:
     reports = _Reports(runtime, remedies, cards)
@@ -46,10 +41,7 @@ class _Reports:
     cards: Cards
 
     async def when(self, conversation: Conversation) -> None:
-        if asked := _WHEN_READY.fullmatch(conversation.value.strip()):
-            await self._eta(conversation, asked["name"])
-            return
-        typed = _names_in(conversation.value)
+        typed = [word for word in words(conversation.value) if word != "--count"]
         count = int(typed.pop()) if len(typed) > 1 and typed[-1].isdecimal() else None
         located = await self._readable_dag(
             conversation, typed, "when my_dag, or when my_dag 10 for more runs"
@@ -58,7 +50,7 @@ class _Reports:
         await self._answer(conversation, when_message(report, located.deployment.qualify(located.dag_id)))
 
     async def check(self, conversation: Conversation) -> None:
-        located = await self._readable_dag(conversation, _names_in(conversation.value), "check my_dag")
+        located = await self._readable_dag(conversation, words(conversation.value), "check my_dag")
         settings = self.runtime.settings
         report = await ask_check(located)
         name = located.deployment.qualify(located.dag_id)
@@ -71,11 +63,8 @@ class _Reports:
         await conversation.reply(replace(private, blocks=(*private.blocks, share_button)))
 
     async def eta(self, conversation: Conversation) -> None:
-        await self._eta(conversation, conversation.value)
-
-    async def _eta(self, conversation: Conversation, typed: str) -> None:
         fleet = await fleet_for(conversation.user, self.runtime.fleet, self.remedies)
-        name, sources = await sources_of(fleet, self.runtime.settings.reports, typed)
+        name, sources = await sources_of(fleet, self.runtime.settings.reports, conversation.value)
         for source in sources:
             await self.remedies.require_reader(conversation.user, source.deployment, source.dag_id)
         parts = await asyncio.gather(*(self._readable_eta(conversation.user, each) for each in sources))
@@ -109,8 +98,3 @@ class _Reports:
 
     async def _answer(self, conversation: Conversation, message: Message) -> None:
         await conversation.reply(await self.cards.shareable(message))
-
-
-def _names_in(text: str) -> list[str]:
-    typed = words(text)
-    return [word for word in typed if word.lower().rstrip("?.!") not in _SMALL_TALK] or typed

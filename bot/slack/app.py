@@ -5,7 +5,6 @@ import logging
 import re
 from contextlib import suppress
 
-from cachetools import TTLCache
 from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
@@ -40,7 +39,6 @@ def build_app(
         signing_secret=settings.signing_secret.get_secret_value() if settings.signing_secret else "",
         logger=logging.getLogger("slack_bolt"),
     )
-    seen_events: TTLCache[str, bool] = TTLCache(10_000, ttl=600)
 
     @app.command(_ANYTHING)
     async def on_command(ack: AsyncAck, body: Json) -> None:
@@ -50,13 +48,13 @@ def build_app(
 
     @app.event("app_mention")
     async def on_mention(body: Json, event: Json, context: AsyncBoltContext) -> None:
-        if event.get("bot_id") or body["event_id"] in seen_events:
+        if event.get("bot_id"):
             return
-        seen_events[body["event_id"]] = True
         shared = body.get("is_ext_shared_channel")
         directory.note_team(event["user"], event.get("user_team") or (None if shared else context.team_id))
         bot_user = (await directory.identity()).get("user_id")
-        await dispatcher.command(payloads.from_mention(event, bot_user, client))
+        conversation = payloads.from_mention(event, bot_user, client)
+        await dispatcher.mention(conversation, f"{event['channel']}/{event['ts']}")
 
     @app.action(_ANYTHING)
     async def on_click(ack: AsyncAck, body: Json) -> None:

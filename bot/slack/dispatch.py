@@ -1,15 +1,18 @@
 """Runs the handler for a conversation, and makes sure that the person always hears back."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
 
 import structlog
+from cachetools import TTLCache
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot import metrics
 from bot.chat.blocks import Button, Buttons, Form, Message, Paragraph
 from bot.chat.ports import ChatError
-from bot.chat.router import Router
+from bot.chat.router import RUN_COMMAND, Request, Router, confirmation
 from bot.errors import UserError
 from bot.locate import AmbiguousError
 from bot.remedies.rights import DeniedError
@@ -17,7 +20,6 @@ from bot.slack.conversation import SlackConversation
 from bot.text import Text, say
 from bot.typed import straightened
 
-RUN_COMMAND = "command"
 SILENCE_SECONDS = 6  # longer than the wait for the database, so that its failure is told first
 LONGEST_SECONDS = 180
 MOST_AT_ONCE = 200
@@ -29,27 +31,52 @@ class Dispatcher:
     def __init__(self, router: Router, mask: Callable[[str], str]) -> None:
         self._router = router
         self._mask = mask
+        self._heard: TTLCache[str, bool] = TTLCache(10_000, ttl=3600)
         self.running: set[asyncio.Task[object]] = set()
 
+    async def mention(self, conversation: SlackConversation, message_id: str) -> None:
+        """Slack sends a mention again when it is edited, and when it missed the acknowledgement."""
+        if message_id in self._heard:
+            return
+        self._heard[message_id] = True
+        try:
+            is_new = await self._router.is_new(f"mention/{message_id}")
+        except SQLAlchemyError:
+            is_new = True  # the command will say that the database is down
+        if is_new:
+            await self.command(conversation)
+
     async def command(self, conversation: SlackConversation) -> None:
-        await self._guarded(conversation, self._run_command)
+        later: list[Request] = []
+
+        async def run_first(conversation: SlackConversation) -> None:
+            async with _reassuring(conversation):
+                command, conversation.value = self._router.command_in(conversation.value)
+                later.extend(await self._router.interpret(conversation, command))
+                if later:
+                    await self._run(later.pop(0), conversation)
+
+        await self._guarded(conversation, run_first)
+        for request in later:  # each by itself, so that one refusal does not cost the other answers
+            await self._guarded(conversation, partial(self._run, request))
 
     async def action(self, name: str, conversation: SlackConversation) -> None:
         if name.partition(":")[0] == RUN_COMMAND:
             await conversation.dismiss()
-            await self.command(conversation)
+            await self._guarded(conversation, self._run_as_shown)
         else:
             await self._guarded(conversation, self._router.handler_for(name) or _no_such_button)
 
-    async def _run_command(self, conversation: SlackConversation) -> None:
-        line = conversation.value
-        command, conversation.value = self._router.command_in(line)
+    async def _run_as_shown(self, conversation: SlackConversation) -> None:
+        async with _reassuring(conversation):
+            await self._run(self._router.command_in(conversation.value), conversation)
+
+    async def _run(self, request: Request, conversation: SlackConversation) -> None:
+        command, conversation.value = request
         if command.opens_form and not (conversation.trigger_id or conversation.has_open_form):
             # Slack lets a click open a form, but not a mention.
-            offer = Buttons((Button("Show the preview", RUN_COMMAND, line[:2000], style="primary"),))
-            await conversation.reply(Message(say("`{}` needs your confirmation.", line), (offer,)))
+            await conversation.reply(confirmation(command, f"{command.name} {conversation.value}".strip()))
             return
-        reassurance = asyncio.create_task(_reassure(conversation))
         try:
             await command.handler(conversation)
         except AmbiguousError as error:
@@ -61,8 +88,6 @@ class Dispatcher:
             await _tell(
                 conversation, Message(say("{}", self._mask(error.question)), (Buttons(tuple(choices)),))
             )
-        finally:
-            reassurance.cancel()
 
     async def _guarded(
         self, conversation: SlackConversation, handler: Callable[[SlackConversation], Awaitable[None]]
@@ -110,6 +135,15 @@ async def _tell(conversation: SlackConversation, message: Message) -> None:
         await conversation.show_form(Form("dagmedic", (Paragraph(message.headline), *message.blocks)))
     else:
         await conversation.reply(message)
+
+
+@asynccontextmanager
+async def _reassuring(conversation: SlackConversation) -> AsyncIterator[None]:
+    reassurance = asyncio.create_task(_reassure(conversation))
+    try:
+        yield
+    finally:
+        reassurance.cancel()
 
 
 async def _reassure(conversation: SlackConversation) -> None:

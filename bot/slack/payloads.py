@@ -5,6 +5,7 @@ import re
 
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.chat.intents import is_courtesy
 from bot.chat.ports import Place
 from bot.slack.blockkit import MORE_MENU
 from bot.slack.conversation import SlackConversation
@@ -24,11 +25,12 @@ def from_command(body: Json, client: AsyncWebClient) -> SlackConversation:
 
 def from_mention(event: Json, bot_user: str | None, client: AsyncWebClient) -> SlackConversation:
     before, *after = re.split(rf"<@{bot_user}(?:\|[^>]*)?>[:,]?", event.get("text") or "", maxsplit=1)
+    asked = "".join(after)  # unless the mention comes last, as in "why did this fail @dagmedic?"
     return SlackConversation(
         client=client,
         user=event["user"],
         place=Place(event["channel"], event.get("thread_ts")),
-        value=incoming("".join(after).strip() or before),
+        value=incoming(f"{before} {asked}" if is_courtesy(asked) else asked).strip(),
         reply_thread=event.get("thread_ts"),
     )
 

@@ -1,0 +1,26 @@
+"""Small facts about chat messages. They lie on the shelf under names of their own, and are pruned with it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+
+from bot.clock import Clock
+from bot.store.database import Database, upsert
+from bot.store.shelf import shelf
+
+
+@dataclass(frozen=True)
+class Memos:
+    database: Database
+    clock: Clock
+
+    async def add(self, name: str, content: Any = True) -> bool:
+        """The first memo of a name stays. True if this is it, on whichever replica."""
+        async with self.database.transaction() as transaction:
+            insert = upsert(transaction, shelf).values(id=name, content=content, stored_at=self.clock())
+            return await transaction.scalar(insert.on_conflict_do_nothing().returning(shelf.c.id)) is not None
+
+    async def get(self, name: str) -> Any:
+        async with self.database.transaction() as transaction:
+            return await transaction.scalar(sa.select(shelf.c.content).where(shelf.c.id == name))
