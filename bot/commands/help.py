@@ -21,7 +21,8 @@ def install_help(router: Router, slash_command: str) -> None:
         hints = say(
             "For `my_dag` you can paste a link from Airflow, or write `prod/my_dag` to name a deployment. "
             "Answers are private until you share them, and every fix asks before it changes anything. "
-            "Sentences work too. In a thread, mention me in place of `{}`; an alert's DAG then needs no naming.",
+            "Sentences work too. In a thread, mention me in place of `{}`: "
+            "I take the thread's DAG unless you name another.",
             slash_command,
         )
         headline = say("*I explain why an Airflow DAG is failing or stuck, and help to fix it.*")

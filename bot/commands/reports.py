@@ -1,6 +1,7 @@
 """`when`, `eta`, `status` and `check`."""
 
 import asyncio
+from collections.abc import Iterable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,6 +17,7 @@ from bot.chat.router import Command, Router
 from bot.commands.readers import fleet_for
 from bot.diagnosis.reports.eta import Eta
 from bot.errors import UserError
+from bot.fleet import Deployment
 from bot.locate import Located, locate
 from bot.remedies.desk import Remedies
 from bot.reporting import Source, ask_check, ask_when, chosen_deployments, sources_of, standings
@@ -47,7 +49,8 @@ class _Reports:
             conversation, typed, "when my_dag, or when my_dag 10 for more runs"
         )
         report = await ask_when(located, count)
-        await self._answer(conversation, when_message(report, located.deployment.qualify(located.dag_id)))
+        message = when_message(report, located.deployment.qualify(located.dag_id))
+        await self._answer(conversation, message, [(located.deployment, located.dag_id)])
 
     async def check(self, conversation: Conversation) -> None:
         located = await self._readable_dag(conversation, words(conversation.value), "check my_dag")
@@ -59,7 +62,7 @@ class _Reports:
             for excerpts in (settings.excerpts, "none")
         )
         # What is shared quotes no source, because outsiders may read the channel.
-        share_button = (await self.cards.shareable(public)).blocks[-1]
+        share_button = (await self.cards.shareable(public, [(located.deployment, located.dag_id)])).blocks[-1]
         await conversation.reply(replace(private, blocks=(*private.blocks, share_button)))
 
     async def eta(self, conversation: Conversation) -> None:
@@ -68,7 +71,12 @@ class _Reports:
         for source in sources:
             await self.remedies.require_reader(conversation.user, source.deployment, source.dag_id)
         parts = await asyncio.gather(*(self._readable_eta(conversation.user, each) for each in sources))
-        await self._answer(conversation, eta_message(name, parts))
+        about = [
+            (source.deployment, dag_id)
+            for source, (_, report) in zip(sources, parts, strict=True)
+            for dag_id in (source.dag_id, report.obstacle.dag_id if report.obstacle else None)
+        ]
+        await self._answer(conversation, eta_message(name, parts), about)
 
     async def _readable_eta(self, user: str, source: Source) -> tuple[str, Eta]:
         name, report = await source.eta()
@@ -86,7 +94,14 @@ class _Reports:
         rights = partial(self.remedies.readable_by, conversation.user)
         async with aclosing(standings(deployments, self.runtime.library, rights)) as batches:
             async for batch in batches:
-                await self._answer(conversation, status_message(batch, self.runtime.settings.slack.command))
+                about = [
+                    (self.runtime.fleet.named(standing.adviser.deployment or ""), trouble.subject.dag_id)
+                    for standing in batch
+                    for trouble in standing.troubles
+                ]
+                await self._answer(
+                    conversation, status_message(batch, self.runtime.settings.slack.command), about
+                )
 
     async def _readable_dag(self, conversation: Conversation, typed: list[str], usage: str) -> Located:
         if len(typed) != 1:
@@ -96,5 +111,7 @@ class _Reports:
         await self.remedies.require_reader(conversation.user, located.deployment, located.dag_id)
         return located
 
-    async def _answer(self, conversation: Conversation, message: Message) -> None:
-        await conversation.reply(await self.cards.shareable(message))
+    async def _answer(
+        self, conversation: Conversation, message: Message, about: Iterable[tuple[Deployment, str | None]]
+    ) -> None:
+        await conversation.reply(await self.cards.shareable(message, about))

@@ -84,10 +84,12 @@ async def test_each_of_two_dags_gets_its_answer_though_one_is_refused(bot, airfl
 async def test_a_plain_why_and_thanks_look_no_name_up(bot, airflow):
     airflow.fail("sales")
     await bot.slack.analyst.ask("/airflow why sales", "ZeroDivisionError")
-    assert "dags" not in airflow.counts()
     before = airflow.counts()
+    assert "dags" not in before["requests"]
     await (await bot.slack.analyst.mention("thanks!")).reply("Any time")
     assert airflow.counts() == before
+    await bot.slack.analyst.ask("/airflow why is sales red", "ZeroDivisionError")
+    assert airflow.counts()["requests"]["dags"] == 1
 
 
 async def test_a_mention_runs_once_though_it_comes_again_after_a_restart(airflow, tmp_path):
