@@ -18,6 +18,7 @@ from bot.remedies.desk import Remedies
 from bot.remedies.rights import Rights
 from bot.restrictions import has_readers, hidden_among, routes_into, shown_behind
 from bot.runtime import Runtime
+from bot.store.memos import Memos, subject_memo
 from bot.store.shelf import Shelf
 from bot.text import join, listing, person, say
 
@@ -39,6 +40,7 @@ class Shareable:
     dags: tuple[tuple[str, str], ...] = ()  # those that it names, each with its deployment
     diagnosis: Diagnosis | None = None  # to draw it again for a channel that may not see all of them
     nonce: str = ""  # each answer can be shared once, even if it reads like an earlier one
+    asked_about: str | None = None  # which of `dags` its thread will be about, if not all
 
 
 class Cards:
@@ -97,6 +99,7 @@ class Cards:
             await self._findings.put(Shown(deployment.name, pictured[0])) if pictured else None,
             tuple((deployment.name, dag_id) for dag_id in sorted(_named_in(allowed) - unknown)),
             allowed if has_readers(self._runtime.settings, deployment.name) else None,
+            asked_about=diagnosis.dag_id,
         )
 
     async def _hidden_from(self, user: str, deployment: Deployment, dag_ids: Collection[str]) -> set[str]:
@@ -205,6 +208,9 @@ class Cards:
                 ) from None
             await self._shareables.give_back(key)
             raise
+        if thread.thread:
+            about = [pair for pair in shareable.dags if shareable.asked_about in (None, pair[1])]
+            await Memos(self._runtime.database, self._runtime.clock).add(subject_memo(thread), about)
         await conversation.dismiss()
         if shareable.timeline and thread.thread:
             async with self._runtime.database.transaction() as transaction:

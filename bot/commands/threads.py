@@ -15,7 +15,7 @@ from bot.recognition import Target
 from bot.remedies import ledger
 from bot.remedies.journal import ORDER
 from bot.runtime import Runtime
-from bot.store.memos import Memos
+from bot.store.memos import Memos, subject_memo
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ async def thread_at(runtime: Runtime, place: Place) -> Thread:
             fixes = [(each.deployment, each.fix) for each in steps] or [(order.deployment, order.fix)]
             pool = order.fix.arguments.get("pool")
             return Thread(_targets(runtime, fixes), order.deployment or None, pool=pool)
-    shared = await Memos(runtime.database, runtime.clock).get(f"thread/{place.channel}/{place.thread}")
+    shared = await Memos(runtime.database, runtime.clock).get(subject_memo(place))
     return Thread(_targets(runtime, ((name, Fix(remedy="", dag_id=dag_id)) for name, dag_id in shared or ())))
 
 

@@ -5,9 +5,15 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from bot.chat.ports import Place
 from bot.clock import Clock
 from bot.store.database import Database, upsert
 from bot.store.shelf import shelf
+
+
+def subject_memo(thread: Place) -> str:
+    """Names the DAGs of the answer that was first shared in a thread, each with its deployment."""
+    return f"thread/{thread.channel}/{thread.thread}"
 
 
 @dataclass(frozen=True)

@@ -49,6 +49,15 @@ async def test_the_thread_of_a_fix_is_about_its_dag(bot, airflow):
     )
 
 
+async def test_the_thread_of_a_shared_answer_is_about_its_dag(bot, airflow):
+    airflow.fail("sales")
+    analyst = bot.slack.analyst
+    await analyst.click(await analyst.ask("/airflow why sales"), "Share")
+    shared = await bot.slack.wait_for_message("Shared by")
+    await bot.slack.wait_until(lambda: not any(each.ephemeral for each in analyst.messages()))
+    await (await analyst.mention("eta?", shared)).reply(private("until sales is fixed"))
+
+
 async def test_a_grouped_alert_asks_which_of_its_dags(bot, airflow):
     for dag_id in ("sales", "stock"):
         error = (
