@@ -3,6 +3,8 @@
 from datetime import timedelta
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from bot.airflow.queries import GetDag, ListDags
 from bot.chat.ports import ChatError
@@ -156,6 +158,26 @@ async def test_a_broken_file_may_hold_any_dag_until_all_have_been_listed(start, 
     await shift.polls()
     assert len(shift.alerts()) == 1
     assert leaked(shift) == []
+
+
+@pytest.mark.parametrize(("match", "is_shown"), [("", False), ('tags = "finance"', True)])
+async def test_a_webhook_is_paged_and_gets_the_details_only_if_it_picks_the_dag_out(
+    start, payroll, match, is_shown
+):
+    pages, app = [], web.Application()
+
+    async def take(request):
+        pages.append(await request.text())
+        return web.Response()
+
+    app.router.add_post("/", take)
+    async with TestServer(app) as pager:
+        hook = f'[alerts.webhooks.pager]\nurl = "{pager.make_url("/")}"\nseverities = "warning"\n{match}'
+        shift = await start(READERS + hook)
+        payroll()
+        await shift.polls()
+    (page,) = pages
+    assert [word in page for word in ("payroll", "pay_staff", "code-error")] == [is_shown] * 3
 
 
 async def test_tags_that_cannot_be_read_withhold_the_details_until_they_can(start, airflow, payroll):

@@ -143,6 +143,24 @@ async def test_sharing_shows_a_channel_only_what_everyone_may_see(router, user):
     assert private_words_in(shared) == []
 
 
+@pytest.mark.parametrize(
+    ("command", "about"),
+    [
+        ("why", "payroll"),
+        ("eta", "payroll"),
+        ("eta", "sales"),
+        ("when", "payroll"),
+        ("check", "payroll"),
+        ("status", ""),
+    ],
+)
+async def test_an_answer_about_it_is_shared_only_in_its_own_channel(router, command, about):
+    answer = await ask(router, READER, command, about)
+    with pytest.raises(UserError, match="did not share it"):
+        await press(router, READER, answer, "Share")
+    assert "payroll" in words_of((await press(router, READER, answer, "Share", "CFINANCE")).shared[0])
+
+
 @CHAINS
 async def test_the_runbook_of_the_root_opens_only_for_its_readers(router):
     answer = await ask(router, READER, "why")
