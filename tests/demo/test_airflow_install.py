@@ -1,4 +1,5 @@
 import subprocess
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -72,3 +73,42 @@ def test_a_failed_installation_says_why_and_is_begun_again(uv):
 def test_an_installation_whose_python_has_gone_is_replaced(uv):
     Path(install(AIRFLOW_3, print).program("python")).unlink()
     assert Path(install(AIRFLOW_3, print).program("python")).exists()
+
+
+@pytest.fixture
+def without_uv(monkeypatch, tmp_path, cache):
+    """No uv is installed. Records each program run, and fails `python -m venv` while `errors` holds any."""
+
+    def run(command, **_):
+        run.programs.append(Path(command[0]))
+        if command[1:3] == ("-m", "venv") and run.errors:
+            return subprocess.CompletedProcess(command, 1, run.errors.pop(), "")
+        if "venv" in command:
+            Path(command[-1], "bin").mkdir(parents=True, exist_ok=True)
+        if command[1:3] == ("-m", "pip"):
+            Path(command[0]).with_name("uv").touch(0o755)
+        return subprocess.CompletedProcess(command, 0, "", "")
+
+    run.programs, run.errors = [], []
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr(sysconfig, "get_path", lambda _: str(tmp_path / "scripts"))
+    monkeypatch.setattr(subprocess, "run", run)
+    return run
+
+
+def test_uv_is_installed_once_by_a_pip_of_its_own(without_uv, tmp_path):
+    install(AIRFLOW_3, print)
+    install("2.11.2", print)
+    assert without_uv.programs[1:] == [tmp_path / "uv/bin/python", *[tmp_path / "uv/bin/uv"] * 4]
+
+
+def test_a_uv_on_the_path_is_used(without_uv, tmp_path):
+    (tmp_path / "uv").touch(0o755)
+    install(AIRFLOW_3, print)
+    assert without_uv.programs == [tmp_path / "uv"] * 2
+
+
+def test_a_python_that_cannot_get_uv_says_what_to_do(without_uv):
+    without_uv.errors.append("ensurepip is not available")
+    with pytest.raises(UserError, match=r"(?s)Put uv on the PATH.*ensurepip is not available"):
+        install(AIRFLOW_3, print)

@@ -51,6 +51,10 @@ def test_every_file_of_the_package_and_every_runbook_is_installed():
     assert names(ROOT / "runbooks") == names(installed / "advice" / "builtin_runbooks")
 
 
+def test_uv_is_not_installed():
+    assert not Path(COMMAND).with_name("uv").exists()
+
+
 async def test_why_names_a_cause_that_only_a_runbook_knows(tmp_path):
     async with SimulatedAirflow() as airflow:
         airflow.fail("sales", error="OSError: [Errno 28] No space left on device")

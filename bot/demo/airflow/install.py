@@ -1,8 +1,11 @@
 """Installs a release of Airflow into an environment of its own, once per machine."""
 
+import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -74,8 +77,9 @@ def install(version: str, progress: Progress) -> Installation:
         if not (complete.exists() and Path(installation.program("python")).exists()):
             progress(f"Installing Airflow {version} into {folder} (first time only)")
             interpreter = sys.executable if python == running else python_name
-            _uv(version, "venv", "--clear", "--python", interpreter, str(folder))
-            _uv(version, "pip", "install", "--python", str(folder), *_requirements(version))
+            uv, failure = _find_or_install_uv(folder.parent), f"Airflow {version} could not be installed"
+            _run(failure, uv, "--quiet", "venv", "--clear", "--python", interpreter, str(folder))
+            _run(failure, uv, "--quiet", "pip", "install", "--python", str(folder), *_requirements(version))
             complete.touch()
     return installation
 
@@ -87,8 +91,22 @@ def _requirements(version: str) -> list[str]:
     return requirements
 
 
-def _uv(version: str, *arguments: str) -> None:
-    command = [sys.executable, "-m", "uv", "--quiet", *arguments]
+def _find_or_install_uv(cache: Path) -> str:
+    """Only uv can install by date, or fetch another Python. A plain install of dagmedic leaves it out."""
+    folder = cache / "uv"
+    places = [sysconfig.get_path("scripts"), str(folder / "bin"), *os.get_exec_path()]
+    with FileLock(f"{folder}.lock"):
+        if found := shutil.which("uv", path=os.pathsep.join(places)):
+            return found
+        # A new environment has a pip even where ours has none, as under pipx.
+        failure = "The demo needs uv and could not install it. Put uv on the PATH and try again"
+        _run(failure, sys.executable, "-m", "venv", "--clear", str(folder))
+        _run(failure, str(folder / "bin" / "python"), "-m", "pip", "--quiet", "install", "uv>=0.8")
+    return str(folder / "bin" / "uv")
+
+
+def _run(failure: str, *command: str) -> None:
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     if result.returncode:
-        raise UserError(f"Airflow {version} could not be installed. uv said:\n{result.stderr.strip()}")
+        said = (result.stderr or result.stdout).strip()
+        raise UserError(f"{failure}. {Path(command[0]).name} said:\n{said}")
