@@ -14,7 +14,14 @@ EXCERPT_LINE_LENGTH = 300
 
 ICONS = {"critical": "🔴", "warning": "🟠", "info": "🔵"}
 ALL_CLEAR = "🟢"
-_NOTHING_TO_RETRY = ("pool-full", "pool-missing", "concurrency-limit", "depends-on-past", "waiting-for-dag")
+_NOTHING_TO_RETRY = (
+    "pool-full",
+    "pool-missing",
+    "concurrency-limit",
+    "depends-on-past",
+    "waiting-for-dag",
+    "awaiting-approval",
+)
 _RETRY_VERDICTS = {
     "helps": "A retry should help.",
     "futile": "A retry alone will not help.",

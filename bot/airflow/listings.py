@@ -50,8 +50,9 @@ def runs(query: queries.ListRuns, release: Release, mask: rows.Mask) -> Listing[
 
 
 def task_instances(query: queries.ListTaskInstances, release: Release) -> Listing[model.TaskInstance]:
+    may_await_input = query.is_for_under_way and release.since(3, 3)
     common: Row = {
-        "state": query.states,
+        "state": (*query.states, model.AWAITING_INPUT) if may_await_input else query.states,
         "pool": _one(query.pool),
         "start_date_gte": query.started_since,
         "end_date_gte": query.ended_since,
@@ -81,6 +82,12 @@ def task_instances(query: queries.ListTaskInstances, release: Release) -> Listin
         batch=batch,
         keep=lambda each: query.task_id in (None, each.task_id) and query.run_id in (None, each.run_id),
     )
+
+
+def required_actions(query: queries.ListRequiredActions, mask: rows.Mask) -> Listing[model.RequiredAction]:
+    path = f"{run_path(query.dag_id, query.run_id)}/hitlDetails"
+    parse = partial(rows.required_action, mask=mask)
+    return Listing("hitl_details", parse, path, {"response_received": False})
 
 
 def assets(query: queries.ListAssets, release: Release) -> Listing[model.Asset]:

@@ -3,13 +3,15 @@
 import asyncio
 import time
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 
 from cachetools import TLRUCache, TTLCache
 
 from bot.airflow.api import Api
-from bot.airflow.messages import Reply, Request, RequestError, Stream, task_path
+from bot.airflow.json_logs import JsonLog
+from bot.airflow.messages import JSON, Reply, Request, RequestError, Stream, task_path
 from bot.airflow.model import UNMAPPED, TaskLog
 from bot.airflow.queries import AirflowUnreachableError, GetLog
 from bot.airflow.threads import Lane
@@ -23,12 +25,15 @@ _CACHED_CHARACTERS = 8_000_000
 _CACHED_SECONDS = 3600
 _HUGE_SECONDS = 6 * 3600
 _STALLED_SECONDS = 600
+_MOST_PAGES = 20
 
 
 class Logs:
     def __init__(self, api: Api, settings: DeploymentSettings, condense: Condense) -> None:
         self._api = api
         self._settings = settings
+        self._condense = condense
+        self._lacks_ndjson: Release | None = None
         self._stream = Stream(
             lambda chunks: api.mask(condense(chunks)),
             round(settings.log_megabytes * 1_000_000),
@@ -85,7 +90,7 @@ class Logs:
         stalled = _STALLED_SECONDS, "Airflow struggled with this task's last log"
         began = time.monotonic()
         try:
-            reply = await self._api.read(release, request, self._lanes[release.major])
+            reply = await self._in_a_form_that_works(request, release)
         except (RequestError, AirflowUnreachableError):
             if time.monotonic() - began >= min(
                 self._settings.timeout.total_seconds() / 2, self._stream.seconds
@@ -101,3 +106,49 @@ class Logs:
         elif reply.ending == "too-slow":
             self._shunned[task] = stalled
         return reply
+
+    async def _in_a_form_that_works(self, request: Request, release: Release) -> Reply:
+        """3.0.0 and 3.0.1 refuse ndjson, and MWAA's log handler on 3.0.6 breaks off in it.
+
+        JSON costs Airflow four times the memory, so it is only the second choice.
+        """
+        if release == self._lacks_ndjson:
+            return await self._as_json(request, release)
+        may_lack_it = release.number == (3, 0)
+        began = time.monotonic()
+        try:
+            reply = await self._api.read(release, request, self._lanes[release.major])
+            if not may_lack_it or reply.ending in ("too-large", "too-slow"):
+                return reply
+            if reply.ending == "whole" and reply.text:
+                return reply
+        except RequestError as error:
+            was_slow = time.monotonic() - began >= self._settings.timeout.total_seconds() / 2
+            if not may_lack_it or was_slow or error.reason not in ("invalid", "failed"):
+                raise
+        reply = await self._as_json(request, release)
+        if reply.text and reply.ending == "whole":
+            self._lacks_ndjson = release
+        return reply
+
+    async def _as_json(self, request: Request, release: Release) -> Reply:
+        """A handler such as Elasticsearch's sends a page at a time."""
+        pages: list[JsonLog] = []
+
+        def digest(chunks: Iterable[bytes]) -> str:
+            pages.append(JsonLog(chunks))
+            return self._stream.digest(pages[-1])
+
+        request = replace(request, accept=JSON, stream=replace(self._stream, digest=digest))
+        deadline, texts = time.monotonic() + self._stream.seconds, []
+        while True:
+            reply = await self._api.read(release, request, self._lanes[release.major])
+            texts.append(reply.text)
+            if reply.ending != "whole" or not reply.text or not pages or not pages[-1].token:
+                break
+            if len(texts) >= _MOST_PAGES or time.monotonic() > deadline:
+                reply = replace(reply, ending="too-slow")
+                break
+            request = replace(request, params={**request.params, "token": pages[-1].token})
+        text = await asyncio.to_thread(self._condense, ["\n".join(texts).encode()])
+        return replace(reply, text=text)

@@ -9,6 +9,19 @@ Item = TypeVar("Item")
 
 UNMAPPED = -1
 ACTIVE_RUN_STATES = ("queued", "running")
+RUN_STATES = (*ACTIVE_RUN_STATES, "success", "failed")
+AWAITING_INPUT = "awaiting_input"  # from 3.3
+SETTLED_TASK_STATES = ("none", "success", "failed", "skipped", "upstream_failed", "removed")
+# Those that every release has. A list of them also holds tasks in any other state that is not settled.
+UNDER_WAY_STATES = (
+    "running",
+    "queued",
+    "scheduled",
+    "deferred",
+    "up_for_reschedule",
+    "up_for_retry",
+    "restarting",
+)
 
 # A run that is deleted and made again appends to the old one's log.
 _START_OF_TRY = re.compile(r" - (?:Starting attempt \d|DAG bundles loaded)")
@@ -42,6 +55,7 @@ class Capabilities:
     clear_map_index: bool
     clear_running_task: bool
     clear_on_latest: bool = False
+    required_actions: bool = False
     trigger_data_interval: bool
 
 
@@ -115,6 +129,7 @@ class DagDetails:
     version: int | None = None
     bundle_version: str | None = None  # the DAG's present commit; None unless its bundle has versions
     rerun_with_latest_version: bool | None = None  # the DAG's own default for a clear, from 3.2
+    has_old_timetable: bool = False  # before 2.8, clock changes and unpauses were handled otherwise
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,6 +186,18 @@ class TaskInstance:
     version: int | None = None
     external_dag_id: str | None = None  # what a sensor waits for, once it has started
     external_task_ids: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class RequiredAction:
+    """The question of a human-in-the-loop task."""
+
+    task_id: str
+    map_index: int = UNMAPPED
+    subject: str
+    options: tuple[str, ...] = ()
+    assigned_users: tuple[str, ...] = ()
+    asked_at: datetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

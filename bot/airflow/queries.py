@@ -121,6 +121,23 @@ class ListTaskInstances(Query[Page[model.TaskInstance]]):
     ended_before: datetime | None = None
     limit: int = 100
 
+    @property
+    def is_for_under_way(self) -> bool:
+        return self.states == model.UNDER_WAY_STATES
+
+    def selects(self, state: str) -> bool:
+        if self.is_for_under_way:
+            return state not in model.SETTLED_TASK_STATES
+        return not self.states or state in self.states
+
+
+@dataclass(frozen=True)
+class ListRequiredActions(Query[Page[model.RequiredAction]]):
+    """The questions that a run's tasks have asked, and nobody has answered."""
+
+    dag_id: str
+    run_id: str
+
 
 @dataclass(frozen=True)
 class TaskInstanceQuery(Query[Answer]):

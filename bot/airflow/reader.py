@@ -20,6 +20,7 @@ from bot.airflow.queries import Answer, Query, Unreadable
 from bot.airflow.source import masked_source
 from bot.airflow.versions import Release
 
+_ONE_PAGE = 100
 _WHOLE_LIST = 1000
 _ZONE_LASTS_SECONDS = 3600
 
@@ -40,6 +41,7 @@ class AirflowReader:
             queries.ListRuns: self._runs,
             queries.ListTaskInstances: self._task_instances,
             queries.GetTaskInstance: self._task_instance,
+            queries.ListRequiredActions: self._required_actions,
             queries.ListTries: self._tries,
             queries.ListDependencies: self._dependencies,
             queries.GetLog: logs.read,
@@ -91,7 +93,8 @@ class AirflowReader:
                     dag.file_token if release.major == 2 else dag.dag_id, release
                 )
                 self._zones[key] = zones.own_zone(source, dag, details)
-        return replace(details, timezone=self._zones.get(key, details.timezone))
+        zone = self._zones.get(key, details.timezone)
+        return replace(details, timezone=zone, has_old_timetable=not release.since(2, 8))
 
     async def _source(self, query: queries.GetSource, release: Release) -> str:
         release.require(release.capabilities.dag_versions or not query.version, "keeps no older source")
@@ -127,7 +130,19 @@ class AirflowReader:
     async def _task_instances(
         self, query: queries.ListTaskInstances, release: Release
     ) -> Page[model.TaskInstance]:
+        if query.is_for_under_way and query.dag_id and query.run_id:
+            # A state that we do not know cannot be asked for by name.
+            every = await self._task_instances(replace(query, states=(), limit=_ONE_PAGE), release)
+            if not every.truncated:
+                found = tuple(each for each in every.items if query.selects(each.state))
+                return Page(found[: query.limit], len(found))
         return await self._page(release, listings.task_instances(query, release), query.limit)
+
+    async def _required_actions(
+        self, query: queries.ListRequiredActions, release: Release
+    ) -> Page[model.RequiredAction]:
+        release.require(release.capabilities.required_actions, "has no tasks that wait for a person")
+        return await self._page(release, listings.required_actions(query, self._api.mask), _ONE_PAGE)
 
     async def _task_instance(self, query: queries.GetTaskInstance, release: Release) -> model.TaskInstance:
         return rows.task_instance(await self._api.get(release, _path_of(query)), release)

@@ -167,6 +167,17 @@ def _names(value: object) -> tuple[str, ...]:
     return tuple(each for each in values if isinstance(each, str) and each and "{" not in each)
 
 
+def required_action(row: Row, mask: Mask) -> model.RequiredAction:
+    return model.RequiredAction(
+        task_id=row["task_instance"]["task_id"],
+        map_index=row["task_instance"].get("map_index", model.UNMAPPED),
+        subject=mask(row["subject"]),
+        options=tuple(map(mask, row["options"])),
+        assigned_users=tuple(user["name"] for user in row.get("assigned_users") or ()),
+        asked_at=moment_in(row, "created_at"),
+    )
+
+
 def broken_file(row: Row, mask: Mask) -> model.BrokenFile:
     return model.BrokenFile(
         error_id=row["import_error_id"],

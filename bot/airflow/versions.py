@@ -45,6 +45,7 @@ class Release:
             clear_map_index=self.since(3, 1),  # 3.0 takes an index, then widens it to the whole task
             clear_running_task=self.since(3, 1),  # on 3.0 it stays `restarting` for ever
             clear_on_latest=self.since(3, 1),
+            required_actions=self.since(3, 1),
             trigger_data_interval=self.since(2, 9),
         )
 

@@ -4,6 +4,7 @@ from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDetails
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
+from bot.diagnosis.gaps import cut_short
 from bot.diagnosis.history import due_time, is_finished, length
 from bot.diagnosis.naming import dag_subject, names, run_name
 from bot.diagnosis.reading import UNDER_WAY_STATES, active_runs, known_runs, latest_due, tasks_in
@@ -41,7 +42,7 @@ def dag_is_well(evidence: Evidence, dag: Dag) -> Text:
     failed = sum(run.state == "failed" for run in recent)
     last = finished[-1] if finished else None
     sentences = (
-        say("Nothing is wrong."),
+        say("{}.", _verdict(evidence)),
         say("Its last run succeeded at {}, in {}.", last.end, length(last, evidence.now))
         if last and last.state == "success" and last.end
         else Text(),
@@ -53,22 +54,29 @@ def dag_is_well(evidence: Evidence, dag: Dag) -> Text:
 
 
 def run_is_well(evidence: Evidence, run: Run, task_id: str | None) -> Text:
+    verdict = _verdict(evidence)
     if task_id:
-        return say("Nothing is wrong with `{}`, or with the tasks before it, in {}.", task_id, run_name(run))
+        return say("{} with `{}`, or with the tasks before it, in {}.", verdict, task_id, run_name(run))
     if run.state == "success":
-        return say("Nothing is wrong with {}: it succeeded in {}.", run_name(run), length(run, evidence.now))
+        return say("{} with {}: it succeeded in {}.", verdict, run_name(run), length(run, evidence.now))
     state = say("has been running for {}", length(run, evidence.now)) if run.start else "is about to start"
-    return say("Nothing is wrong with {}: it {}.", run_name(run), state)
+    return say("{} with {}: it {}.", verdict, run_name(run), state)
+
+
+def _verdict(evidence: Evidence) -> str:
+    return "In the part that was read, nothing is wrong" if cut_short(evidence) else "Nothing is wrong"
 
 
 def _under_way(evidence: Evidence, active: list[Run]) -> Text:
-    newest = [run for run in active if run.state == "running"][-1:]
+    running = [run for run in active if run.state == "running"]
+    newest = running[-1:]
     tasks = [each for run in newest for each in evidence.items(tasks_in(run, *UNDER_WAY_STATES))]
     if awaited := [each.external_dag_id for each in tasks if each.external_dag_id]:
         doing = say(", waiting for {}", names(awaited))
     else:
         doing = say(", now at {}", names(sorted(each.task_id for each in tasks), 2)) if tasks else Text()
-    return say("{} under way{}.", counted(len(active), "run is", "runs are"), doing)
+    some = " Only the oldest and the newest running runs were examined." if len(running) > 2 else ""
+    return say("{} under way{}.{}", counted(len(active), "run is", "runs are"), doing, some)
 
 
 def _next(evidence: Evidence, dag: Dag) -> Text:

@@ -53,4 +53,6 @@ def with_dependants(evidence: Evidence, finding: Finding, dag_id: str) -> Findin
     ]
     if not parts:
         return finding
-    return replace(finding, evidence=(*finding.evidence, say("Waiting downstream: {}.", join(parts, "; "))))
+    is_cut = evidence.total(_SENSING) > len(evidence.items(_SENSING))
+    line = say("Waiting downstream: {}{}.", join(parts, "; "), "; perhaps more DAGs" if is_cut else "")
+    return replace(finding, evidence=(*finding.evidence, line))

@@ -1,10 +1,10 @@
 """What could not be read, and what that costs the answer."""
 
 from bot.airflow import queries
-from bot.airflow.model import Server, TaskLog
+from bot.airflow.model import Page, Server, TaskLog
 from bot.airflow.queries import Query, Unreadable
 from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.reading import DAG_SWITCHED
+from bot.diagnosis.reading import DAG_SWITCHED, MOST_ROWS
 
 _WHAT_AND_COST: dict[type[Query[object]], tuple[str, str]] = {
     queries.GetHealth: ("Airflow's health", "a dead scheduler would go unnoticed"),
@@ -18,6 +18,7 @@ _WHAT_AND_COST: dict[type[Query[object]], tuple[str, str]] = {
     queries.ListTaskInstances: ("task instances", "a failed or waiting task may be missed"),
     queries.GetTaskInstance: ("a task instance", "its state is not known"),
     queries.ListDependencies: ("Airflow's own reason for a wait", "that reason is inferred"),
+    queries.ListRequiredActions: ("questions that wait for a person", "none can be shown"),
     queries.GetLog: ("a task's log", "the error in it is not known"),
     queries.ListEvents: ("the event log", "a zombie, or a change made by hand, cannot be confirmed"),
     queries.ListBrokenFiles: ("import errors", "the fault in a broken file cannot be shown"),
@@ -45,4 +46,23 @@ def not_checked(evidence: Evidence) -> tuple[str, ...]:
     if read_a_log and isinstance(server, Server) and not server.capabilities.heartbeat_events:
         unrecorded = f"Airflow {server.version} does not record them"
         gaps["heartbeats"] = f"missed heartbeats ({unrecorded}), so a zombie cannot be confirmed"
+    return (*gaps.values(), *cut_short(evidence))
+
+
+def cut_short(evidence: Evidence) -> tuple[str, ...]:
+    """One sentence for each kind of list that was wanted whole, and is longer than what was read."""
+    gaps: dict[str, str] = {}
+    for query, answer in evidence.answers.items():
+        if isinstance(answer, Page) and answer.truncated and _is_wanted_whole(query):
+            what, cost = _WHAT_AND_COST[type(query)]
+            gaps.setdefault(what, f"{what} beyond {len(answer.items):,} of {answer.total:,}, so {cost}")
     return tuple(gaps.values())
+
+
+def _is_wanted_whole(query: Query[object]) -> bool:
+    match query:
+        case queries.ListTaskInstances(is_for_under_way=True):
+            return True
+        case queries.ListTaskInstances(limit=limit) | queries.ListRuns(limit=limit):
+            return limit == MOST_ROWS
+    return isinstance(query, queries.ListBrokenFiles | queries.ListAssets | queries.ListWarnings)

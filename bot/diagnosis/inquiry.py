@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bot.airflow.model import Dag, Run
+from bot.airflow.model import RUN_STATES, Dag, Run
 from bot.airflow.queries import GetDag, ListBrokenFiles
 from bot.diagnosis.all_clear import doubt
 from bot.diagnosis.chains import first_obstacle, loose_end
@@ -26,6 +26,7 @@ from bot.diagnosis.rules.parsing import explain_parsing
 from bot.diagnosis.rules.paused import explain_pause
 from bot.diagnosis.rules.run_slots import explain_run_slots
 from bot.diagnosis.rules.start_date import explain_moving_start
+from bot.diagnosis.rules.unknown_state import explain_unknown_run_state
 
 # Each hop costs waves of requests; a DAG and its run count as two.
 LONGEST_TRAIL = 8
@@ -103,6 +104,8 @@ class Inquiry:
         evidence, inner = self.evidence, self._entering((run.dag_id, run.run_id, frozenset(task_ids)))
         side_by_side([partial(need_outline, evidence, run.dag_id), partial(_need_failed, evidence, run)])
         only = with_upstream(tasks_of(evidence, run.dag_id), task_ids)
+        if run.state not in RUN_STATES:
+            return [explain_unknown_run_state(evidence, run)]
         if run.state == "success":
             return explain_green_run(evidence, run, inner, only)
         if run.state != "failed":
@@ -121,7 +124,9 @@ def current_runs(evidence: Evidence, dag_id: str) -> list[Run]:
     queued = [run for run in runs if run.state == "queued"]
     finished = [run for run in runs if is_finished(run)]
     last_ended = sorted(finished, key=lambda run: run.end or run.run_after)[-1:]
-    return list(dict.fromkeys([*running[:1], *running[-1:], *queued[:1], *last_ended, *finished[-1:]]))
+    strange = [run for run in runs if run.state not in RUN_STATES]
+    chosen = [*running[:1], *running[-1:], *queued[:1], *last_ended, *finished[-1:], *strange[-1:]]
+    return list(dict.fromkeys(chosen))
 
 
 def _need_failed(evidence: Evidence, run: Run) -> None:

@@ -16,6 +16,7 @@ _TIERS = (
     ("dynamic-start-date",),
     ("catchup-flood",),
     ("overlap",),
+    ("awaiting-approval",),
     ("pool-full", "concurrency-limit", "waiting-for-assets"),
     ("all-skipped",),
     ("dag-processor",),

@@ -1,9 +1,12 @@
 """The queries that several rules share. Each is spelled once, so that it is read once."""
 
 import re
+from dataclasses import replace
 from datetime import timedelta
+from typing import TypeVar
 
 from bot.airflow.model import ACTIVE_RUN_STATES, Run, Task, TaskInstance
+from bot.airflow.model import UNDER_WAY_STATES as UNDER_WAY_STATES
 from bot.airflow.queries import (
     GetDag,
     GetDetails,
@@ -18,7 +21,10 @@ from bot.airflow.queries import (
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.logs import LogVerdict, read_log
 
+Listed = TypeVar("Listed", ListRuns, ListTaskInstances)
+
 RECENT_RUNS = 25
+MOST_ROWS = 2000
 LOG_ARRIVES_WITHIN = timedelta(minutes=5)
 
 # How Airflow says that it read the worker's own file, which does not lag as remote storage does.
@@ -29,14 +35,6 @@ _OWN_FILE = re.compile(
 )
 
 SLOT_HOLDING_STATES = ("running", "queued")
-UNDER_WAY_STATES = (
-    *SLOT_HOLDING_STATES,
-    "scheduled",
-    "deferred",
-    "up_for_reschedule",
-    "up_for_retry",
-    "restarting",
-)
 
 HEARTBEAT_TIMEOUT = "heartbeat timeout"
 STATE_MISMATCH = "state mismatch"
@@ -60,6 +58,12 @@ def need_outline(evidence: Evidence, dag_id: str) -> None:
     )
 
 
+def widened(evidence: Evidence, query: Listed) -> Listed:
+    """The query itself if its answer is whole, or else the same for up to MOST_ROWS."""
+    page, wide = evidence.get(query), replace(query, limit=MOST_ROWS)
+    return wide if page and page.truncated and evidence.get(wide) else query
+
+
 def latest_due(dag_id: str) -> ListRuns:
     return ListRuns(dag_id=dag_id, limit=RECENT_RUNS)
 
@@ -79,7 +83,9 @@ def known_runs(evidence: Evidence, dag_id: str) -> list[Run]:
     """Recent and active runs, oldest first."""
     queries = (latest_due(dag_id), lately_failed(evidence, dag_id), active_runs(dag_id))
     evidence.need(*queries)
-    runs = {run.run_id: run for query in queries for run in evidence.items(query)}
+    # Behind a long queue, the running runs are not among the newest.
+    lists = (*queries, widened(evidence, active_runs(dag_id)))
+    runs = {run.run_id: run for query in lists for run in evidence.items(query)}
     return sorted(runs.values(), key=lambda run: run.run_after)
 
 
@@ -89,6 +95,10 @@ def tasks_of(evidence: Evidence, dag_id: str) -> dict[str, Task]:
 
 def tasks_in(run: Run, *states: str) -> ListTaskInstances:
     return ListTaskInstances(dag_id=run.dag_id, run_id=run.run_id, states=states)
+
+
+def every_task_in(evidence: Evidence, run: Run, *states: str) -> tuple[TaskInstance, ...]:
+    return evidence.items(widened(evidence, tasks_in(run, *states)))
 
 
 def task_history(evidence: Evidence, instance: TaskInstance) -> ListTaskInstances:

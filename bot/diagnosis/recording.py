@@ -11,7 +11,7 @@ from typing import Any, cast, get_args
 from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
 
 from bot.airflow import queries
-from bot.airflow.model import BrokenFile, DagWarning, Event, Page, Run, TaskLog
+from bot.airflow.model import BrokenFile, DagWarning, Event, Page, RequiredAction, Run, TaskLog
 from bot.airflow.queries import Query, Unreadable
 from bot.diagnosis.evidence import Evidence, Knowledge, NotYetRead
 from bot.diagnosis.findings import Diagnosis, Excerpts
@@ -123,6 +123,8 @@ def _cleaned(answer: object, mask: Callable[[str], str], excerpts: Excerpts) -> 
             return replace(answer, message=mask(message) if keeps_text else "")
         case Event(extra=extra):
             return replace(answer, extra=mask(extra))
+        case RequiredAction() if not keeps_text:
+            return replace(answer, subject="", options=())
         case Run():
             return replace(answer, note=None)
     return answer

@@ -36,10 +36,15 @@ class EvenTicks:
 class CronTicks:
     """A cron schedule, with Airflow's own cron library and its rules for daylight saving."""
 
-    def __init__(self, expression: str, zone: tzinfo) -> None:
+    def __init__(self, expression: str, zone: tzinfo, *, is_old: bool = False) -> None:
         self._expression = expression
         self._zone = zone
         self._cron = croniter(expression)
+        # A schedule for every hour keeps its pace through a clock change. Before 2.8, so did any that
+        # runs at several times of the day.
+        minutes, hours = self._cron.expanded[:2]
+        is_once_a_day = len(minutes) == len(hours) == 1 and minutes != ["*"]
+        self._keeps_pace = hours == ["*"] or (is_old and not is_once_a_day)
 
     def after(self, moment: datetime) -> datetime:
         return self._placed(self._cron.get_next(datetime, self._wall(moment)), moment)
@@ -67,8 +72,7 @@ class CronTicks:
         return moment.astimezone(self._zone).replace(tzinfo=None, fold=0)
 
     def _placed(self, wall: datetime, seen_from: datetime) -> datetime:
-        if self._cron.expanded[1] == ["*"]:
-            # A schedule for every hour keeps its pace through a clock change.
+        if self._keeps_pace:
             return seen_from.astimezone(UTC) + (wall - self._wall(seen_from))
         # A time that comes twice fires the second time, and one that is skipped fires an hour later.
         return max(wall.replace(tzinfo=self._zone, fold=fold).astimezone(UTC) for fold in (0, 1))
@@ -85,7 +89,7 @@ def zone_named(name: str) -> tzinfo | None:
         return None
 
 
-def ticks_of(schedule: Schedule, zone_name: str, now: datetime) -> Ticks | None:
+def ticks_of(schedule: Schedule, zone_name: str, now: datetime, *, is_old: bool = False) -> Ticks | None:
     if schedule.kind == "interval" and schedule.interval:
         return EvenTicks(schedule.interval)
     zone = zone_named(zone_name)
@@ -95,7 +99,7 @@ def ticks_of(schedule: Schedule, zone_name: str, now: datetime) -> Ticks | None:
     if len(schedule.cron.split()) not in (5, 6):
         return None
     try:
-        ticks = CronTicks(schedule.cron, zone)
+        ticks = CronTicks(schedule.cron, zone, is_old=is_old)
         ticks.after(now)
     except ValueError:  # not cron, or a day that never comes
         return None

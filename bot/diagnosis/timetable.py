@@ -39,7 +39,8 @@ class _Timetable:
                 start = self.ticks.after(due) - self.lookback
             else:
                 # Airflow aligns the interval's end again, which matters only when the clocks change.
-                start = max(self.ticks.floor(due), due)
+                aligned = self.ticks.floor(due)
+                start = aligned if self.details.has_old_timetable and aligned > start else max(aligned, due)
 
     def pending(self, now: datetime) -> Iterator[NextRun]:
         """Without catchup, Airflow drops every missed run but the latest."""
@@ -47,8 +48,10 @@ class _Timetable:
             return self.runs_from(self.next_start)
         if not isinstance(self.ticks, EvenTicks):
             due = self.ticks.floor(now)
+        elif self.lookback is None and not self.details.has_old_timetable:
+            due = EvenTicks(self.ticks.gap).floor(now)
         else:
-            due = EvenTicks(self.ticks.gap).floor(now) if self.lookback is None else now
+            due = now
         return self.runs_from(self._tick_before(due) if self.lookback is None else due - self.lookback)
 
     def last_due(self, now: datetime) -> datetime:
@@ -96,6 +99,23 @@ def upcoming(dag: Dag, details: DagDetails, now: datetime, count: int) -> list[N
         return None
     reported = reported_next(dag)
     return [reported][:count] if reported and dag.schedule.kind not in _NOT_BY_THE_CLOCK else []
+
+
+def before_a_loop(dag: Dag, details: DagDetails, runs: Sequence[NextRun]) -> list[NextRun]:
+    """The runs up to the one after which Airflow 2.7's timetable goes back to a date that it has had.
+
+    That happens at some clock changes, to a cron that runs in some hours of the day.
+    """
+    timetable = _timetable(dag, details)
+    if timetable and details.has_old_timetable and timetable.lookback is None:
+        for count, run in enumerate(runs, 1):
+            if (
+                run.run_after
+                and run.logical_date
+                and timetable.ticks.floor(run.run_after) <= run.logical_date
+            ):
+                return list(runs[:count])
+    return list(runs)
 
 
 def started_by_unpause(dag: Dag, details: DagDetails, now: datetime, most: int) -> list[NextRun] | None:
@@ -149,7 +169,7 @@ def has_run_at(dag: Dag, details: DagDetails, logical_date: datetime) -> bool | 
 
 def gaps(dag: Dag, details: DagDetails, now: datetime) -> list[timedelta]:
     """The times between the next few runs; empty for a schedule that is not cron or a timedelta."""
-    ticks = ticks_of(dag.schedule, details.timezone, now)
+    ticks = ticks_of(dag.schedule, details.timezone, now, is_old=details.has_old_timetable)
     if ticks is None:
         return []
     moments = [ticks.after(now)]
@@ -172,7 +192,7 @@ def _timetable(dag: Dag, details: DagDetails) -> _Timetable | None:
     reported = reported_next(dag)
     if reported is None or (due := reported.run_after) is None:
         return None
-    ticks = ticks_of(dag.schedule, details.timezone, due)
+    ticks = ticks_of(dag.schedule, details.timezone, due, is_old=details.has_old_timetable)
     if isinstance(ticks, EvenTicks):
         ticks = replace(ticks, origin=due)
     start = reported.interval_start or reported.logical_date

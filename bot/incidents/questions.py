@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from datetime import datetime
 
-from bot.airflow.model import ACTIVE_RUN_STATES, Dag
+from bot.airflow.model import Dag
 from bot.airflow.queries import Answer, GetDag, GetRun, ListBrokenFiles, ListTaskInstances, Query
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
+from bot.diagnosis.history import is_finished
 from bot.diagnosis.inquiry import Inquiry
 from bot.diagnosis.reading import need_outline, tasks_in
 from bot.diagnosis.rules.empty_run import explain_empty_run
@@ -23,6 +24,7 @@ from bot.incidents.tables import Row
 
 # Failures, health and parsing have checks of their own, which would tell the same story twice.
 _HOLDS_WORK_UP = (
+    "awaiting-approval",
     "catchup-flood",
     "concurrency-limit",
     "depends-on-past",
@@ -69,7 +71,7 @@ def _about_a_dag(evidence: Evidence, dag: Dag, reason: str) -> Finding | None:
 
 def _stall(evidence: Evidence, dag_id: str, run_id: str, *, is_working: bool) -> Finding | None:
     run = _find(evidence, GetRun(dag_id, run_id))
-    if run is None or run.state not in ACTIVE_RUN_STATES:
+    if run is None or is_finished(run):
         return None
     return _obstacle(
         evidence, explain_hangs(evidence, run, ()) if is_working else explain_run(evidence, run), dag_id

@@ -3,7 +3,8 @@
 import pytest
 
 from bot.airflow.queries import GetLog, ListEvents, Unreadable
-from tests.diagnosis.scenery import BUG, CUT_OFF, HOUR, NOW, Scenery, log, raised
+from bot.diagnosis.logs import read_log
+from tests.diagnosis.scenery import BUG, CUT_OFF, HOUR, LIBRARY, NOW, Scenery, log, raised
 
 NOT_FOUND = [
     "*** Unable to read remote logs from Cloudwatch (log_group: airflow, log_stream: a/b/1.log)",
@@ -59,3 +60,20 @@ async def test_a_deleted_runs_heartbeat_timeout_makes_no_zombie_of_its_successor
     airflow = Scenery()
     airflow.add_event("heartbeat timeout", airflow.add_failure("orders", CUT_OFF), when=NOW - HOUR)
     assert await airflow.causes("orders") == ["unknown"]
+
+
+@pytest.mark.parametrize(
+    ("lines", "cause"),
+    [
+        (["DAG bundles loaded: dags-folder", "Rows affected: 12"], "unknown"),
+        (["::group::Pre Execute", "DAG bundles loaded: dags-folder", "Rows affected: 12"], "zombie"),
+        (["DAG bundles loaded: dags-folder", "Running command: ['bash', '-c', 'load']"], "zombie"),
+    ],
+)
+async def test_a_log_alone_is_a_zombies_only_if_a_success_would_have_left_a_line(lines, cause):
+    assert read_log(log(*lines), LIBRARY.signatures).cause == cause
+
+    airflow = Scenery("3.0.6")
+    airflow.forbidden.add(ListEvents)
+    airflow.add_failure("orders", log(*lines), end=NOW - HOUR)
+    assert await airflow.causes("orders") == ["zombie"]

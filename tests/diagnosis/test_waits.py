@@ -223,7 +223,9 @@ async def test_a_wait_is_not_called_healthy_when_the_pools_cannot_be_read(missin
     assert await airflow.causes("orders") == causes
 
 
-@pytest.mark.parametrize(("version", "found"), [("2.9.3", [("concurrency-limit", "low")]), ("2.11.2", [])])
+@pytest.mark.parametrize(
+    ("version", "found"), [("2.9.3", [("concurrency-limit", "low")]), ("2.11.2", [("unknown", "low")])]
+)
 async def test_a_limit_on_copies_is_inferred_only_where_airflow_gives_no_reasons(version, found):
     airflow = Scenery(version)
     run = airflow.add_run("orders", "running", took=5 * MINUTE)

@@ -5,7 +5,7 @@ import os
 import subprocess
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 
 import pytest
@@ -31,8 +31,6 @@ CLOCK_CHANGES = {
     "America/New_York": ["2026-03-08", "2026-11-01"],
     "America/Santiago": ["2026-04-05", "2026-09-06"],
 }
-# Airflow 2.7 has its own way through a clock change for these. docs/reports.md states the limit.
-SOME_HOURS = ("0 1,2,3 * * *", "0 */2 * * *", "*/30 1-3 * * *")
 KINDS = [("data-interval", 0), ("trigger", 0), ("trigger", 5400)]
 
 
@@ -68,7 +66,7 @@ def dag_of(case, reported):
         else Schedule(kind="interval", interval=timedelta(seconds=every))
     )
     end = case["end"] and datetime.fromisoformat(case["end"])
-    details = DagDetails(timezone=case["zone"], catchup=True, end_date=end)
+    details = DagDetails(timezone=case["zone"], catchup=True, end_date=end, has_old_timetable=case["is_old"])
     return Dag(dag_id="any", file="any.py", schedule=schedule, next_run=reported), details
 
 
@@ -78,13 +76,12 @@ def version(request):
 
 
 @pytest.fixture(scope="module")
-def answers(version, tmp_path_factory):
+def every_answer(version, tmp_path_factory):
     has_delta_trigger = series(version) >= (2, 11)
     asked = [
-        case
+        case | {"is_old": series(version) < (2, 8)}
         for case in cases()
         if has_delta_trigger or case["kind"] == "data-interval" or isinstance(case["schedule"], str)
-        if series(version) >= (2, 8) or case["schedule"] not in SOME_HOURS or case["zone"] == "Asia/Kolkata"
     ]
     done = subprocess.run(
         [install(version, print).program("python"), "-P", ORACLE],
@@ -101,9 +98,28 @@ def answers(version, tmp_path_factory):
     ]
 
 
-def test_the_next_runs_are_airflows_across_clock_changes(answers):
-    for case, runs, _ in answers:
-        assert timetable.upcoming(*dag_of(case, runs[0]), runs[0].run_after, COUNT) == runs, case
+def until_it_goes_back(runs):
+    """At some clock changes, Airflow 2.7 gives the same few runs for ever."""
+    steps_back = (
+        n for n, (one, then) in enumerate(pairwise(runs), 1) if then.logical_date <= one.logical_date
+    )
+    return runs[: next(steps_back, len(runs))]
+
+
+def expected(case, runs):
+    return until_it_goes_back(runs) if case["is_old"] and case["kind"] == "data-interval" else runs
+
+
+@pytest.fixture
+def answers(every_answer):
+    return [(case, runs, latest) for case, runs, latest in every_answer if expected(case, runs) == runs]
+
+
+def test_the_next_runs_are_airflows_across_clock_changes(every_answer):
+    for case, runs, _ in every_answer:
+        dag, details = dag_of(case, runs[0])
+        listed = timetable.upcoming(dag, details, runs[0].run_after, COUNT)
+        assert timetable.before_a_loop(dag, details, listed) == expected(case, runs), case
 
 
 def test_the_missed_runs_are_counted_as_airflow_would_create_them(answers):
@@ -117,10 +133,8 @@ def test_earlier_runs_are_found_from_a_later_report(answers):
         assert found == runs, case
 
 
-def test_without_catchup_the_same_run_is_kept(version, answers):
+def test_without_catchup_the_same_run_is_kept(answers):
     for case, runs, latest in answers:
-        if series(version) < (2, 8) and isinstance(case["schedule"], int):
-            continue  # it counts back from the moment of the unpause, and does not round
         dag, details = dag_of(case, runs[0])
         details = replace(details, catchup=False, end_date=None)
         assert timetable.started_by_unpause(dag, details, datetime.fromisoformat(case["now"]), 5) == [

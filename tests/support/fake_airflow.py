@@ -11,7 +11,16 @@ from bot.airflow.versions import Release
 from bot.clock import system_clock
 
 _MISSING = Unreadable("missing", "Airflow answered HTTP 404")
-_UNFINISHED = ("none", "scheduled", "queued", "running", "deferred", "restarting", "up_for_reschedule")
+_UNFINISHED = (
+    "none",
+    "scheduled",
+    "queued",
+    "running",
+    "deferred",
+    "restarting",
+    "up_for_reschedule",
+    "awaiting_input",
+)
 _NOT_STARTED = ("none", "scheduled", "queued")
 _NEEDS = {queries.ListTries: "tries", queries.ListDependencies: "dependencies"}
 
@@ -39,6 +48,7 @@ class FakeAirflow:
         self.broken_files, self.pools = {}, {}  # by file; by name
         self.events, self.warnings, self.assets = [], [], []
         self.arrived_assets, self.asset_events = {}, {}  # by DAG; by asset id
+        self.required_actions = {}  # by run id
         self._updated = {}
         self._dead = set()
         self.add_pool("default_pool", 128)
@@ -221,7 +231,7 @@ class FakeAirflow:
             task
             for task in self.task_instances.values()
             if _matches(query, task, "dag_id", "run_id", "task_id", "pool")
-            and task.state in (query.states or (task.state,))
+            and query.selects(task.state)
             and _within(self._updated_at(task), query.updated_since, query.updated_before)
             and _within(task.start, query.started_since, None)
             and _within(task.end, query.ended_since, query.ended_before)
@@ -298,6 +308,7 @@ _ANSWERS = {
     queries.ListRuns: FakeAirflow._runs,
     queries.ListTaskInstances: FakeAirflow._task_instances,
     queries.GetTaskInstance: lambda fake, query: fake.task_instances.get(_key(query)),
+    queries.ListRequiredActions: lambda fake, query: _page(fake.required_actions.get(query.run_id, ())),
     queries.ListTries: FakeAirflow._tries,
     queries.ListDependencies: lambda fake, query: tuple(fake.dependencies.get(_key(query), ())),
     queries.GetLog: FakeAirflow._log,

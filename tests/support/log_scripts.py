@@ -14,6 +14,7 @@ import json
 from dataclasses import dataclass, field
 
 TIME = "2026-03-01T04:00:00.000"
+_START_ON_3 = "INFO ::group::Pre Execute\nINFO DAG bundles loaded: dags-folder\n"
 _ENDINGS = {
     "FAIL": ["ERROR Task failed with exception"],
     "BASH": [
@@ -138,7 +139,7 @@ def _json_record(record):
 
 
 def airflow_3(script):
-    return "\n".join(map(_json_record, _records(f"INFO DAG bundles loaded: dags-folder\n{script}"))) + "\n"
+    return "\n".join(map(_json_record, _records(_START_ON_3 + script))) + "\n"
 
 
 def _ui_record(record):
@@ -152,7 +153,7 @@ def _ui_record(record):
 
 
 def airflow_3_ui(script):
-    return "\n".join(map(_ui_record, _records(f"INFO DAG bundles loaded: dags-folder\n{script}"))) + "\n"
+    return "\n".join(map(_ui_record, _records(_START_ON_3 + script))) + "\n"
 
 
 LAYOUTS = (airflow_2, airflow_3, airflow_3_ui)

@@ -91,7 +91,8 @@ def _headline(standing: Standing) -> Text:
         is_whole = not standing.survey.not_checked
         verdict = "nothing needs attention" if is_whole else "no trouble in what I could check"
         return say("{} *{}: {}*", layout.ALL_CLEAR if is_whole else "⚪", standing.name, verdict)
-    count = say("{} attention", counted(len(troubles), "thing needs", "things need"))
+    at_least = "at least " if standing.survey.is_cut_short else ""
+    count = say("{}{} attention", at_least, counted(len(troubles), "thing needs", "things need"))
     summary = troubles[0].summary if troubles[0].kind == "component" else count
     return say("{} *{}: {}*", layout.ICONS[standing.severity(troubles[0])], standing.name, summary)
 

@@ -35,6 +35,7 @@ _WORK_DONE = re.compile(
     r"|Task finished\b.*exit_code=0|DagRun finished with allowed state|Skipping downstream tasks"
     r"|Task success overtime reached|(?:::group::)?Post Execute"
 )
+_PROMISES_AN_ENDING = re.compile(rb"Pre Execute|Running command: ")
 _WAITING = re.compile(
     r"Pausing task as (?:DEFERRED|AWAITING_INPUT)|Rescheduling task|Task exited with return code 100"
     r"|Waiting for dag run to"
@@ -145,6 +146,11 @@ class Attempt:
         return self._first(_TASK_LOG) is None and any(
             _COMPONENT.match(line.source) or _COMPONENT_SAYS.search(line.text) for line in self.lines
         )
+
+    @property
+    def would_show_success(self) -> bool:
+        """Until Airflow 3 gained its "Pre Execute" and "Post Execute" groups, it logged no success."""
+        return b"DAG bundles loaded" not in self.raw or bool(_PROMISES_AN_ENDING.search(self.raw))
 
     @property
     def _commit_failed(self) -> bool:

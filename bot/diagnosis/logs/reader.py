@@ -162,6 +162,11 @@ def _verdict_without_a_match(attempt: Attempt) -> LogVerdict:
         return LogVerdict(None, "low", "unclear", "this log shows no failure that is known", ending)
     last = [passage.chain[-1] for passage in attempt.passages if passage.start <= attempt.failed_at][-4:]
     excerpt = _excerpt([_first_line(raised) for raised in last])
+    if ending == "cut-off" and attempt.is_a_task_log and not attempt.would_show_success:
+        summary = "the log stops with no error: the task succeeded, was killed, or is still running"
+        return LogVerdict(
+            "unknown", "low", "unclear", summary, ending, excerpt=excerpt, may_have_succeeded=True
+        )
     if ending == "cut-off" and attempt.is_a_task_log:
         summary = "the log stops with no error: the task was killed, or is still running"
         return LogVerdict("zombie", "low", "unclear", summary, ending, excerpt=excerpt)

@@ -45,3 +45,4 @@ class LogVerdict:
     dag_id: str | None = None
     task_id: str | None = None
     run_id: str | None = None
+    may_have_succeeded: bool = False  # the log just stops, as a success does on its release

@@ -12,7 +12,7 @@ from bot.airflow.queries import GetDag, ListArrivedAssets, ListAssets, ListTaskI
 from bot.diagnosis import timetable
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.history import green_lengths
-from bot.diagnosis.reading import active_runs, tasks_in
+from bot.diagnosis.reading import active_runs, tasks_in, widened
 from bot.diagnosis.reports.assets import lacking_assets
 from bot.diagnosis.reports.common import details_of, green_runs_query, timed_runs
 
@@ -41,7 +41,7 @@ def unfinished_runs(evidence: Evidence, dag_id: str) -> list[Run]:
     """The unfinished runs that bring new data, oldest first."""
     runs = [
         run
-        for run in evidence.items(active_runs(dag_id))
+        for run in evidence.items(widened(evidence, active_runs(dag_id)))
         if run.run_type != "backfill"
         and max(run.run_after, run.logical_date or run.run_after) <= evidence.now
     ]

@@ -1,25 +1,30 @@
 """A deployment's troubles, the worst of them explained as `why` would."""
 
 import asyncio
-import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from typing import cast, get_args
 
+from bot.airflow.model import TaskInstance
 from bot.airflow.queries import Answer, Query, Reader, Unreadable
 from bot.diagnosis.driver import MOST_QUERIES, examine
 from bot.diagnosis.evidence import Knowledge
 from bot.diagnosis.findings import Diagnosis
+from bot.diagnosis.mentions import is_named
 from bot.diagnosis.reports.survey import Kind, MayRead, Survey, Trouble, survey
+from bot.diagnosis.rules.failed_task import plain_failure
 from bot.diagnosis.why import why
 from bot.errors import UserError
 from bot.text import counted, say
 
 EXPLAINING_SECONDS = 8
 
+MOST_LOGS = 100
+
 _AT_ONCE = 3
+_FAILURES_EXAMINED_IN_FULL = 3
 _NOT_TROUBLE = ("not-due-yet",)
 
 
@@ -57,19 +62,23 @@ async def status(reader: Reader, knowledge: Knowledge, may_read: MayRead) -> Sur
     try:
         seen, _ = await examine(lambda evidence: survey(evidence, may_read), budget, knowledge)
         troubles = sorted(seen.troubles, key=_urgency)
+        # In an outage, one log each puts the further DAGs in their group, at a fifteenth of the cost.
+        failures = [each.first_failure for each in troubles if each.first_failure]
+        by_log = {each.dag_id: each for each in failures[_FAILURES_EXAMINED_IN_FULL:][:MOST_LOGS]}
         waiting = (each.subject.dag_id for each in troubles if each.subject.dag_id)
 
         async def explain() -> None:
             for dag_id in waiting:
                 with suppress(UserError):
-                    diagnoses[dag_id] = await _why(budget, knowledge, dag_id)
+                    plain = await _from_log(reader, knowledge, by_log[dag_id]) if dag_id in by_log else None
+                    diagnoses[dag_id] = plain or await _why(budget, knowledge, dag_id)
 
         with suppress(TimeoutError):
             async with asyncio.timeout(EXPLAINING_SECONDS):
                 await asyncio.gather(*(explain() for _ in range(_AT_ONCE)))
     finally:
         await budget.close()
-    return _with_causes(replace(seen, troubles=tuple(troubles)), diagnoses)
+    return _with_causes(replace(seen, troubles=tuple(troubles)), diagnoses, may_read)
 
 
 async def _why(reader: Reader, knowledge: Knowledge, dag_id: str) -> Diagnosis:
@@ -77,15 +86,20 @@ async def _why(reader: Reader, knowledge: Knowledge, dag_id: str) -> Diagnosis:
     return diagnosis
 
 
+async def _from_log(reader: Reader, knowledge: Knowledge, task: TaskInstance) -> Diagnosis | None:
+    finding, _ = await examine(lambda evidence: plain_failure(evidence, task), reader, knowledge)
+    return Diagnosis(dag_id=task.dag_id, findings=(finding,)) if finding else None
+
+
 def _urgency(trouble: Trouble) -> tuple[int, float]:
     return get_args(Kind).index(trouble.kind), -trouble.since.timestamp() if trouble.since else 0
 
 
-def _with_causes(seen: Survey, diagnoses: Mapping[str, Diagnosis]) -> Survey:
+def _with_causes(seen: Survey, diagnoses: Mapping[str, Diagnosis], may_read: MayRead) -> Survey:
     troubles, unexamined = [], 0
     for trouble in seen.troubles:
         if diagnosis := diagnoses.get(trouble.subject.dag_id or ""):
-            troubles += _explained(trouble, diagnosis, seen.hidden)
+            troubles += _explained(trouble, diagnosis, lambda dag_id: may_read(dag_id, seen.tags.get(dag_id)))
         elif trouble.kind == "suspect":
             unexamined += 1
         else:
@@ -100,7 +114,7 @@ def _with_causes(seen: Survey, diagnoses: Mapping[str, Diagnosis]) -> Survey:
     )
 
 
-def _explained(trouble: Trouble, diagnosis: Diagnosis, hidden: frozenset[str]) -> list[Trouble]:
+def _explained(trouble: Trouble, diagnosis: Diagnosis, may_name: Callable[[str], bool]) -> list[Trouble]:
     # A dead component has its own line.
     findings = [each for each in diagnosis.findings if each.subject.kind != "component"]
     if not findings or findings[0].cause in _NOT_TROUBLE:
@@ -112,10 +126,9 @@ def _explained(trouble: Trouble, diagnosis: Diagnosis, hidden: frozenset[str]) -
         else f" ({finding.confidence} confidence)"
     )
     summary = say("{}{}", finding.summary, doubt)
-    if hidden.intersection(
-        re.findall(r"[\w-]+(?:\.[\w-]+)*", str(summary)) + re.findall(r"[\w-]+", str(summary))
-    ):
-        summary = say("it is held up by a DAG that you may not read")
+    named = tuple(dag_id for dag_id in finding.named_dags if is_named(dag_id, str(summary)))
+    if not all(map(may_name, named)):
+        summary, named = say("it is held up by a DAG that you may not read"), ()
     subject = finding.subject if finding.subject.dag_id == diagnosis.dag_id else trouble.subject
     return [
         replace(
@@ -123,6 +136,7 @@ def _explained(trouble: Trouble, diagnosis: Diagnosis, hidden: frozenset[str]) -
             subject=subject,
             summary=summary,
             cause=finding.cause,
+            named_dags=named,
             since=trouble.since or finding.since,
         )
     ]

@@ -20,6 +20,8 @@ from bot.text import Text, say
 DEFAULT_COUNT = 5
 MOST_COUNT = 50
 
+_LOOPS = "later runs: before Airflow 2.8, this schedule repeats a date at the clock change, and may stall"
+
 
 @dataclass(frozen=True, kw_only=True)
 class When:
@@ -45,6 +47,7 @@ def when(evidence: Evidence, dag_id: str, count: int = DEFAULT_COUNT) -> When:
     reported = timetable.reported_next(dag)
     if runs is None:
         runs = [reported] if reported else []
+    sure = timetable.before_a_loop(dag, details, runs) if details else runs
     awaited: tuple[str, ...] = ()
     if details and details.assets:
         awaited = lacking_assets(details.assets, evidence.get(ListArrivedAssets(dag_id)) or ())
@@ -55,13 +58,13 @@ def when(evidence: Evidence, dag_id: str, count: int = DEFAULT_COUNT) -> When:
         details=details,
         is_paused=dag.is_paused,
         is_computed=details is not None and timetable.is_computable(dag, details),
-        runs=tuple(runs),
+        runs=tuple(sure),
         already_due=timetable.missed(dag, details, evidence.now) if details else None,
         runs_at_once=dag.max_active_runs,
         unfinished=evidence.total(active_runs(dag_id)),
         awaited_assets=awaited,
         obstacles=tuple(_obstacles(evidence, dag)),
-        not_checked=not_checked(evidence),
+        not_checked=(*not_checked(evidence), *([_LOOPS] if sure != runs else [])),
     )
 
 

@@ -1,6 +1,7 @@
 """A run that has not finished: does something hold it up?"""
 
 from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
@@ -12,7 +13,8 @@ from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.logs.finding import finding_from_log
 from bot.diagnosis.naming import run_fix, run_name, run_subject, task_subject
-from bot.diagnosis.reading import UNDER_WAY_STATES, known_runs, tasks_in, verdict_on
+from bot.diagnosis.reading import UNDER_WAY_STATES, every_task_in, known_runs, tasks_in, verdict_on
+from bot.diagnosis.rules.approvals import explain_approval
 from bot.diagnosis.rules.components import component_down, scheduling_stopped
 from bot.diagnosis.rules.failures import explain_failures
 from bot.diagnosis.rules.heartbeat import explain_missed_heartbeats
@@ -23,6 +25,7 @@ from bot.diagnosis.rules.paused import explain_pause
 from bot.diagnosis.rules.run_slots import explain_queued_run, slot_holders
 from bot.diagnosis.rules.sensors import explain_awaited
 from bot.diagnosis.rules.slots import explain_slots
+from bot.diagnosis.rules.unknown_state import explain_unknown_task_state
 from bot.text import say
 
 MOST_SENSORS_FOLLOWED = 2
@@ -103,6 +106,8 @@ def _stalls(evidence: Evidence, run: Run, follower: Follower, only: Collection[s
     if is_deferred and (triggerer := component_down(evidence, "triggerer")):
         return [triggerer]
     steps: list[Callable[[], Finding | None]] = [
+        partial(explain_approval, evidence, run, under_way),
+        partial(explain_unknown_task_state, evidence, run, under_way),
         partial(explain_past, evidence, run, follower, only),
         partial(explain_slots, evidence, run, under_way, follower),
         *(partial(explain_awaited, evidence, each, follower) for each in _external_sensors(under_way)),
@@ -143,9 +148,11 @@ def _idle(evidence: Evidence, run: Run) -> list[Finding]:
             for each in known_runs(evidence, run.dag_id)
         )
         green = evidence.get(tasks_in(run, "success"))
-        if is_behind_another or (green and green.truncated):
+        lately = evidence.now - evidence.settings.stalled_after
+        just_ended = replace(tasks_in(run, "success"), ended_since=lately, limit=1)
+        if is_behind_another or (green and green.truncated and evidence.total(just_ended)):
             return []
-        moments += [each.end for each in evidence.items(tasks_in(run, "success"))]
+        moments += [each.end for each in every_task_in(evidence, run, "success")]
     since = max(filter(None, moments))
     if evidence.now - since <= evidence.settings.stalled_after:
         return []

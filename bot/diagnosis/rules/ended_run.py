@@ -8,7 +8,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import green_lengths, is_finished, length, typical
 from bot.diagnosis.naming import names, run_fix, run_name, run_subject
-from bot.diagnosis.reading import RUN_MARKED, endings_in, known_runs, tasks_in
+from bot.diagnosis.reading import RUN_MARKED, endings_in, every_task_in, known_runs, tasks_in
 from bot.diagnosis.rules.lost_task import SAME_MINUTE, marked_failed, marker_of
 from bot.text import Text, duration, say
 
@@ -47,7 +47,7 @@ def explain_ending(evidence: Evidence, run: Run) -> Finding | None:
 
 def _cut_short(evidence: Evidence, run: Run) -> list[str]:
     """A task that skips itself gets an end time; one that the timeout stops does not."""
-    skipped = evidence.items(tasks_in(run, "skipped"))
+    skipped = every_task_in(evidence, run, "skipped")
     return sorted(each.task_id for each in skipped if each.start and each.try_number and not each.end)
 
 

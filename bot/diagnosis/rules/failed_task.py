@@ -20,7 +20,7 @@ from bot.diagnosis.reading import (
     task_history,
     verdict_on,
 )
-from bot.diagnosis.rules.lost_task import explain_lost_task
+from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
 from bot.diagnosis.rules.retry_outlook import with_retry_outlook
 from bot.text import Text, say
@@ -86,6 +86,20 @@ def _cause(evidence: Evidence, instance: TaskInstance) -> Finding:
     is_whole = is_log_whole(evidence, instance)
     if verdict.cause is None or verdict.ending == "cut-off":
         return replace(_unknown(instance, _no_error(verdict, is_whole)), excerpt="\n".join(verdict.excerpt))
+    return _from_log(instance, verdict, is_whole)
+
+
+def plain_failure(evidence: Evidence, instance: TaskInstance) -> Finding | None:
+    """From the log alone, if it ends in the task's own exception and leads to no other DAG."""
+    verdict = verdict_on(evidence, instance)
+    if verdict is None or verdict.ending != "failure" or verdict.awaited or not verdict.exception_type:
+        return None
+    if verdict.cause in ENDED_FROM_OUTSIDE:
+        return None
+    return _from_log(instance, verdict, is_log_whole(evidence, instance))
+
+
+def _from_log(instance: TaskInstance, verdict: LogVerdict, is_whole: bool) -> Finding:
     finding = finding_from_log(verdict, task_subject(instance))
     return replace(
         finding,

@@ -5,13 +5,14 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from bot.airflow.model import Run, TaskInstance
+from bot.airflow.model import UNMAPPED, Run, TaskInstance
+from bot.airflow.queries import ListTaskInstances
 from bot.diagnosis.chains import Follower, chained, is_loose
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_downstream
 from bot.diagnosis.naming import names, run_name, run_subject, task_name
-from bot.diagnosis.reading import UNDER_WAY_STATES, tasks_in, tasks_of, verdict_on
+from bot.diagnosis.reading import UNDER_WAY_STATES, tasks_in, tasks_of, verdict_on, widened
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.diagnosis.rules.overload import STARVED, explain_overload
 from bot.diagnosis.rules.sensors import explain_awaited
@@ -37,8 +38,22 @@ def explain_failures(
     return findings
 
 
+def _failed_list(evidence: Evidence, run: Run) -> ListTaskInstances:
+    """The first page is enough when all of the failures are map indexes of the task on it."""
+    first = tasks_in(run, "failed")
+    page = evidence.get(first)
+    task_ids = {each.task_id for each in evidence.items(first)}
+    if page and page.truncated and len(task_ids) == 1 and _count(evidence, run, *task_ids) == page.total:
+        return first
+    return widened(evidence, first)
+
+
+def _count(evidence: Evidence, run: Run, task_id: str) -> int:
+    return evidence.total(replace(tasks_in(run, "failed"), task_id=task_id, limit=1))
+
+
 def _failed_tasks(evidence: Evidence, run: Run, only: Collection[str]) -> list[list[TaskInstance]]:
-    failed = list(evidence.items(tasks_in(run, "failed")))
+    failed = list(evidence.items(_failed_list(evidence, run)))
     if run.state == "running":
         failed += [
             each for each in evidence.items(tasks_in(run, *UNDER_WAY_STATES)) if each.state == "up_for_retry"
@@ -54,9 +69,9 @@ def _failed_tasks(evidence: Evidence, run: Run, only: Collection[str]) -> list[l
 
 def _explain(evidence: Evidence, run: Run, group: list[TaskInstance], follower: Follower) -> list[Finding]:
     instance = group[0]
-    page = evidence.get(tasks_in(run, "failed"))
-    is_only_task = page is not None and {each.task_id for each in page.items} == {instance.task_id}
-    indexes = page.total if page and is_only_task else len(group)
+    page, indexes = evidence.get(_failed_list(evidence, run)), len(group)
+    if page and page.truncated and instance.map_index != UNMAPPED:
+        indexes = max(indexes, _count(evidence, run, instance.task_id))
     steps: list[Callable[[], Finding | None]] = [
         lambda: explain_failure(evidence, instance, run, indexes),
         lambda: _behind(evidence, instance, follower),

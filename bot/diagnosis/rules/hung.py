@@ -48,7 +48,8 @@ def _hang(evidence: Evidence, run: Run, instance: TaskInstance) -> Finding | Non
         return None  # slow, but at work
     usual = typical(greens)
     is_long = elapsed > settings.stalled_after
-    is_sure = last_line is not None and len(greens) >= ENOUGH_HISTORY
+    is_sample = evidence.total(task_history(evidence, instance)) > len(history)  # it may lack the slowest
+    is_sure = last_line is not None and len(greens) >= ENOUGH_HISTORY and not is_sample
     return Finding(
         cause="hung-task",
         subject=task_subject(instance),

@@ -26,6 +26,7 @@ DEFAULT_QUEUED_TIMEOUT = timedelta(minutes=10)
 
 # What a log shows when the task was ended from outside. Any other cause in it is the task's own.
 _SAYS_NOTHING_OF_WHY = (None, "unknown", "zombie", "log-missing", "state-changed-externally")
+ENDED_FROM_OUTSIDE = (*_SAYS_NOTHING_OF_WHY, "sigterm")
 
 
 def explain_lost_task(
@@ -34,14 +35,18 @@ def explain_lost_task(
     """None when the log is the better witness."""
     cause = verdict.cause if verdict else None
     mark = _mark(evidence, instance, was_asleep=verdict is not None and verdict.ending == "waiting")
-    if mark and cause in (*_SAYS_NOTHING_OF_WHY, "sigterm"):
+    if mark and cause in ENDED_FROM_OUTSIDE:
         return _marked(instance, mark)
     if cause not in _SAYS_NOTHING_OF_WHY:
         return None
     if timeout := _event(evidence, instance, HEARTBEAT_TIMEOUT):
         return _zombie(evidence, instance, verdict, timeout)
     # A handler's "not found" text stops short too, but holds no record of the task's.
-    stops_short = verdict is not None and verdict.ending == "cut-off" and cause == "zombie"
+    stops_short = (
+        verdict is not None
+        and verdict.ending == "cut-off"
+        and (cause == "zombie" or verdict.may_have_succeeded)
+    )
     is_final = is_log_whole(evidence, instance) and not is_log_arriving(evidence, instance)
     if stops_short and is_final and not _are_heartbeats_recorded(evidence, instance):
         return _zombie(evidence, instance, verdict, None)
@@ -204,7 +209,7 @@ def _who_else_died(evidence: Evidence, instance: TaskInstance, timeout: Event | 
     failed = [each for each in evidence.items(nearby) if task_subject(each) != task_subject(instance)]
     events = evidence.get(timeouts) if timeout else None
     if events is None or (events.truncated and all(each.when > before for each in events.items)):
-        count = counted(len(failed), "other task")
+        count = counted(len(failed) + evidence.total(nearby) - len(evidence.items(nearby)), "other task")
         return "", say("{} failed in that minute, perhaps for the same reason.", count) if failed else Text()
     # A task that has been retried since is in the event log only.
     deaths = [each for each in events.items if each.when <= before and not _is_about(each, instance)]
@@ -212,7 +217,7 @@ def _who_else_died(evidence: Evidence, instance: TaskInstance, timeout: Event | 
         return "task", say("No other task lost its heartbeat then, so suspect this task's own memory or pod.")
     died = [each for each in failed if any(_is_about(event, each) for event in deaths)]
     hosts = {each.hostname for each in (instance, *died)}
-    count = counted(len(deaths), "other task")
+    count = ("At least " if events.truncated else "") + counted(len(deaths), "other task")
     if len(hosts) > 1:
         suspects = "a deploy, a node or Airflow's database"
         return "fleet", say("{} died in that minute, on several hosts, so suspect {}.", count, suspects)

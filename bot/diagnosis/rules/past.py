@@ -11,7 +11,7 @@ from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import parents_of
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import run_name, task_name, task_subject
-from bot.diagnosis.reading import UNDER_WAY_STATES, known_runs, tasks_in, tasks_of
+from bot.diagnosis.reading import UNDER_WAY_STATES, every_task_in, known_runs, tasks_of
 from bot.text import counted, say
 
 
@@ -69,8 +69,10 @@ def _next_in_line(evidence: Evidence, run: Run, only: Collection[str]) -> tuple[
     """A task that depends on the past, and that nothing in its own run holds back."""
     tasks = tasks_of(evidence, run.dag_id)
     parents = parents_of(tasks)
-    unstarted = evidence.items(tasks_in(run, "none"))
-    others = (*evidence.items(tasks_in(run, *UNDER_WAY_STATES)), *evidence.items(tasks_in(run, "failed")))
+    if not any(task.depends_on_past or task.wait_for_downstream for task in tasks.values()):
+        return None
+    unstarted = every_task_in(evidence, run, "none")
+    others = (*every_task_in(evidence, run, *UNDER_WAY_STATES), *every_task_in(evidence, run, "failed"))
     unfinished = {each.task_id for each in (*unstarted, *others)}
     for each in sorted(unstarted, key=lambda one: (one.task_id, one.map_index)):
         task = tasks.get(each.task_id)

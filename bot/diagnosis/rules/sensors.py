@@ -12,7 +12,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Confidence, Finding, Fix
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import names, run_name, task_fix, task_name, task_subject
-from bot.diagnosis.reading import known_runs, log_of, need_outline, tasks_in, tasks_of, verdict_on
+from bot.diagnosis.reading import every_task_in, known_runs, log_of, need_outline, tasks_of, verdict_on
 from bot.diagnosis.timetable import has_run_at
 from bot.text import Text, say
 
@@ -90,7 +90,7 @@ def _present_run(
     behind = follower.behind_run(run, task_ids)
     if behind is None and is_finished(run):
         skipped = [
-            each.task_id for each in evidence.items(tasks_in(run, "skipped")) if each.task_id in task_ids
+            each.task_id for each in every_task_in(evidence, run, "skipped") if each.task_id in task_ids
         ]
         if skipped:
             finding = _waiting(evidence, sensor, run.dag_id, "medium")

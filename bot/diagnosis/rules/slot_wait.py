@@ -14,7 +14,7 @@ from bot.diagnosis.findings import Confidence, Finding
 from bot.diagnosis.graph import parents_of
 from bot.diagnosis.history import green_lengths, length
 from bot.diagnosis.naming import names, run_name, task_name, task_subject
-from bot.diagnosis.reading import SLOT_HOLDING_STATES, known_runs, need_outline, tasks_in, tasks_of
+from bot.diagnosis.reading import SLOT_HOLDING_STATES, known_runs, need_outline, tasks_in, tasks_of, widened
 from bot.text import Text, counted, say
 
 AT_WORK = ListTaskInstances(states=SLOT_HOLDING_STATES)
@@ -59,6 +59,11 @@ class Wait:
         return (
             bool(holders and greens) and is_own and length(self.run, self.evidence.now) <= 1.5 * max(greens)
         )
+
+
+def at_work(evidence: Evidence) -> tuple[TaskInstance, ...]:
+    """The tasks of every DAG that hold a slot."""
+    return evidence.items(widened(evidence, AT_WORK))
 
 
 def wait_of(evidence: Evidence, run: Run, waiting: Sequence[TaskInstance]) -> Wait:

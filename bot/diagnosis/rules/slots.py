@@ -9,8 +9,18 @@ from bot.airflow.queries import GetDag, GetServer, ListPools
 from bot.diagnosis.chains import Follower, chained
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Thing
+from bot.diagnosis.naming import names, run_subject
+from bot.diagnosis.reading import tasks_in
 from bot.diagnosis.rules.pools import explain_pool, explain_unseen_pool
-from bot.diagnosis.rules.slot_wait import AT_WORK, Wait, behind_holder, dependencies_of, held_by, wait_of
+from bot.diagnosis.rules.slot_wait import (
+    AT_WORK,
+    Wait,
+    at_work,
+    behind_holder,
+    dependencies_of,
+    held_by,
+    wait_of,
+)
 from bot.text import Text, counted, say
 
 DEFAULT_PARALLELISM = 32
@@ -36,6 +46,7 @@ def explain_slots(
             or _global_limit(wait)
             or explain_unseen_pool(wait)
             or _unseen_limit(wait)
+            or _left_scheduled(wait)
         )
     if (
         queued
@@ -58,7 +69,7 @@ def _dag_limit(wait: Wait, follower: Follower) -> Finding | None:
     evidence, run = wait.evidence, wait.run
     dag, server = evidence.get(GetDag(run.dag_id)), evidence.get(GetServer())
     is_per_run = server is not None and server.major >= 3
-    in_dag = [each for each in evidence.items(AT_WORK) if each.dag_id == run.dag_id]
+    in_dag = [each for each in at_work(evidence) if each.dag_id == run.dag_id]
     counted_in = [each for each in in_dag if each.run_id == run.run_id or not is_per_run]
     refusals = {each.name for each in evidence.get(dependencies_of(wait.task)) or ()}
     cap = dag.max_active_tasks if dag else None
@@ -86,7 +97,7 @@ def _unseen_limit(wait: Wait) -> Finding | None:
     if not evidence.problem(dependencies_of(task)) or wait.waited <= SEVERAL_SCHEDULER_LOOPS:
         return None
     copies = [
-        each for each in evidence.items(AT_WORK) if (each.dag_id, each.task_id) == (task.dag_id, task.task_id)
+        each for each in at_work(evidence) if (each.dag_id, each.task_id) == (task.dag_id, task.task_id)
     ]
     if not copies or wait.is_by_design(copies):
         return None
@@ -99,13 +110,37 @@ def _unseen_limit(wait: Wait) -> Finding | None:
     return replace(finding, alertable=False, facts={"limit": "max_active_tis_per_dag"})
 
 
+def _left_scheduled(wait: Wait) -> Finding | None:
+    """The scheduler queues a ready task within seconds, so a longer wait is trouble even with no reason."""
+    evidence, run, task = wait.evidence, wait.run, wait.task
+    patience = evidence.settings.queued_after
+    own = [each for each in at_work(evidence) if (each.dag_id, each.run_id) == (run.dag_id, run.run_id)]
+    if wait.waited <= patience or wait.is_by_design(own):
+        return None
+    green = evidence.get(tasks_in(run, "success"))
+    if task.start or task.end or green is None or green.truncated:
+        # Back from a retry's delay or a trigger, or after a task not listed, it may have only just got here.
+        unchanged = replace(tasks_in(run, "scheduled"), updated_before=evidence.now - patience, limit=1)
+        if not evidence.total(unchanged):
+            return None
+    unmet = [each.name for each in evidence.get(dependencies_of(task)) or ()]
+    finding = wait.finding(
+        "unknown",
+        "low",
+        say("is scheduled and has not been queued, and the evidence does not say why"),
+        say("Airflow lists these conditions as not met: {}.", names(unmet))
+        if unmet
+        else say("Nothing points to a pause, a dead scheduler, a full pool or a limit."),
+    )
+    step = say("Look for `{}` in the scheduler's log, which says why it passes a task over.", task.task_id)
+    return replace(finding, subject=run_subject(run), next_step=step)
+
+
 def _global_limit(wait: Wait) -> Finding | None:
     evidence = wait.evidence
     known = evidence.knowledge.limits.parallelism
-    holders = [
-        each for each in evidence.items(AT_WORK) if each.state == "running" or wait.task.state != "queued"
-    ]
-    busy = len(holders) + evidence.total(AT_WORK) - len(evidence.items(AT_WORK))
+    holders = [each for each in at_work(evidence) if each.state == "running" or wait.task.state != "queued"]
+    busy = len(holders) + evidence.total(AT_WORK) - len(at_work(evidence))
     is_waiting_long = wait.waited > evidence.settings.queued_after
     if busy < (known or DEFAULT_PARALLELISM) or not (known or is_waiting_long) or wait.is_by_design(holders):
         return None
@@ -128,7 +163,7 @@ def _global_limit(wait: Wait) -> Finding | None:
 def _no_worker(wait: Wait) -> Finding:
     evidence, queue = wait.evidence, wait.task.queue or "default"
     running = [
-        each for each in evidence.items(AT_WORK) if each.state == "running" and each.queue == wait.task.queue
+        each for each in at_work(evidence) if each.state == "running" and each.queue == wait.task.queue
     ]
     is_passed_over = any(each.queued_at and each.queued_at > wait.since for each in running)
     if running and not is_passed_over:

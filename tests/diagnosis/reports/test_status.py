@@ -1,5 +1,6 @@
 from bot.airflow.queries import ListBrokenFiles
 from bot.diagnosis.driver import MOST_QUERIES
+from bot.diagnosis.reports.status import MOST_LOGS
 from tests.diagnosis.reports.asking import add_hourly, due, status
 from tests.diagnosis.scenery import BUG, HOUR, MINUTE, NOW, Scenery, log
 
@@ -53,7 +54,7 @@ async def test_a_storm_fits_one_screen_and_one_budget(airflow):
     explained = sum(cause == "code-error" for _, cause in findings_of(answer))
     assert f"and {explained - 1} more DAGs: load failed" in answer.words
     assert f"And {200 - explained - 11} more failed DAGs." in answer.words
-    assert airflow.count() <= MOST_QUERIES
+    assert airflow.count() <= MOST_QUERIES + MOST_LOGS
 
 
 async def test_many_broken_files_leave_room_for_other_trouble(airflow):

@@ -82,3 +82,13 @@ async def test_a_bad_question_gets_a_clear_message(airflow, dag_id, count, messa
     add_hourly(airflow, "sales")
     with pytest.raises(UserError, match=message):
         await when(airflow, dag_id, count)
+
+
+async def test_the_table_ends_where_airflow_2_7_would_repeat_a_date(airflow):
+    first = due(datetime(2026, 3, 28, 21, tzinfo=UTC), covering=2 * HOUR)
+    details = DagDetails(timezone="Europe/Berlin", has_old_timetable=True)
+    airflow.add_dag("sales", cron="0 */2 * * *", next_run=first, details=details)
+    answer = await when(airflow, "sales", 10)
+    assert [run["run_after"].astimezone(UTC).hour for run in answer.json["runs"]] == [21, 23, 1, 2]
+    assert "repeats a date at the clock change" in answer.words
+    assert "end_date" not in answer.words
