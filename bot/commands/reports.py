@@ -95,9 +95,10 @@ class _Reports:
         async with aclosing(standings(deployments, self.runtime.library, rights)) as batches:
             async for batch in batches:
                 about = [
-                    (self.runtime.fleet.named(standing.adviser.deployment or ""), trouble.subject.dag_id)
+                    (self.runtime.fleet.named(standing.adviser.deployment or ""), dag_id)
                     for standing in batch
                     for trouble in standing.troubles
+                    for dag_id in (trouble.subject.dag_id, *trouble.named_dags)
                 ]
                 await self._answer(
                     conversation, status_message(batch, self.runtime.settings.slack.command), about

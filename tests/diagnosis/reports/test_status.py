@@ -1,6 +1,7 @@
 from bot.airflow.queries import ListBrokenFiles
 from bot.diagnosis.driver import MOST_QUERIES
 from bot.diagnosis.reports.status import MOST_LOGS
+from bot.diagnosis.reports.status import status as survey_of
 from tests.diagnosis.reports.asking import add_hourly, due, status
 from tests.diagnosis.scenery import BUG, HOUR, MINUTE, NOW, Scenery, log
 
@@ -95,3 +96,12 @@ async def test_a_deployment_that_is_down_comes_first_and_hides_no_other(airflow)
     words = (await status({"prod": airflow, "test": down})).words
     assert words.startswith("🔴 test: no status\nCannot reach Airflow")
     assert "prod: 1 thing needs attention" in words
+
+
+async def test_a_broken_file_is_shown_only_to_a_reader_of_all_its_dags(airflow):
+    for dag_id in ("payroll", "sales"):
+        add_hourly(airflow, dag_id, file="finance.py")
+    airflow.break_file("finance.py", BROKEN)
+    (trouble,) = (await survey_of(airflow, airflow.knowledge, lambda *_: True)).troubles
+    assert trouble.named_dags == ("payroll", "sales")
+    assert findings_of(await status(airflow, may_read=lambda dag_id, _: dag_id != "payroll")) == []
