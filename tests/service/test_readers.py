@@ -171,6 +171,15 @@ async def test_the_runbook_of_the_root_opens_only_for_its_readers(router):
     assert private_words_in(own.forms[0]) == []
 
 
+async def test_a_status_that_names_it_only_as_awaited_is_not_shared(router, airflow):
+    airflow.runs = {key: run for key, run in airflow.runs.items() if run.dag_id != "payroll"}
+    answer = await ask(router, READER, "status", "")
+    assert words_of(answer).count("payroll") == 1
+    assert "waits for a run of payroll" in words_of(answer)
+    with pytest.raises(UserError, match="did not share it"):
+        await press(router, READER, answer, "Share")
+
+
 async def test_it_is_not_named_as_waiting_downstream(router, airflow):
     airflow.add_dag("orders", tasks=["load"])
     airflow.add_history("orders", "success", "failed")
