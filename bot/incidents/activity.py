@@ -53,4 +53,6 @@ def overlapping(runs: Sequence[Run], now: datetime) -> Iterator[Suspicion]:
 
 
 def instant(finished: Sequence[Run]) -> Iterator[Suspicion]:
-    return (Suspicion("empty", run.dag_id, run.run_id) for run in finished if is_suspiciously_instant(run))
+    """The end tells a run from an earlier one with the same id."""
+    for run in filter(is_suspiciously_instant, finished):
+        yield Suspicion("empty", run.dag_id, run.run_id, detail=str(run.end))

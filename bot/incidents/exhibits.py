@@ -1,7 +1,9 @@
 """Asks the rules, and keeps what they saw."""
 
+import asyncio
 import json
 from collections.abc import Callable
+from datetime import timedelta
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -12,8 +14,11 @@ from bot.diagnosis.gaps import not_checked
 from bot.diagnosis.recording import Question, to_json
 from bot.errors import UserError
 from bot.fleet import Deployment
+from bot.incidents.plain import OWN_FAULT
 from bot.incidents.sightings import Sighting
 from bot.runtime import Runtime
+
+LONGEST_DIAGNOSIS = timedelta(minutes=2)  # less than a job may take, so that the job can still say something
 
 log = structlog.get_logger()
 
@@ -23,13 +28,14 @@ async def diagnose(
 ) -> tuple[Result, Evidence | None]:
     """Whatever goes wrong, there is an answer: `otherwise` is given the reason as a clause."""
     try:
-        return await deployment.examine(question)
-    except UserError as error:
+        async with asyncio.timeout(LONGEST_DIAGNOSIS.total_seconds()):
+            return await deployment.examine(question)
+    except (UserError, TimeoutError) as error:
         log.warning("no diagnosis", error=str(error))
         return otherwise("Airflow stopped answering while I looked"), None
     except Exception:
         log.exception("the diagnosis failed")
-        return otherwise("my diagnosis failed; my own log has the reason"), None
+        return otherwise(OWN_FAULT), None
 
 
 def not_checked_in(evidence: Evidence | None) -> tuple[str, ...]:

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from datetime import datetime
 
 import sqlalchemy as sa
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from bot.airflow.model import Run, TaskInstance
 from bot.incidents.sightings import key_of
-from bot.incidents.tables import occurrences
+from bot.incidents.tables import Row, occurrences
 from bot.incidents.watch_tables import failures
 from bot.runtime import Runtime
 from bot.store.database import Transaction, upsert
 
 TRIAGE_JOB = "triage"
+REREAD_JOB = "reread"
+FREED = "\n#"  # in the key of an occurrence that another has taken the place of
 _KEYS_PER_QUERY = 500
 
 stored_failure: TypeAdapter[TaskInstance | Run] = TypeAdapter(TaskInstance | Run)
@@ -27,14 +29,28 @@ class Failure:
     failed: TaskInstance | Run
     happened_at: datetime
     inherited: bool = False
+    stored_key: str | None = None
 
     @property
     def key(self) -> str:
-        return failure_key(self.failed)
+        return self.stored_key or failure_key(self.failed)
 
     @property
     def task(self) -> TaskInstance | None:
         return self.failed if isinstance(self.failed, TaskInstance) else None
+
+    def began_after(self, earlier: datetime) -> bool:
+        """Tells a run that was deleted and made again, with the same id and tries, from a second report.
+
+        The end alone would not do: Airflow moves it when a task that was marked failed finally dies.
+        """
+        starts = [each for each in (self.failed.queued_at, self.failed.start) if each]
+        began = max(starts, default=self.failed.end)
+        return began is not None and min(began, self.happened_at) > earlier
+
+
+def reread_key(deployment: str, key: str) -> str:
+    return key_of(deployment, key)
 
 
 def task_key(dag_id: str, run_id: str, task_id: str, map_index: int, try_number: int) -> str:
@@ -47,14 +63,31 @@ def failure_key(failed: TaskInstance | Run) -> str:
     return key_of("run", failed.dag_id, failed.run_id, failed.end and failed.end.timestamp())
 
 
-async def known_keys(transaction: Transaction, deployment: str, keys: Sequence[str]) -> set[str]:
-    known: set[str] = set()
+async def known_failures(
+    transaction: Transaction, deployment: str, keys: Sequence[str]
+) -> dict[str, datetime]:
+    """When each of those that are stored happened."""
+    known: dict[str, datetime] = {}
     for start in range(0, len(keys), _KEYS_PER_QUERY):
         some = keys[start : start + _KEYS_PER_QUERY]
         for table in (failures, occurrences):
-            query = sa.select(table.c.key).where(table.c.deployment == deployment, table.c.key.in_(some))
-            known.update(await transaction.scalars(query))
+            query = sa.select(table.c.key, table.c.happened_at).filter_by(deployment=deployment)
+            for key, when in await transaction.execute(query.where(table.c.key.in_(some))):
+                known[key] = when
     return known
+
+
+async def free_keys(transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
+    """Keeps these occurrences, and lets others be filed under their keys."""
+    freed = occurrences.c.key + FREED + sa.cast(occurrences.c.id, sa.Text)
+    stored = occurrences.update().filter_by(deployment=deployment).where(occurrences.c.key.in_(keys))
+    await transaction.execute(stored.values(key=freed))
+
+
+async def dequeue(transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
+    await transaction.execute(
+        failures.delete().filter_by(deployment=deployment).where(failures.c.key.in_(keys))
+    )
 
 
 async def last_failure_of_runs(
@@ -79,7 +112,13 @@ async def last_failure_of_runs(
 async def notice(
     runtime: Runtime, transaction: Transaction, deployment: str, found: Sequence[Failure]
 ) -> None:
-    known = await known_keys(transaction, deployment, [failure.key for failure in found])
+    """Needs the deployment's lock."""
+    known = await known_failures(transaction, deployment, [failure.key for failure in found])
+    again = {each.key for each in found if each.key in known and each.began_after(known[each.key])}
+    for key in sorted(again):
+        await free_keys(transaction, deployment, [key])
+        await dequeue(transaction, deployment, [key])
+        await runtime.jobs.cancel(transaction, REREAD_JOB, reread_key(deployment, key))
     rows = [
         {
             "deployment": deployment,
@@ -93,7 +132,7 @@ async def notice(
         for failure in sorted(
             found, key=lambda failure: failure.key
         )  # one order, so replicas cannot deadlock
-        if failure.key not in known
+        if failure.key not in known or failure.key in again
     ]
     if rows:
         await transaction.execute(upsert(transaction, failures).on_conflict_do_nothing(), rows)
@@ -101,14 +140,25 @@ async def notice(
 
 
 async def waiting(transaction: Transaction, deployment: str, most: int) -> list[Failure]:
-    """The oldest that wait. What was wrong before the first start comes only once no news is left."""
-    rows = await transaction.execute(
-        failures.select()
-        .where(failures.c.deployment == deployment)
-        .order_by(failures.c.inherited, failures.c.happened_at, failures.c.key)
-        .limit(most)
-    )
-    found = [
-        Failure(stored_failure.validate_python(row.failed), row.happened_at, row.inherited) for row in rows
-    ]
-    return [failure for failure in found if failure.inherited == found[0].inherited]
+    """The next to triage. What was wrong before the first start comes only once no news is left."""
+    column = failures.c
+    queue = failures.select().filter_by(deployment=deployment).order_by(column.inherited)
+    rows = (await transaction.execute(queue.order_by(column.happened_at, column.key).limit(most + 1))).all()
+    if len(rows) > most:
+        # A storm. What shares its DAG and its task's name with the fewest goes first, and then the newest.
+        crowd = sa.func.count().over(partition_by=column.dag_id) + sa.func.count().over(
+            partition_by=column.failed["task_id"].as_string()
+        )
+        unusual = queue.order_by(crowd, column.happened_at.desc(), column.key).limit(most)
+        rows = (await transaction.execute(unusual)).all()
+    return [_from_row(row) for row in rows if row.inherited == rows[0].inherited]
+
+
+def _from_row(row: Row) -> Failure:
+    try:
+        failed = stored_failure.validate_python(row.failed)
+    except ValidationError:  # the other columns still say which run failed
+        failed = Run(
+            dag_id=row.dag_id, run_id=row.run_id, state="failed", run_type="manual", run_after=row.happened_at
+        )
+    return Failure(failed, row.happened_at, row.inherited, row.key)

@@ -1,5 +1,6 @@
 """Has the rules look at suspects, within a budget of requests."""
 
+import asyncio
 from datetime import datetime, timedelta
 from typing import get_args
 
@@ -12,6 +13,10 @@ from bot.diagnosis.findings import Finding
 from bot.errors import UserError
 from bot.fleet import Deployment
 from bot.incidents.conditions import HEALTH
+from bot.incidents.deadlines import must_have
+from bot.incidents.exhibits import LONGEST_DIAGNOSIS
+from bot.incidents.failures import free_keys, known_failures
+from bot.incidents.fallback import file_or_tell
 from bot.incidents.kinship import kinship_of
 from bot.incidents.ledger import Ledger, lock_incidents
 from bot.incidents.poll import watch_of
@@ -49,7 +54,14 @@ class Looks:
         while not watch.failing_since and spent < budget and runtime.clock() - began < _MINUTE:
             if (suspect := await self._next(deployment)) is None:
                 break
-            spent += await self._look(deployment, suspect)
+            try:
+                async with asyncio.timeout(LONGEST_DIAGNOSIS.total_seconds()):
+                    spent += await self._look(deployment, suspect)
+            except Exception as error:  # one DAG that cannot be judged must not stop the others
+                is_ours = not isinstance(error, UserError)
+                log.warning("no look", dag=suspect.dag_id, error=str(error), exc_info=is_ours)
+                await self._put_off(deployment, suspect, wanted=True, was_seen=False)
+                spent += 10
         idle = min(IDLE_WAIT, timedelta(seconds=runtime.settings.poll_seconds))
         return began + max(_MINUTE * spent / budget, idle)
 
@@ -80,25 +92,21 @@ class Looks:
         if await silenced_among(self._runtime, deployment, [suspect.dag_id]):
             await self._put_off(deployment, suspect, wanted=False, was_seen=True)
             return 0
-        is_only = len(self._runtime.fleet.deployments) == 1
-        try:
-            finding, evidence = await deployment.examine(
-                lambda evidence: ask_about(evidence, suspect, is_only_deployment=is_only)
-            )
-        except Exception as error:  # one DAG that cannot be judged must not stop the others
-            log.warning(
-                "no look", dag=suspect.dag_id, error=str(error), exc_info=not isinstance(error, UserError)
-            )
-            await self._put_off(deployment, suspect, wanted=True, was_seen=False)
-            return 10
+        must_exist = suspect.reason == "deadline" and await must_have(
+            self._runtime, deployment, suspect.dag_id
+        )
+        finding, evidence = await deployment.examine(
+            lambda evidence: ask_about(evidence, suspect, is_only_deployment=must_exist)
+        )
         is_unsure = finding is None and any(
             isinstance(answer, Unreadable) and answer.reason == "failed"
             for answer in evidence.answers.values()
         )
         sightings = [_sighting(suspect, finding, evidence)] if finding else []
-        if suspect.reason == "empty":
-            await self._ledger.file(deployment, sightings)
-        elif not is_unsure:
+        if suspect.reason == "empty" and finding and finding.since:
+            await self._forget_earlier_run(deployment, sightings[0].key, finding.since)
+        refused = await file_or_tell(self._runtime, self._ledger, deployment, sightings)
+        if suspect.reason != "empty" and not (is_unsure or refused):
             await self._ledger.reconcile(deployment, suspect.scope, sightings, restate=True)
         is_settled = not is_unsure and (
             suspect.reason == "empty" or (suspect.reason == "deadline" and not finding)
@@ -111,6 +119,13 @@ class Looks:
             for_good=is_settled,
         )
         return max(1, len(evidence.answers))
+
+    async def _forget_earlier_run(self, deployment: Deployment, key: str, ended_at: datetime) -> None:
+        """A run that was cleared, or deleted and made again, is news if it does nothing once more."""
+        async with self._runtime.database.transaction() as transaction:
+            await lock_incidents(transaction, deployment.name)
+            if (await known_failures(transaction, deployment.name, [key])).get(key, ended_at) < ended_at:
+                await free_keys(transaction, deployment.name, [key])
 
     async def _put_off(
         self, deployment: Deployment, suspect: Row, *, wanted: bool, was_seen: bool, for_good: bool = False
@@ -137,13 +152,14 @@ class Looks:
 
 def _sighting(suspect: Row, finding: Finding, evidence: Evidence) -> Sighting:
     is_about_a_run = suspect.reason in ("stall", "empty")
+    since = finding.since or evidence.now
     return Sighting(
         key=key_of(suspect.scope, finding.cause, kinship_of(finding).own),
         kind=suspect.reason,
         scope=None if suspect.reason == "empty" else suspect.scope,
         finding=finding,
         evidence=evidence,
-        happened_at=min(finding.since or evidence.now, evidence.now),
+        happened_at=since if suspect.reason == "empty" else min(since, evidence.now),
         subject=suspect.dag_id,
         dag_id=suspect.dag_id,
         run_id=part_of(suspect) if is_about_a_run else None,

@@ -10,6 +10,7 @@ from bot.errors import UserError
 from bot.text import Text, say
 
 NOT_READ = "so many tasks failed at once that I read only a sample of the logs"
+OWN_FAULT = "my diagnosis failed; my own log has the reason"
 
 
 def failure(failed: TaskInstance | Run, why_plain: str) -> Finding:
@@ -35,6 +36,22 @@ def failure(failed: TaskInstance | Run, why_plain: str) -> Finding:
         evidence=(say("The run is `{}`. I name no cause, because {}.", failed.run_id, why_plain),),
         fixes=(Fix(remedy="retry", dag_id=failed.dag_id, run_id=failed.run_id),),
         since=failed.end,
+    )
+
+
+def unstored(finding: Finding) -> Finding:
+    """Keeps none of the words of a finding that could not be stored, since they may be the reason."""
+    task_id = finding.subject.task_id
+    return Finding(
+        cause="unknown",
+        subject=finding.subject,
+        confidence="low",
+        retry="unclear",
+        summary=say("something went wrong with `{}`", task_id) if task_id else say("something went wrong"),
+        evidence=(
+            say("I name no cause, because I could not store my diagnosis; my own log has the reason."),
+        ),
+        alertable=finding.alertable,
     )
 
 

@@ -13,7 +13,9 @@ from bot.diagnosis.reading import UNDER_WAY_STATES
 from bot.errors import UserError
 from bot.fleet import Deployment
 from bot.incidents import activity, conditions, plain
+from bot.incidents.failed_lists import OVERLAP, failed_runs, failed_tasks
 from bot.incidents.failures import Failure, last_failure_of_runs, notice
+from bot.incidents.fallback import contained, file_or_tell
 from bot.incidents.ledger import Ending, Ledger, lock_incidents
 from bot.incidents.reading import read_or_fail
 from bot.incidents.rechecks import schedule_recheck
@@ -23,13 +25,10 @@ from bot.incidents.tables import Row, occurrences
 from bot.incidents.watch_tables import watches
 from bot.runtime import Runtime
 from bot.store.database import Transaction
-from bot.store.jobs import Job
+from bot.store.jobs import CLOCK_SKEW, Job
 
 POLL_JOB = "poll"
-OVERLAP = timedelta(minutes=1)  # a change is stamped before it is committed, and by another host's clock
 FIRST_LOOK_BACK = timedelta(days=1)
-NARROWEST_WINDOW = 2 * OVERLAP
-MOST_FAILURES = 5000
 MOST_RUNS = 2000
 MOST_TASKS_UNDER_WAY = 400
 
@@ -72,6 +71,7 @@ class Poll:
         self._runtime = runtime
         self._ledger = ledger
         self._signals = signals
+        self._interval = timedelta(seconds=runtime.settings.poll_seconds)
         runtime.jobs.register(POLL_JOB, self._poll, at_once=max(1, len(runtime.fleet.deployments)))
 
     async def _poll(self, job: Job) -> datetime | None:
@@ -79,11 +79,16 @@ class Poll:
         if (found := await watch_of(runtime, job.key)) is None:
             return None
         deployment, watch = found
+        if (
+            step := max(watch.started_at, watch.polled_at or began, watch.failing_since or began) - began
+        ) > CLOCK_SKEW:
+            await self._follow_clock_back(deployment, watch, step)
+            return began
         try:
             if await self._check_health(deployment, watch):
                 lists = await self._read(deployment, watch)
-                await self._check_files(deployment, watch)
                 await self._take_in(deployment, watch, lists)
+                await self._check_files(deployment, watch)
                 await self._ledger.reconcile(deployment, conditions.REACH, [])
                 if lists.read_up_to < lists.now:
                     return runtime.clock()
@@ -92,7 +97,22 @@ class Poll:
                     await change_watch(transaction, deployment, failing_since=watch.failing_since or began)
         except UserError as error:
             await self._cannot_read(deployment, watch.failing_since or began, error)
-        return began + timedelta(seconds=runtime.settings.poll_seconds)
+        return began + self._interval
+
+    async def _follow_clock_back(self, deployment: Deployment, watch: Row, step: timedelta) -> None:
+        """Otherwise the next failures would seem older than the first start, and get no alert."""
+        runtime = self._runtime
+        times = {name: getattr(watch, name) for name in ("started_at", "polled_at", "failing_since")}
+        times["started_at"] -= 2 * self._interval + OVERLAP  # `step` lacks the time since the last poll
+        async with runtime.database.transaction() as transaction:
+            await lock_incidents(transaction, deployment.name)
+            await change_watch(
+                transaction, deployment, **{name: at and at - step for name, at in times.items()}
+            )
+            suspects = Suspects(
+                transaction, deployment.name, runtime.clock(), runtime.settings.alerts.look_after
+            )
+            await suspects.move_back(step)
 
     async def _check_health(self, deployment: Deployment, watch: Row) -> bool:
         """Whether the lists are worth asking for."""
@@ -100,7 +120,8 @@ class Poll:
         if isinstance(health, Unreadable):
             return True
         down = conditions.unhealthy(self._runtime, deployment, health, inherited=watch.cursor is None)
-        await self._ledger.reconcile(deployment, conditions.HEALTH, down)
+        with contained("filing Airflow's health"):
+            await self._ledger.reconcile(deployment, conditions.HEALTH, down)
         return all(each.subject != "database" for each in down)
 
     async def _cannot_read(self, deployment: Deployment, since: datetime, error: UserError) -> None:
@@ -109,7 +130,7 @@ class Poll:
             await change_watch(transaction, deployment, failing_since=since)
         if runtime.clock() - since >= runtime.settings.alerts.down_after:
             finding = plain.unreachable(since, error, runtime.masker.mask)
-            await self._ledger.file(deployment, [conditions.unreachable(finding)])
+            await file_or_tell(runtime, self._ledger, deployment, [conditions.unreachable(finding)])
 
     async def _check_files(self, deployment: Deployment, watch: Row) -> None:
         page = await deployment.reader.read(ListBrokenFiles())
@@ -122,24 +143,24 @@ class Poll:
             for key, broken in by_key.items()
             if key not in filed
         ]
-        await self._ledger.file(deployment, new)
+        await file_or_tell(self._runtime, self._ledger, deployment, new)
         if not page.truncated:
             await self._ledger.retire(deployment, filed - by_key.keys(), {each.subject for each in new})
 
     async def _read(self, deployment: Deployment, watch: Row) -> _Lists:
         now = deployment.reader.now()
         watched_since = now - (self._runtime.clock() - watch.started_at)
-        since = min(watch.cursor, now) - OVERLAP if watch.cursor else watched_since - FIRST_LOOK_BACK
+        since = watch.cursor - OVERLAP if watch.cursor else watched_since - FIRST_LOOK_BACK
+        if watch.cursor and watch.cursor > now:  # Airflow's clock has gone back since the last poll
+            since = now - max(self._runtime.clock() - watch.polled_at, self._interval) - OVERLAP
         # In this order, a run that ends meanwhile is in both lists, and a failed one's tasks are stored.
         active = await read_or_fail(deployment, ListRuns(states=ACTIVE_RUN_STATES, limit=MOST_RUNS), "runs")
         ended = ListRuns(states=("success", "failed"), updated_since=since, limit=MOST_RUNS)
-        finished = failed = await read_or_fail(deployment, ended, "runs")
-        if finished.truncated:
-            only_failed = ListRuns(states=("failed",), updated_since=since, limit=MOST_FAILURES)
-            failed = await read_or_fail(deployment, only_failed, "runs")
+        finished = await read_or_fail(deployment, ended, "runs")
+        failed = await failed_runs(deployment, since) if finished.truncated else finished.items
         old = activity.long_active(active.items, now, self._runtime.settings.alerts.look_after)
         (tasks, read_up_to), under_way = await asyncio.gather(
-            _failed_tasks(deployment, since, now), _tasks_under_way(deployment, old)
+            failed_tasks(deployment, since, now), _tasks_under_way(deployment, old)
         )
         return _Lists(
             now=now,
@@ -148,9 +169,7 @@ class Poll:
             active=active,
             finished=finished,
             failed_runs=[
-                run
-                for run in failed.items
-                if run.state == "failed" and min(run.end or now, now) <= read_up_to
+                run for run in failed if run.state == "failed" and min(run.end or now, now) <= read_up_to
             ],
             failed_tasks=tasks,
             long_active=old,
@@ -158,13 +177,16 @@ class Poll:
         )
 
     async def _take_in(self, deployment: Deployment, watch: Row, lists: _Lists) -> None:
-        """One transaction, so that the cursor never moves past what has not been stored."""
         runtime = self._runtime
+        with contained("noting suspects"):
+            async with runtime.database.transaction() as transaction:
+                await lock_incidents(transaction, deployment.name)
+                await self._note_suspects(transaction, deployment, lists, is_first=watch.cursor is None)
+        # One transaction, so that the cursor never moves past a failure that has not been stored.
         async with runtime.database.transaction() as transaction:
             await lock_incidents(transaction, deployment.name)
             await self._note_failures(transaction, deployment, lists)
             await self._note_recoveries(transaction, deployment, lists)
-            await self._note_suspects(transaction, deployment, lists, is_first=watch.cursor is None)
             await change_watch(
                 transaction,
                 deployment,
@@ -244,24 +266,6 @@ class Poll:
                     transaction, deployment.name, occurrences.c.scope == row.scope, ending
                 )
         await suspects.drop([row.scope for row in over])
-
-
-async def _failed_tasks(
-    deployment: Deployment, since: datetime, now: datetime
-) -> tuple[Sequence[TaskInstance], datetime]:
-    """After a long absence they come in slices of time, since the list has no order to resume from."""
-    until = now
-    while True:
-        query = ListTaskInstances(
-            states=("failed",),
-            updated_since=since,
-            updated_before=until if until < now else None,
-            limit=MOST_FAILURES,
-        )
-        page = await read_or_fail(deployment, query, "task instances")
-        if not page.truncated or until - since <= NARROWEST_WINDOW:
-            return page.items, until
-        until = since + max((until - since) / 4, NARROWEST_WINDOW)
 
 
 async def _tasks_under_way(deployment: Deployment, old: Sequence[Run]) -> Page[TaskInstance] | None:

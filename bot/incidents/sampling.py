@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from bot.airflow.model import UNMAPPED
-from bot.incidents.failures import Failure
+from bot.incidents.failures import FREED, Failure
 from bot.incidents.sightings import Presumption
 from bot.incidents.tables import Row, occurrences
 from bot.store.database import Transaction
@@ -54,8 +54,14 @@ async def plan_for(
     read = sa.select(*(occurrences.c[name] for name in _COLUMNS)).filter_by(
         deployment=deployment, kind="failure", basis="read"
     )
-    lately = read.where(occurrences.c.filed_at > now - WINDOW, occurrences.c.inherited == batch[0].inherited)
+    read = read.where(
+        occurrences.c.filed_at.between(now - WINDOW, now + WINDOW)
+    )  # the clock may have gone back
+    lately = read.where(occurrences.c.inherited == batch[0].inherited)
     of_these_runs = read.where(
+        # An index of a run that was deleted does not speak for the run that has taken its id.
+        ~occurrences.c.key.contains(FREED),
+        occurrences.c.ending.is_distinct_from("deleted"),
         occurrences.c.map_index != UNMAPPED,
         occurrences.c.dag_id.in_({failure.failed.dag_id for failure in batch}),
         occurrences.c.run_id.in_({failure.failed.run_id for failure in batch}),

@@ -8,7 +8,7 @@ from bot.airflow.model import ACTIVE_RUN_STATES, UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetRun, GetTaskInstance, ListTaskInstances
 from bot.errors import UserError
 from bot.fleet import Deployment
-from bot.incidents.failures import Failure, known_keys, notice, task_key
+from bot.incidents.failures import Failure, failure_key, known_failures, notice, task_key
 from bot.incidents.ledger import Ledger, lock_incidents
 from bot.incidents.reading import read_or_retry
 from bot.incidents.sightings import key_of
@@ -23,6 +23,7 @@ PATIENCE = timedelta(minutes=15)  # for a failure to be stored; a zombie takes f
 LONGEST_OUTAGE = timedelta(days=7)
 SHORTEST_WAIT = timedelta(seconds=0.5)
 LONGEST_WAIT = timedelta(seconds=30)
+SAME_FAILURE_WITHIN = timedelta(minutes=1)
 
 _MAY_YET_FAIL = ("running", "queued", "deferred")
 
@@ -45,8 +46,11 @@ class Signals:
     def __init__(self, runtime: Runtime, ledger: Ledger) -> None:
         self._runtime = runtime
         self._ledger = ledger
+        # The newest go first, so that a lone callback does not wait for a storm's.
         for each in runtime.fleet.deployments:  # apart, so that one that hangs holds up no other
-            runtime.jobs.register(_kind(each.name), partial(self._confirm, each), at_once=8)
+            runtime.jobs.register(
+                _kind(each.name), partial(self._confirm, each), at_once=8, newest_first=True
+            )
 
     async def report(self, signal: Signal) -> None:
         if self._runtime.fleet.named(signal.deployment).settings.mode == "off":
@@ -71,28 +75,53 @@ class Signals:
         )
 
     async def _confirm(self, deployment: Deployment, job: Job) -> datetime | None:
-        signal = Signal(**job.payload["signal"])
         age = self._runtime.clock() - job.created_at
-        if age > LONGEST_OUTAGE or await self._is_known(deployment, signal):
+        if age > LONGEST_OUTAGE:
             return None
-        failed, may_yet_fail = await (_read_task if signal.task_id else _read_run)(deployment, signal)
+        signal = Signal(**job.payload["signal"])
+        if await self._is_known(deployment, signal, reported_at=deployment.reader.now() - age):
+            return None
+        failed, may_yet_fail = await (self._read_task if signal.task_id else _read_run)(deployment, signal)
         if failed:
             await self._notice(deployment, failed, job.payload["origin"])
         if may_yet_fail and age < PATIENCE:
             return self._runtime.clock() + min(max(age / 8, SHORTEST_WAIT), LONGEST_WAIT)
         return None
 
-    async def _is_known(self, deployment: Deployment, signal: Signal) -> bool:
-        """Spares a request for each further callback of a mapped task."""
-        if signal.task_id is None or signal.try_number is None:
+    async def _is_known(self, deployment: Deployment, signal: Signal, reported_at: datetime) -> bool:
+        """Spares a request for each further callback of a mapped task.
+
+        A failure from long before the callback does not count: the run may have been made again since.
+        """
+        if signal.task_id is None or signal.try_number is None or signal.index == UNMAPPED:
             return False
         keys = [task_key(signal.dag_id, signal.run_id, signal.task_id, signal.index, signal.try_number)]
         async with self._runtime.database.transaction() as transaction:
-            if not await known_keys(transaction, deployment.name, keys):
+            known = await known_failures(transaction, deployment.name, keys)
+            if not known or known[keys[0]] < reported_at - SAME_FAILURE_WITHIN:
                 return False
             await lock_incidents(transaction, deployment.name)
             await self._ledger.make_news(transaction, deployment.name, keys)
             return True
+
+    async def _read_task(
+        self, deployment: Deployment, signal: Signal
+    ) -> tuple[list[TaskInstance | Run], bool]:
+        """What has failed, and whether the reported try may be about to."""
+        assert signal.task_id
+        query = GetTaskInstance(signal.dag_id, signal.run_id, signal.task_id, signal.index)
+        task = await read_or_retry(deployment, query)
+        if task and task.state != "failed":
+            return [], task.state in _MAY_YET_FAIL and signal.try_number in (None, task.try_number)
+        if task and (task.map_index == UNMAPPED or await self._is_stored(deployment, task)):
+            return [task], False
+        # A mapped task, whose index may not have been given: take all its failures at once.
+        return [*await _failed_tasks(deployment, signal), *filter(None, [task])], False
+
+    async def _is_stored(self, deployment: Deployment, task: TaskInstance) -> bool:
+        key = failure_key(task)
+        async with self._runtime.database.transaction() as transaction:
+            return (await known_failures(transaction, deployment.name, [key])) == {key: task.end}
 
     async def _notice(self, deployment: Deployment, failed: list[TaskInstance | Run], origin: str) -> None:
         now = deployment.reader.now()
@@ -118,19 +147,6 @@ async def _failed_tasks(deployment: Deployment, signal: Signal) -> tuple[TaskIns
     )
     page = await read_or_retry(deployment, query)
     return page.items if page else ()
-
-
-async def _read_task(deployment: Deployment, signal: Signal) -> tuple[list[TaskInstance | Run], bool]:
-    """What has failed, and whether the reported try may be about to."""
-    assert signal.task_id
-    query = GetTaskInstance(signal.dag_id, signal.run_id, signal.task_id, signal.index)
-    task = await read_or_retry(deployment, query)
-    if task and task.state != "failed":
-        return [], task.state in _MAY_YET_FAIL and signal.try_number in (None, task.try_number)
-    if task and task.map_index == UNMAPPED:
-        return [task], False
-    # A mapped task, whose index may not have been given: take all its failures at once.
-    return [*await _failed_tasks(deployment, signal), *filter(None, [task])], False
 
 
 async def _read_run(deployment: Deployment, signal: Signal) -> tuple[list[TaskInstance | Run], bool]:

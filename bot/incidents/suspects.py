@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
+from typing import Literal, get_args
 
 import sqlalchemy as sa
 
@@ -63,7 +63,7 @@ class Suspects:
             row = known.get(each.scope)
             if row is None:
                 new.append(self._row(each) | {"inherited": inherited and not each.wait})
-            elif row.not_before and row.detail != each.detail:
+            elif row.detail != each.detail and (row.not_before or each.reason == "empty"):
                 await self.hasten(row, detail=each.detail)
             elif row.not_before and not row.wanted:
                 await self._change(row, wanted=True)
@@ -79,10 +79,22 @@ class Suspects:
                 await self._change(row, wanted=False)
 
     async def hasten(self, row: Row, **changes: object) -> None:
-        soonest = self.now if row.is_alerted else (row.looked_at or self.now) + self.look_after
+        soonest = (
+            self.now
+            if row.is_alerted or not row.not_before
+            else (row.looked_at or self.now) + self.look_after
+        )
         await self._change(
             row, wanted=True, looks=0, not_before=min(row.not_before or soonest, soonest), **changes
         )
+
+    async def move_back(self, step: timedelta) -> None:
+        """Keeps each wait as long as it was, after the clock has gone back."""
+        for row in await self.known(get_args(Reason)):
+            if row.not_before:
+                await self._change(
+                    row, not_before=row.not_before - step, looked_at=row.looked_at and row.looked_at - step
+                )
 
     async def drop(self, scopes: Collection[str]) -> None:
         await self.transaction.execute(

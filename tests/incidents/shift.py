@@ -46,7 +46,7 @@ class MayDoAnything:
         return defaultdict(lambda: "granted")
 
 
-@dataclass
+@dataclass(repr=False)  # asyncio takes the repr of a fixture, and this one would hold every runbook
 class Shift:
     airflow: object
     chat: object

@@ -140,12 +140,12 @@ async def test_in_a_storm_a_sample_is_read_and_the_rest_presumed(shift, airflow)
     airflow.add_failure("zz_pricing", OTHER_BUG, task_id="price")
     await shift.polls()
 
-    storm, bug = shift.alerts()
+    bug, storm = shift.alerts()
     assert "300 DAGs" in storm
-    assert "270 failures are presumed" in storm
+    assert "271 failures are presumed" in storm
     assert "ZeroDivisionError" in bug
     assert airflow.count(GetLog) <= 50
-    assert "presumed" in shift.thread(shift.posts()[0])[0]
+    assert "presumed" in shift.thread(shift.posts()[1])[0]
 
 
 async def test_a_burst_with_nothing_named_in_common_says_so(shift, airflow):

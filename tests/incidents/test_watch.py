@@ -9,7 +9,7 @@ import pytest
 
 from bot.airflow.model import Asset, AssetCondition, Component, DagDetails, NextRun, Schedule
 from bot.airflow.queries import GetHealth, ListBrokenFiles, ListDags, LoginError
-from bot.incidents import poll
+from bot.incidents import failed_lists
 from bot.incidents.signals import Signal
 from tests.incidents.shift import BUG, OTHER_BUG, REFUSED, import_trace, open_shift
 
@@ -249,7 +249,7 @@ async def test_a_login_that_may_not_read_import_errors_still_finds_failures(shif
 
 
 async def test_after_downtime_it_catches_up_in_slices(shift, start, airflow, clock, monkeypatch):
-    monkeypatch.setattr(poll, "MOST_FAILURES", 5)
+    monkeypatch.setattr(failed_lists, "SLICE", 5)
     for _ in range(24):
         clock.advance(hours=1)
         airflow.add_failure("orders", BUG)
