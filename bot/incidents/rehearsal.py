@@ -14,13 +14,13 @@ from bot.diagnosis.findings import Finding
 from bot.fleet import Deployment
 from bot.incidents import plain
 from bot.incidents.exhibits import diagnose
+from bot.incidents.explaining import explain
 from bot.incidents.failures import Failure
 from bot.incidents.grouping import STALE_AFTER
 from bot.incidents.kinship import kinship_of
 from bot.incidents.profiles import profile_of
 from bot.incidents.reading import read_or_fail
 from bot.incidents.routing import Destination, Profile, destinations, is_silenced, trouble_of
-from bot.incidents.triage import explain
 from bot.restrictions import shown_behind
 from bot.settings.alerts import AlertSettings, Match
 from bot.settings.model import Settings

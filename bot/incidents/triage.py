@@ -9,7 +9,6 @@ from bot.fleet import Deployment
 from bot.incidents import plain
 from bot.incidents.corrections import Corrections
 from bot.incidents.explaining import diagnosed, sighting_of
-from bot.incidents.explaining import explain as explain
 from bot.incidents.failures import TRIAGE_JOB, Failure, dequeue, waiting
 from bot.incidents.fallback import contained, file_or_tell
 from bot.incidents.kinship import kinship_of
