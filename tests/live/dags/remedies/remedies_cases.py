@@ -34,10 +34,11 @@ def hangs_once(ti=None):
 
 @task(task_id="load")
 def is_slow_to_stop(ti=None):
+    is_first = ti.try_number == 1
     try:
-        time.sleep(600 if ti.try_number == 1 else 30)
+        time.sleep(600 if is_first else 30)
     finally:
-        time.sleep(25 if ti.try_number == 1 else 0)
+        time.sleep(3 if is_first else 0)  # within killed_task_cleanup_time, so it lives to record its end
 
 
 @task(task_id="load")
