@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from bot.advice.runbooks import Library
 from bot.chat.ports import ChatState, Directory
-from bot.clock import Clock
-from bot.fleet import Fleet
-from bot.masking import Masker
-from bot.outbox.queue import Outbox
+from bot.core.clock import Clock
+from bot.core.masking import Masker
+from bot.deployments.fleet import Fleet
+from bot.notify.outbox.queue import Outbox
+from bot.runbooks import Library
 from bot.settings.model import Settings
 from bot.store.database import Database
 from bot.store.jobs import Jobs

@@ -8,29 +8,29 @@ from functools import partial
 import structlog
 from aiohttp import web
 
-from bot.advice.runbooks import Library
 from bot.airflow.writer import Writer
-from bot.cards import Cards
+from bot.chat.cards import Cards
+from bot.chat.commands.help import install_help
+from bot.chat.commands.interpreter import install_interpreter
+from bot.chat.commands.reports import install_reports
+from bot.chat.commands.why import install_why
 from bot.chat.router import Router
-from bot.clock import Clock, system_clock
-from bot.commands.help import install_help
-from bot.commands.interpreter import install_interpreter
-from bot.commands.reports import install_reports
-from bot.commands.why import install_why
-from bot.errors import UserError
-from bot.fleet import connect, fleet_of
-from bot.incidents.desk import Incidents
-from bot.masking import Masker
-from bot.outbox.delivery import Delivery
-from bot.outbox.queue import Outbox
-from bot.remedies.desk import Remedies
+from bot.core.clock import Clock, system_clock
+from bot.core.errors import UserError
+from bot.core.masking import Masker
+from bot.deployments.fleet import connect, fleet_of
+from bot.fixes.service import FixService
+from bot.incidents.service import Incidents
+from bot.notify.outbox.delivery import Delivery
+from bot.notify.outbox.queue import Outbox
+from bot.runbooks import Library
 from bot.runtime import Runtime
 from bot.settings.model import Address, Settings
 from bot.slack.gateway import SlackGateway
 from bot.store.jobs import Job, Jobs
 from bot.store.migrate import open_database
-from bot.store.shelf import prune_shelf
-from bot.store.ticker import ticking
+from bot.store.payloads import prune_payloads
+from bot.store.scheduler import ticking
 from bot.web.callbacks import CallbackRoute
 from bot.web.health import HealthRoutes
 
@@ -66,7 +66,7 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             chat_state=slack.state,
         )
         Delivery(runtime.outbox, database, slack.publisher, clock, settings.channel).install(jobs)
-        remedies = Remedies(runtime, {name: Writer(connection) for name, connection in connections.items()})
+        remedies = FixService(runtime, {name: Writer(connection) for name, connection in connections.items()})
         incidents = await _install_features(runtime, router, remedies)
 
         health = HealthRoutes(runtime, incidents)
@@ -82,7 +82,7 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             health.draining = True
 
 
-async def _install_features(runtime: Runtime, router: Router, remedies: Remedies) -> Incidents:
+async def _install_features(runtime: Runtime, router: Router, remedies: FixService) -> Incidents:
     cards = Cards(runtime, remedies)
     incidents = Incidents(runtime, remedies, cards)
     install_why(router, runtime, remedies, cards)
@@ -98,9 +98,9 @@ async def _install_features(runtime: Runtime, router: Router, remedies: Remedies
     return incidents
 
 
-async def _prune(runtime: Runtime, remedies: Remedies, incidents: Incidents, _job: Job) -> datetime:
+async def _prune(runtime: Runtime, remedies: FixService, incidents: Incidents, _job: Job) -> datetime:
     before = runtime.clock() - timedelta(days=runtime.settings.keep_days)
-    for prune in (incidents.prune, remedies.prune, runtime.outbox.prune, prune_shelf):
+    for prune in (incidents.prune, remedies.prune, runtime.outbox.prune, prune_payloads):
         async with runtime.database.transaction() as transaction:
             await prune(transaction, before)
     return runtime.clock() + PRUNE_EVERY

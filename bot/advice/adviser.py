@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from bot.advice import layout
 from bot.advice.markdown import text_of
-from bot.advice.runbooks import FilledRunbook, Library, RunbookContext
 from bot.airflow.links import Links
 from bot.chat.blocks import Message, Note, Paragraph
+from bot.core.text import Text, link, say
 from bot.diagnosis.findings import Diagnosis, Finding, Subject
-from bot.text import Text, link, say
+from bot.runbooks import FilledRunbook, Library, RunbookContext
 
 MOST_OTHER_FINDINGS = 4
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from bot.advice.bars import text_bars
 from bot.advice.markdown import blocks_of
-from bot.advice.runbooks import FilledRunbook
 from bot.chat.blocks import Block, Bullets, Note, Paragraph, Preformatted
+from bot.core.text import Text, join, link, say
 from bot.diagnosis.findings import CodeChange, Finding
-from bot.text import Text, join, link, say
+from bot.runbooks import FilledRunbook
 
 EXCERPT_LINES = 8
 EXCERPT_LINE_LENGTH = 300

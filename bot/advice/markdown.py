@@ -6,7 +6,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
 from bot.chat.blocks import Block, Bullets, Paragraph, Preformatted
-from bot.text import Span, SpanKind, Text, join, say
+from bot.core.text import Span, SpanKind, Text, join, say
 
 _parser = MarkdownIt("commonmark", {"html": False})
 

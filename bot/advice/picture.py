@@ -8,8 +8,8 @@ from itertools import pairwise
 from PIL import Image, ImageDraw, ImageFont
 
 from bot.chat.blocks import Picture
+from bot.core.text import duration
 from bot.diagnosis.findings import Bar, Finding
-from bot.text import duration
 
 MOST_BARS = 12
 OVERLAP_COLOUR = "#ffdf94"

@@ -1,7 +1,7 @@
 """Airflow 3's backfills, as its API spells them."""
 
 from bot.airflow.changes import Backfill, BackfillPlan
-from bot.airflow.messages import Request, Row
+from bot.airflow.client.messages import Request, Row
 from bot.airflow.times import moment, moment_in
 
 

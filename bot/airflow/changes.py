@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from bot.airflow.model import UNMAPPED
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 Right = Literal["pause", "clear", "mark", "trigger", "pool", "reparse", "note", "backfill"]
 Verdict = Literal["allowed", "denied", "untested"]

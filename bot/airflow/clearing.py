@@ -1,10 +1,10 @@
 """Clears tasks of one run, and refuses what this Airflow would do differently from what was asked."""
 
 from bot.airflow import rows
-from bot.airflow.api import Api
 from bot.airflow.changes import Clear
+from bot.airflow.client.api import Api
+from bot.airflow.client.messages import Request, RequestError, Row, dag_path, given, segment
 from bot.airflow.listings import TASK_INSTANCE_BATCH
-from bot.airflow.messages import Request, RequestError, Row, dag_path, given, segment
 from bot.airflow.model import UNMAPPED, TaskInstance
 from bot.airflow.versions import Release
 

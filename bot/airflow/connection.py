@@ -2,18 +2,18 @@
 
 from typing import Self
 
-from bot.airflow.api import Api
-from bot.airflow.faults import Wording
-from bot.airflow.hosted import ComposerLogin, MwaaLogin
+from bot.airflow.auth.hosted import ComposerLogin, MwaaLogin
+from bot.airflow.auth.logins import Login, NoLogin, PasswordLogin, TokenLogin
+from bot.airflow.client.api import Api
+from bot.airflow.client.errors import Wording
+from bot.airflow.client.session import Session
+from bot.airflow.client.threads import SharedWork
+from bot.airflow.client.transport import Transport
 from bot.airflow.links import Links, base_url
-from bot.airflow.logins import Login, NoLogin, PasswordLogin, TokenLogin
 from bot.airflow.logs import Condense, Logs
 from bot.airflow.queries import Reader
 from bot.airflow.reader import AirflowReader
 from bot.airflow.rows import Mask
-from bot.airflow.session import Session
-from bot.airflow.threads import SharedWork
-from bot.airflow.transport import Transport
 from bot.settings.deployments import DeploymentSettings
 
 

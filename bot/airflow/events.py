@@ -3,9 +3,9 @@
 import json
 from functools import partial
 
-from bot.airflow.messages import Row
+from bot.airflow.client.messages import Row
+from bot.airflow.client.paging import Listing
 from bot.airflow.model import Event
-from bot.airflow.paging import Listing
 from bot.airflow.queries import ListEvents
 from bot.airflow.rows import Mask
 from bot.airflow.times import moment

@@ -3,8 +3,8 @@
 from functools import partial
 
 from bot.airflow import model, queries, rows
-from bot.airflow.messages import EVERY, Row, dag_path, run_path
-from bot.airflow.paging import Listing
+from bot.airflow.client.messages import EVERY, Row, dag_path, run_path
+from bot.airflow.client.paging import Listing
 from bot.airflow.versions import Release
 
 TASK_INSTANCE_BATCH = f"/dags/{EVERY}/dagRuns/{EVERY}/taskInstances/list"

@@ -9,12 +9,12 @@ from functools import partial
 
 from cachetools import TLRUCache, TTLCache
 
-from bot.airflow.api import Api
+from bot.airflow.client.api import Api
+from bot.airflow.client.messages import JSON, Reply, Request, RequestError, Stream, task_path
+from bot.airflow.client.threads import Lane
 from bot.airflow.json_logs import JsonLog
-from bot.airflow.messages import JSON, Reply, Request, RequestError, Stream, task_path
 from bot.airflow.model import UNMAPPED, TaskLog
 from bot.airflow.queries import AirflowUnreachableError, GetLog
-from bot.airflow.threads import Lane
 from bot.airflow.versions import Release
 from bot.settings.deployments import DeploymentSettings
 

@@ -6,7 +6,7 @@ from typing import Generic, Literal, Protocol, TypeVar
 
 from bot.airflow import model
 from bot.airflow.model import UNMAPPED, Page
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 Answer = TypeVar("Answer")
 Answer_co = TypeVar("Answer_co", covariant=True)

@@ -11,13 +11,13 @@ from typing import Any, cast
 from cachetools import TTLCache
 
 from bot.airflow import events, listings, model, queries, rows, zones
-from bot.airflow.api import HEALTH_PATH, Api, ServerChangedError
+from bot.airflow.client.api import HEALTH_PATH, Api, ServerChangedError
+from bot.airflow.client.messages import MISSHAPEN, RequestError, dag_path, run_path, segment, task_path
+from bot.airflow.client.paging import Listing, read_joined, read_page
+from bot.airflow.dag_source import masked_source
 from bot.airflow.logs import Logs
-from bot.airflow.messages import MISSHAPEN, RequestError, dag_path, run_path, segment, task_path
 from bot.airflow.model import Item, Page
-from bot.airflow.paging import Listing, read_joined, read_page
 from bot.airflow.queries import Answer, Query, Unreadable
-from bot.airflow.source import masked_source
 from bot.airflow.versions import Release
 
 _ONE_PAGE = 100

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from bot.airflow import model
-from bot.airflow.messages import Row
+from bot.airflow.client.messages import Row
 from bot.airflow.times import length, moment, moment_in, schedule, zone_name
 from bot.airflow.versions import Release
 

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 from croniter import croniter
 from pydantic import TypeAdapter
 
-from bot.airflow.messages import Row
+from bot.airflow.client.messages import Row
 from bot.airflow.model import Schedule
 
 _LENGTH = TypeAdapter(timedelta)

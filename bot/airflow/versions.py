@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-from bot.airflow.messages import RequestError
+from bot.airflow.client.messages import RequestError
 from bot.airflow.model import Capabilities, Server
 
 API_PREFIX = {3: "/api/v2", 2: "/api/v1"}

@@ -10,9 +10,9 @@ from datetime import datetime
 from typing import Literal, TypeVar
 
 from bot.airflow import backfills, clearing, rows
+from bot.airflow.auth.rights import Rights, Verdicts
 from bot.airflow.changes import LONGEST_NOTE, Backfill, BackfillPlan, Clear, Trigger, WriteRefusedError
-from bot.airflow.connection import Connection
-from bot.airflow.messages import (
+from bot.airflow.client.messages import (
     MISSHAPEN,
     Request,
     RequestError,
@@ -23,10 +23,10 @@ from bot.airflow.messages import (
     segment,
     task_path,
 )
+from bot.airflow.client.paging import Listing, read_page
+from bot.airflow.connection import Connection
 from bot.airflow.model import Run, TaskInstance
-from bot.airflow.paging import Listing, read_page
 from bot.airflow.queries import AirflowUnreachableError, LoginError
-from bot.airflow.rights import Rights, Verdicts
 from bot.airflow.times import moment
 from bot.airflow.versions import Release
 

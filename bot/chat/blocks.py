@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from bot.text import Text
+from bot.core.text import Text
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from bot.sentences import words_of
-from bot.vocabulary import COURTESIES, THANKS
+from bot.parsing.sentences import words_of
+from bot.parsing.vocabulary import COURTESIES, THANKS
 
 _COURTESY = "|".join(sorted(COURTESIES))
 _OPENING = re.compile(

@@ -18,10 +18,10 @@ from bot.chat.intents import (
     without_courtesies,
 )
 from bot.chat.ports import Conversation
-from bot.errors import UserError
-from bot.sentences import words_of
-from bot.text import Text, say
-from bot.typed import LONGEST_COMMAND, spellings, straightened, with_schemes
+from bot.core.errors import UserError
+from bot.core.text import Text, say
+from bot.parsing.sentences import words_of
+from bot.parsing.words import LONGEST_COMMAND, spellings, straightened, with_schemes
 
 RUN_COMMAND = "command"  # the action of a button whose value is a whole command
 

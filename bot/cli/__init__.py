@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 # Each name is a file here that holds a function, or a Typer app, of the same name.
 COMMANDS = {

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from bot.cli.common import ConfigOption, open_store
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 
 def audit(
@@ -31,10 +31,10 @@ def audit(
 
 
 async def _read(dag: str, since: str, config: Path | None) -> list[dict[str, Any]]:
-    from bot.clock import system_clock
-    from bot.logs import silence_logs
-    from bot.remedies.audit import entries
-    from bot.remedies.dates import parse_span
+    from bot.core.clock import system_clock
+    from bot.core.logging import silence_logs
+    from bot.fixes.audit import entries
+    from bot.parsing.dates import parse_span
     from bot.settings.fields import parse_duration
     from bot.settings.load import load_settings
 
@@ -58,7 +58,7 @@ def _print_csv(rows: list[dict[str, Any]]) -> None:
     import csv
     import sys
 
-    from bot.remedies.audit import COLUMNS
+    from bot.fixes.audit import COLUMNS
 
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(COLUMNS)

@@ -14,11 +14,11 @@ def check(dag: DagArgument, as_json: JsonOption = False, config: ConfigOption = 
 
 
 async def _ask(dag: str, config: Path | None, *, as_json: bool) -> None:
-    from bot.advice.reports.check import check_json, check_message
     from bot.cli.output import print_json, print_message
     from bot.cli.sentence import targets_in
-    from bot.locate import locate
-    from bot.reporting import ask_check
+    from bot.deployments.locate import locate
+    from bot.questions.reports import ask_check
+    from bot.reports.check.message import check_json, check_message
 
     async with open_fleet(config) as opened:
         for target in await targets_in(opened.fleet, dag, only_one=as_json):

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from bot.advice.runbooks import Library
-    from bot.fleet import Fleet
+    from bot.deployments.fleet import Fleet
+    from bot.runbooks import Library
     from bot.settings.model import Settings
     from bot.store.database import Database
 
@@ -32,10 +32,10 @@ class OpenFleet:
 
 @asynccontextmanager
 async def open_fleet(config: Path | None) -> AsyncIterator[OpenFleet]:
-    from bot.advice.runbooks import Library
-    from bot.fleet import connect, fleet_of
-    from bot.logs import silence_logs
-    from bot.masking import Masker
+    from bot.core.logging import silence_logs
+    from bot.core.masking import Masker
+    from bot.deployments.fleet import connect, fleet_of
+    from bot.runbooks import Library
     from bot.settings.load import load_settings
 
     silence_logs()

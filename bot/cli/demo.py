@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 
 def demo(
@@ -21,12 +21,12 @@ def demo(
     import webbrowser
 
     from bot import plugin
+    from bot.core.logging import configure_logs
+    from bot.core.masking import Masker
     from bot.demo.airflow import LocalAirflow
     from bot.demo.airflow.stage import Stage
     from bot.demo.incidents import Incidents
     from bot.demo.show import BotAddress, show
-    from bot.logs import configure_logs
-    from bot.masking import Masker
 
     def progress(step: str) -> None:
         print(f"… {step}", flush=True)

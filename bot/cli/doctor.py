@@ -11,11 +11,11 @@ def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     from dataclasses import asdict
 
     from bot.chat.blocks import Block, Bullets, Message, Paragraph
-    from bot.checkup import check_everything
     from bot.cli.output import print_json, print_message
-    from bot.logs import silence_logs
+    from bot.core.logging import silence_logs
+    from bot.core.text import counted, say
+    from bot.doctor import check_everything
     from bot.settings.load import load_settings
-    from bot.text import counted, say
 
     silence_logs()
     sections = asyncio.run(check_everything(load_settings(config)))

@@ -24,11 +24,11 @@ def eta(
 async def _ask(typed: str, config: Path | None, *, as_json: bool) -> None:
     import asyncio
 
-    from bot.advice.reports.eta import eta_json, eta_message
     from bot.cli.output import print_json, print_message
     from bot.cli.sentence import NoNameError, targets_in
-    from bot.errors import UserError
-    from bot.reporting import sources_of
+    from bot.core.errors import UserError
+    from bot.questions.reports import sources_of
+    from bot.reports.eta.message import eta_json, eta_message
 
     async with open_fleet(config) as opened:
         fleet, settings = opened.fleet, opened.settings.reports

@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.common import ConfigOption, JsonOption
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 _CHUNK = 1 << 20
 _MOST_UNREADABLE = 0.1  # of the characters; a text in another code page has far fewer
@@ -25,14 +25,14 @@ def explain(
 ) -> None:
     """Name the cause of a failure from its log. Needs no settings and no Airflow."""
     from bot.advice.adviser import Adviser
-    from bot.advice.runbooks import Library, RunbookContext
     from bot.cli.output import print_diagnosis
     from bot.cli.team import team_choices
+    from bot.core.masking import Masker
+    from bot.core.text import Text, say
     from bot.diagnosis.findings import Diagnosis, Subject
     from bot.diagnosis.logs import condense, read_log
     from bot.diagnosis.logs.finding import finding_from_log
-    from bot.masking import Masker
-    from bot.text import Text, say
+    from bot.runbooks import Library, RunbookContext
 
     team = team_choices(config)
     library = Library.load(team.runbooks)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from bot.cli.common import ConfigOption, open_store
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 
 def feedback(
@@ -33,8 +33,8 @@ def feedback(
 
 
 async def _read(config: Path | None) -> list[dict[str, Any]]:
+    from bot.core.logging import silence_logs
     from bot.incidents.feedback import exported_feedback
-    from bot.logs import silence_logs
     from bot.settings.load import load_settings
 
     silence_logs()

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.common import ConfigOption
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 
 def manifest(

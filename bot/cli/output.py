@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from bot.chat.blocks import Block, Bullets, Message, Note, Paragraph, Preformatted
+from bot.core.text import Text
 from bot.diagnosis.findings import Diagnosis, Finding
-from bot.text import Text
 
 if TYPE_CHECKING:
     from rich.console import RenderableType

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.common import ConfigOption, JsonOption, open_fleet
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 if TYPE_CHECKING:
     from bot.chat.blocks import Message
-    from bot.incidents.rehearsal import Preview
+    from bot.notify.dry_run import Preview
 
 LONGEST = timedelta(days=366)
 _WHAT_IT_GETS = {"alert": "alert", "digest": "digest line", "webhook": "page", "off": "silenced incident"}
@@ -39,11 +39,11 @@ def preview(
 
 async def _count(span: timedelta, typed: str, config: Path | None, *, as_json: bool) -> None:
     from bot.cli.output import print_json, print_message
-    from bot.incidents import rehearsal
+    from bot.notify import dry_run
 
     async with open_fleet(config) as opened:
         chosen = [opened.fleet.named(typed)] if typed else opened.fleet.deployments
-        result = await rehearsal.preview(opened.settings, opened.library, chosen, span)
+        result = await dry_run.preview(opened.settings, opened.library, chosen, span)
     if not as_json:
         print_message(_message(result, span))
         return
@@ -62,7 +62,7 @@ async def _count(span: timedelta, typed: str, config: Path | None, *, as_json: b
 
 def _message(result: "Preview", span: timedelta) -> "Message":
     from bot.chat.blocks import Bullets, Message, Note
-    from bot.text import counted, join, listing, say
+    from bot.core.text import counted, join, listing, say
 
     lines = tuple(
         say(

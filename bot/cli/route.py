@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.common import ConfigOption, JsonOption, open_fleet
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 if TYPE_CHECKING:
     from bot.chat.blocks import Message
-    from bot.incidents.routing import Destination, Profile
+    from bot.notify.routing import DagMetadata, Destination
 
 _VERBS = {"alert": "An alert in", "digest": "The digest of", "webhook": "The webhook", "off": "Nothing to"}
 
@@ -34,10 +34,10 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
     from bot.airflow.model import Dag
     from bot.airflow.queries import GetDag, Unreadable
     from bot.cli.output import print_json, print_message
-    from bot.incidents.profiles import profile_of
-    from bot.incidents.rehearsal import is_withheld_from, routes_by_cause
-    from bot.incidents.routing import Profile
-    from bot.locate import locate
+    from bot.deployments.locate import locate
+    from bot.incidents.dag_metadata import profile_of
+    from bot.notify.dry_run import is_withheld_from, routes_by_cause
+    from bot.notify.routing import DagMetadata
 
     async with open_fleet(config) as opened:
         if cause and cause not in opened.library.runbooks:
@@ -46,7 +46,7 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
         dag = await located.deployment.reader.read(GetDag(located.dag_id))
     if isinstance(dag, Unreadable) and dag.reason != "missing":
         raise UserError(f"I could not read the tags and owners of {located.dag_id}: {dag.detail}.")
-    profile = profile_of(dag) if isinstance(dag, Dag) else Profile(located.dag_id)
+    profile = profile_of(dag) if isinstance(dag, Dag) else DagMetadata(located.dag_id)
     causes = [cause] if cause else sorted(opened.library.runbooks)
     routes = routes_by_cause(opened.settings, opened.library, located.deployment.name, profile, causes)
     withheld = {
@@ -70,13 +70,13 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
 
 def _message(
     name: str,
-    profile: "Profile | None",
+    profile: "DagMetadata | None",
     routes: dict[tuple["Destination", ...], list[str]],
     cause: str,
     withheld: set["Destination"],
 ) -> "Message":
     from bot.chat.blocks import Block, Bullets, Message, Paragraph
-    from bot.text import join, listing, say
+    from bot.core.text import join, listing, say
 
     blocks: list[Block] = []
     for position, (destinations, causes) in enumerate(routes.items()):

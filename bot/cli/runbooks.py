@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bot.cli.common import ConfigOption
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 if TYPE_CHECKING:
-    from bot.advice.runbooks import Library
+    from bot.runbooks import Library
 
 runbooks = typer.Typer(help="List, read and check the runbooks, your team's included.", no_args_is_help=True)
 
@@ -26,7 +26,7 @@ def list_runbooks(
     ] = False,
 ) -> None:
     """List every cause."""
-    from bot.advice.runbooks.catalogue import as_markdown
+    from bot.runbooks.catalogue import as_markdown
 
     library = _library(folder, config)
     _print_problems(library)
@@ -49,12 +49,12 @@ def show(
 ) -> None:
     """Print one runbook."""
     from bot.advice.layout import runbook_blocks
-    from bot.advice.runbooks import RunbookContext
-    from bot.advice.runbooks.files import cause_id
-    from bot.advice.runbooks.frontmatter import suggestion
     from bot.chat.blocks import Message
     from bot.cli.output import print_message
-    from bot.text import say
+    from bot.core.text import say
+    from bot.runbooks import RunbookContext
+    from bot.runbooks.files import cause_id
+    from bot.runbooks.frontmatter import suggestion
 
     library = _library(folder, config)
     cause = cause_id(cause).removesuffix(".md")
@@ -70,7 +70,7 @@ def check(
     folder: Annotated[Path | None, typer.Argument(help=_FOLDER_HELP)] = None, config: ConfigOption = None
 ) -> None:
     """Check your team's runbooks. Prints each fault with its file and line, and exits 1 if there is one."""
-    from bot.text import counted
+    from bot.core.text import counted
 
     library = _library(folder, config)
     _print_problems(library)
@@ -81,8 +81,8 @@ def check(
 
 
 def _library(folder: Path | None, config: Path | None) -> "Library":
-    from bot.advice.runbooks import Library
     from bot.cli.team import team_choices
+    from bot.runbooks import Library
 
     return Library.load(folder or team_choices(config).runbooks)
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from bot.errors import UserError
-from bot.fleet import Fleet
-from bot.recognition import Target, recognise
-from bot.sentences import sentence_of
+from bot.core.errors import UserError
+from bot.deployments.fleet import Fleet
+from bot.parsing.recognition import Target, recognise
+from bot.parsing.sentences import sentence_of
 
 
 class NoNameError(UserError):

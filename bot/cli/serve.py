@@ -15,9 +15,9 @@ def serve(config: ConfigOption = None) -> None:
 
     import structlog
 
-    from bot.advice.runbooks import Library
-    from bot.logs import configure_logs
-    from bot.masking import Masker
+    from bot.core.logging import configure_logs
+    from bot.core.masking import Masker
+    from bot.runbooks import Library
     from bot.settings.load import load_settings
     from bot.settings.review import review
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from bot.cli.common import ConfigOption, JsonOption, open_fleet
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 MOST_LINES = 30
 
@@ -23,9 +23,9 @@ def status(
 
 
 async def _ask(typed: str, config: Path | None, *, as_json: bool) -> None:
-    from bot.advice.reports.status import status_json, status_message
     from bot.cli.output import print_json, print_message
-    from bot.reporting import chosen_deployments, standings
+    from bot.questions.reports import chosen_deployments, standings
+    from bot.reports.status.message import status_json, status_message
 
     everything = []
     async with open_fleet(config) as opened:

@@ -24,11 +24,11 @@ def when(
 
 
 async def _ask(dag: str, count: int | None, config: Path | None, *, as_json: bool) -> None:
-    from bot.advice.reports.when import when_json, when_message
     from bot.cli.output import print_json, print_message
     from bot.cli.sentence import targets_in
-    from bot.locate import locate
-    from bot.reporting import ask_when
+    from bot.deployments.locate import locate
+    from bot.questions.reports import ask_when
+    from bot.reports.when.message import when_json, when_message
 
     async with open_fleet(config) as opened:
         for target in await targets_in(opened.fleet, dag, only_one=as_json):

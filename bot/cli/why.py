@@ -7,7 +7,7 @@ import typer
 
 from bot.cli.common import ConfigOption, JsonOption, open_fleet
 from bot.cli.when import DAG_HELP
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 
 def why(
@@ -39,14 +39,14 @@ def why(
 async def _ask(
     dag: str, run: str | None, task: str | None, record: Path | None, config: Path | None, *, as_json: bool
 ) -> None:
-    from bot.asking import ask_why, question_about
     from bot.cli.output import print_diagnosis
     from bot.cli.sentence import targets_in
-    from bot.diagnosis.recording import to_json
-    from bot.locate import locate
-    from bot.masking import Masker
-    from bot.run_dates import runs_meant
-    from bot.sentences import sentence_of
+    from bot.core.masking import Masker
+    from bot.deployments.locate import locate
+    from bot.evidence.recording import to_json
+    from bot.parsing.run_dates import runs_meant
+    from bot.parsing.sentences import sentence_of
+    from bot.questions.why import ask_why, question_about
 
     async with open_fleet(config) as opened:
         settings = opened.settings
@@ -74,9 +74,9 @@ def _save(file: Path, recording: str) -> None:
 
 def _replay(file: Path, dag: str | None, config: Path | None, *, as_json: bool) -> None:
     from bot.advice.adviser import Adviser
-    from bot.advice.runbooks import Library, RunbookContext
     from bot.cli.output import print_diagnosis
-    from bot.diagnosis.recording import replay
+    from bot.evidence.recording import replay
+    from bot.runbooks import Library, RunbookContext
     from bot.settings.load import load_settings
 
     settings = load_settings(config)

@@ -8,9 +8,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Self
 
+from bot.core.errors import UserError
 from bot.demo.airflow.sandbox import LOOPBACK, free_port
 from bot.demo.airflow.stage import Stage, run_path, wait_for
-from bot.errors import UserError
 
 DAGS = Path(__file__).with_name("dags")
 SHARED_FILE = "airflow_compat.py"

@@ -2,14 +2,14 @@
 
 from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDetails
-from bot.diagnosis.evidence import Evidence
+from bot.core.text import Text, counted, join, say
 from bot.diagnosis.findings import Finding
-from bot.diagnosis.gaps import cut_short
 from bot.diagnosis.history import due_time, is_finished, length
 from bot.diagnosis.naming import dag_subject, names, run_name
-from bot.diagnosis.reading import UNDER_WAY_STATES, active_runs, known_runs, latest_due, tasks_in
+from bot.diagnosis.queries import UNDER_WAY_STATES, active_runs, known_runs, latest_due, tasks_in
 from bot.diagnosis.rules.calendar import schedule_ended
-from bot.text import Text, counted, join, say
+from bot.evidence.evidence import Evidence
+from bot.evidence.not_checked import cut_short
 
 
 def doubt(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding | None:

@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import Protocol
 
 from bot.airflow.model import Run
+from bot.core.text import Text, code, say
 from bot.diagnosis.findings import Finding, Subject
-from bot.text import Text, code, say
 
 # These say how well a DAG runs, not why something that waits for it is held up.
 _HOLDS_NOTHING_UP = ("overlap", "overload")

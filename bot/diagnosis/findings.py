@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Literal
 
 from bot.airflow.model import UNMAPPED
-from bot.text import Text
+from bot.core.text import Text
 
 Confidence = Literal["high", "medium", "low"]
 RetryOutlook = Literal["helps", "futile", "unclear"]
@@ -24,7 +24,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Thing:
+class Resource:
     """The named thing that failed, such as a host or a table. Failures in different DAGs group on it."""
 
     kind: str
@@ -76,7 +76,7 @@ class Finding:
     next_step: Text = field(default_factory=Text)  # when empty, the runbook's first step is shown
     excerpt: str = ""
     exception_type: str | None = None
-    thing: Thing | None = None
+    thing: Resource | None = None
     chain: tuple[Text, ...] = ()  # the links from what was asked about to `root`
     root: "Finding | None" = None  # the far end of the chain, which is where the fix belongs
     fixes: tuple[Fix, ...] = ()  # most useful first

@@ -6,9 +6,9 @@ from datetime import datetime
 from rapidfuzz import fuzz, process, utils
 
 from bot.airflow.model import UNMAPPED, DagDetails, Run, TaskInstance
+from bot.core.text import Text, code, dated, listing, say
 from bot.diagnosis.findings import Fix, Subject
 from bot.diagnosis.ticks import zone_named
-from bot.text import Text, code, dated, listing, say
 
 NEAR_SCORE = 70
 RIVAL_MARGIN = 10  # a name further behind the likeliest only shares its prefix

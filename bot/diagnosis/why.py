@@ -6,18 +6,18 @@ from functools import partial
 
 from bot.airflow.model import Run
 from bot.airflow.queries import GetDag, GetRun, GetServer, ListBrokenFiles
+from bot.core.errors import UserError
+from bot.core.text import Text
 from bot.diagnosis.all_clear import dag_is_well, doubt, run_is_well
 from bot.diagnosis.downstream import need_dependants, with_dependants
-from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Diagnosis, Finding
-from bot.diagnosis.gaps import not_checked
-from bot.diagnosis.inquiry import Inquiry, current_runs
-from bot.diagnosis.mentions import dags_named
+from bot.diagnosis.named_dags import dags_named
 from bot.diagnosis.naming import near_names
-from bot.diagnosis.reading import known_runs, need_outline, tasks_of
+from bot.diagnosis.queries import known_runs, need_outline, tasks_of
 from bot.diagnosis.rules.not_found import explain_unknown_dag
-from bot.errors import UserError
-from bot.text import Text
+from bot.diagnosis.runner import RuleRunner, current_runs
+from bot.evidence.evidence import Evidence, side_by_side
+from bot.evidence.not_checked import not_checked
 
 
 def why(evidence: Evidence, dag_id: str, run_id: str | None = None, task_id: str | None = None) -> Diagnosis:
@@ -48,9 +48,9 @@ def _answer(
     task_ids = [task_id] if task_id else []
     run = _run(evidence, dag_id, run_id) if run_id else None
     runs = [run] if run else current_runs(evidence, dag_id)
-    inquiry = Inquiry(evidence)
+    runner = RuleRunner(evidence)
     steps: list[Callable[[], list[Finding] | None]] = [
-        partial(inquiry.run, run, task_ids) if run else partial(inquiry.dag, dag, task_ids)
+        partial(runner.run, run, task_ids) if run else partial(runner.dag, dag, task_ids)
     ]
     if any(each.state != "success" for each in runs):  # saves a wave where trouble is likely
         steps.append(partial(need_dependants, evidence, dag_id))

@@ -4,19 +4,21 @@ import json
 from dataclasses import replace
 from typing import Any
 
-from bot.diagnosis.recording import from_json, to_json
+from bot.core.errors import UserError
+from bot.core.masking import Masker
 from bot.diagnosis.why import why
-from bot.errors import UserError
-from bot.incidents.sightings import stored_finding
+from bot.evidence.recording import from_json, to_json
+from bot.incidents.alert import stored_finding
 from bot.incidents.tables import Row, feedback, occurrences
-from bot.incidents.tally import Tally
-from bot.masking import Masker
+from bot.incidents.view import IncidentView
 from bot.runtime import Runtime
 from bot.settings.model import Settings
 from bot.store.database import Transaction, upsert
 
 
-async def store_feedback(runtime: Runtime, tally: Tally, author: str, right_cause: str, note: str) -> None:
+async def store_feedback(
+    runtime: Runtime, tally: IncidentView, author: str, right_cause: str, note: str
+) -> None:
     """A second report by the same person replaces their first."""
     incident = tally.incident
     report = {"created_at": runtime.clock(), "right_cause": right_cause, "note": runtime.masker.mask(note)}

@@ -7,17 +7,17 @@ from typing import Any
 import sqlalchemy as sa
 import structlog
 
-from bot.diagnosis.mentions import dags_named
-from bot.incidents.announcer import Announcer
-from bot.incidents.audiences import add_audience, reroute_if_unknown
-from bot.incidents.exhibits import not_checked_in, recording_of
+from bot.detection.exhibits import not_checked_in, recording_of
+from bot.detection.rechecks import recheck_wait, schedule_recheck
+from bot.diagnosis.named_dags import dags_named
+from bot.incidents.alert import Alert, stored_finding
+from bot.incidents.fingerprint import GroupKeys, group_keys_of
 from bot.incidents.grouping import Grouping, Home
-from bot.incidents.kinship import Kinship, kinship_of
-from bot.incidents.mutes import Mutes
-from bot.incidents.rechecks import recheck_wait, schedule_recheck
-from bot.incidents.routing import Destination, Profile, destinations, latest_run_is_enough, trouble_of
-from bot.incidents.sightings import Sighting, stored_finding
+from bot.incidents.silences import Mutes
 from bot.incidents.tables import incidents, occurrences
+from bot.notify.notifier import Notifier
+from bot.notify.receivers import add_audience, reroute_if_unknown
+from bot.notify.routing import DagMetadata, Destination, destinations, latest_run_is_enough, trouble_of
 from bot.runtime import Runtime
 from bot.store.database import Transaction
 
@@ -45,20 +45,20 @@ class Filing:
     """The sightings of one transaction."""
 
     def __init__(
-        self, runtime: Runtime, announcer: Announcer, transaction: Transaction, deployment: str, mutes: Mutes
+        self, runtime: Runtime, notifier: Notifier, transaction: Transaction, deployment: str, mutes: Mutes
     ) -> None:
         self._runtime = runtime
-        self._announcer = announcer
+        self._notifier = notifier
         self._transaction = transaction
         self._deployment = deployment
         self._mutes = mutes
         self._now = runtime.clock()
         self._grouping = Grouping(transaction, deployment, runtime.settings.alerts, self._now)
-        self._grown: dict[int, Sighting] = {}
+        self._grown: dict[int, Alert] = {}
         self._shrunk: set[int] = set()
 
     async def add(
-        self, sighting: Sighting, profile: Profile, to_come: int, *, is_reported: bool = False
+        self, sighting: Alert, profile: DagMetadata, to_come: int, *, is_reported: bool = False
     ) -> None:
         """One that `is_reported` by a fix's own message is listed and owed, but raises no alert."""
         settings, cause = self._runtime.settings, sighting.cause
@@ -87,7 +87,7 @@ class Filing:
         self._grown.setdefault(row["incident_id"], sighting)
         log.info("filed", incident=row["incident_id"], subject=sighting.subject, cause=cause)
 
-    def _routed(self, profile: Profile, cause: str) -> tuple[str, list[Destination]]:
+    def _routed(self, profile: DagMetadata, cause: str) -> tuple[str, list[Destination]]:
         settings = self._runtime.settings
         trouble = trouble_of(settings, self._runtime.library, self._deployment, profile, cause)
         heard = [each for each in destinations(settings, trouble) if each.mode != "off" and each.channel]
@@ -95,11 +95,11 @@ class Filing:
 
     async def announce(self) -> None:
         for incident_id, sighting in self._grown.items():
-            await self._announcer.grew(self._transaction, incident_id, sighting)
+            await self._notifier.grew(self._transaction, incident_id, sighting)
         for incident_id in sorted(self._shrunk - self._grown.keys()):
-            await self._announcer.refresh(self._transaction, incident_id)
+            await self._notifier.refresh(self._transaction, incident_id)
 
-    async def _supersede_earlier_tries(self, sighting: Sighting) -> None:
+    async def _supersede_earlier_tries(self, sighting: Alert) -> None:
         """The run is owed once, by the incident of its latest failure."""
         column = occurrences.c
         same = {
@@ -115,21 +115,21 @@ class Filing:
             )
         )
 
-    async def _place(self, sighting: Sighting, to_come: int) -> dict[str, Any]:
+    async def _place(self, sighting: Alert, to_come: int) -> dict[str, Any]:
         if sighting.presumption:
             return {"incident_id": sighting.presumption.incident_id}
-        kinship = kinship_of(sighting.finding, sighting.shared_thing)
+        group_keys = group_keys_of(sighting.finding, sighting.shared_thing)
         home = (
             Home(sighting.incident_id, "shared")
             if sighting.incident_id
-            else await self._grouping.home_for(kinship)
+            else await self._grouping.home_for(group_keys)
         )
-        incident_id = home.incident_id if home else await self._open(sighting, kinship, to_come)
+        incident_id = home.incident_id if home else await self._open(sighting, group_keys, to_come)
         return {
             "incident_id": incident_id,
-            "own_key": kinship.own,
-            "run_key": kinship.run,
-            "shared_key": kinship.shared if await self._draws_others(home) else None,
+            "own_key": group_keys.own,
+            "run_key": group_keys.run,
+            "shared_key": group_keys.shared if await self._draws_others(home) else None,
         }
 
     async def _draws_others(self, home: Home | None) -> bool:
@@ -139,14 +139,14 @@ class Filing:
         closed_at = sa.select(incidents.c.closed_at).filter_by(id=home.incident_id)
         return await self._transaction.scalar(closed_at) is not None
 
-    async def _open(self, sighting: Sighting, kinship: Kinship, to_come: int) -> int:
+    async def _open(self, sighting: Alert, group_keys: GroupKeys, to_come: int) -> int:
         opened = await self._transaction.execute(
             incidents.insert().returning(incidents.c.id),
             {
                 "deployment": self._deployment,
                 "cause": sighting.cause,
-                "kind_key": kinship.kind,
-                "is_burst": sighting.unread or await self._grouping.starts_a_burst(kinship, to_come),
+                "kind_key": group_keys.kind,
+                "is_burst": sighting.unread or await self._grouping.starts_a_burst(group_keys, to_come),
                 "evidence": recording_of(self._runtime, sighting),
                 "opened_at": self._now,
                 "grew_at": self._now,
@@ -155,7 +155,7 @@ class Filing:
         )
         return int(opened.scalar_one())
 
-    def _row(self, sighting: Sighting) -> dict[str, Any]:
+    def _row(self, sighting: Alert) -> dict[str, Any]:
         return {name: getattr(sighting, name) for name in _AS_SIGHTED} | {
             "deployment": self._deployment,
             "finding": as_stored(self._runtime, sighting),
@@ -164,7 +164,7 @@ class Filing:
             "filed_at": self._now,
         }
 
-    async def _schedule_recheck(self, sighting: Sighting) -> None:
+    async def _schedule_recheck(self, sighting: Alert) -> None:
         # One that is found late may be over already. For the rest, the poll says when to look.
         is_old = sighting.inherited or sighting.happened_at < self._now - FOUND_LATE
         await schedule_recheck(
@@ -176,7 +176,7 @@ class Filing:
         )
 
 
-def as_stored(runtime: Runtime, sighting: Sighting) -> Any:
+def as_stored(runtime: Runtime, sighting: Alert) -> Any:
     finding, evidence = sighting.finding, sighting.evidence
     finding = replace(finding, named_dags=dags_named(evidence, finding)) if evidence else finding
     return stored_finding.dump_python(finding.limited_to(runtime.settings.excerpts), mode="json")

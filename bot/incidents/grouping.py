@@ -6,9 +6,9 @@ from typing import Literal
 
 import sqlalchemy as sa
 
-from bot.incidents.kinship import Kinship
+from bot.detection.tables import failures
+from bot.incidents.fingerprint import GroupKeys
 from bot.incidents.tables import incidents, occurrences
-from bot.incidents.watch_tables import failures
 from bot.settings.alerts import AlertSettings
 from bot.store.database import Transaction
 
@@ -32,29 +32,29 @@ class Grouping:
     settings: AlertSettings
     now: datetime
 
-    async def home_for(self, kinship: Kinship) -> Home | None:
-        repeats = occurrences.c.own_key == kinship.own
-        if kinship.run:
-            repeats |= occurrences.c.run_key == kinship.run
+    async def home_for(self, group_keys: GroupKeys) -> Home | None:
+        repeats = occurrences.c.own_key == group_keys.own
+        if group_keys.run:
+            repeats |= occurrences.c.run_key == group_keys.run
         is_current = (incidents.c.grew_at > self.now - STALE_AFTER) | occurrences.c.scope.is_not(None)
         if found := await self._holding(repeats & is_current):
             return Home(found, "own")
         lately = occurrences.c.filed_at > self.now - self.settings.group_within
-        if kinship.shared and (
-            found := await self._holding((occurrences.c.shared_key == kinship.shared) & lately)
+        if group_keys.shared and (
+            found := await self._holding((occurrences.c.shared_key == group_keys.shared) & lately)
         ):
             return Home(found, "shared")
-        if kinship.may_follow_an_outage and (found := await self._outage()):
+        if group_keys.may_follow_an_outage and (found := await self._outage()):
             return Home(found, "outage")
-        burst = self._live().where(incidents.c.is_burst, incidents.c.kind_key == kinship.kind)
+        burst = self._live().where(incidents.c.is_burst, incidents.c.kind_key == group_keys.kind)
         if found := await self._newest(burst.where(incidents.c.grew_at > self.now - BURST_WINDOW)):
             return Home(found, "burst")
         return None
 
-    async def starts_a_burst(self, kinship: Kinship, still_to_file: int) -> bool:
+    async def starts_a_burst(self, group_keys: GroupKeys, still_to_file: int) -> bool:
         """Whether so much is going wrong in the same way that a message for each would flood the channel."""
         since = self.now - BURST_WINDOW
-        alike = self._live().where(incidents.c.kind_key == kinship.kind, incidents.c.opened_at > since)
+        alike = self._live().where(incidents.c.kind_key == group_keys.kind, incidents.c.opened_at > since)
         if await self._count(alike) < ALERTS_BEFORE_A_BURST:
             return False
         troubled = sa.union(

@@ -12,8 +12,8 @@ from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationInfo
 
-from bot.errors import UserError
-from bot.masking import compile_pattern
+from bot.core.errors import UserError
+from bot.core.masking import compile_pattern
 
 _SECONDS_IN = {
     unit: seconds

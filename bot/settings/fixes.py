@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from bot.fix_ids import FixId
 from bot.settings.fields import ChatIds, Duration, IdPatterns, Patterns, Section, matches_any
+from bot.settings.fix_ids import FixId
 
 
 def _hyphenated(value: Any) -> Any:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 from rapidfuzz import fuzz, process
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
 
 Key = tuple[str | int, ...]

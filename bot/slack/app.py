@@ -11,13 +11,13 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.chat.blocks import Form, Paragraph
 from bot.chat.ports import ChatError
+from bot.core.text import say
 from bot.settings.model import SlackSettings
 from bot.slack import payloads
 from bot.slack.conversation import SlackConversation
 from bot.slack.directory import SlackDirectory
 from bot.slack.dispatch import Dispatcher
 from bot.slack.markup import Json
-from bot.text import say
 
 SUBMISSION_PATIENCE_SECONDS = 1.5  # of the three that Slack allows
 

@@ -18,8 +18,8 @@ from bot.chat.blocks import (
     Preformatted,
     TextInput,
 )
+from bot.core.text import Text, join, say
 from bot.slack.markup import Json, clipped, is_web_address, length, literal, mrkdwn, rich_elements
-from bot.text import Text, join, say
 
 MOST_MESSAGE_BLOCKS = 50
 MOST_FORM_BLOCKS = 100

@@ -9,16 +9,16 @@ import structlog
 from cachetools import TTLCache
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot import metrics
+from bot.access.rights import DeniedError
 from bot.chat.blocks import Button, Buttons, Form, Message, Paragraph
 from bot.chat.ports import ChatError
 from bot.chat.router import RUN_COMMAND, Request, Router, confirmation
-from bot.errors import UserError
-from bot.locate import AmbiguousError
-from bot.remedies.rights import DeniedError
+from bot.core import metrics
+from bot.core.errors import UserError
+from bot.core.text import Text, say
+from bot.deployments.locate import AmbiguousError
+from bot.parsing.words import straightened
 from bot.slack.conversation import SlackConversation
-from bot.text import Text, say
-from bot.typed import straightened
 
 SILENCE_SECONDS = 6  # longer than the wait for the database, so that its failure is told first
 LONGEST_SECONDS = 180

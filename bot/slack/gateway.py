@@ -13,7 +13,7 @@ from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 
 from bot.chat.ports import ChatError, ChatState
 from bot.chat.router import Router
-from bot.errors import UserError
+from bot.core.errors import UserError
 from bot.settings.model import SlackSettings
 from bot.slack.api import call, web_client
 from bot.slack.app import build_app

@@ -4,7 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
-from bot.text import Span, Text
+from bot.core.text import Span, Text
 
 Json = dict[str, Any]
 

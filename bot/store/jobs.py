@@ -11,8 +11,8 @@ import sqlalchemy as sa
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.clock import Clock
-from bot.errors import UserError
+from bot.core.clock import Clock
+from bot.core.errors import UserError
 from bot.store.database import Database, Transaction, after_commit, upsert
 from bot.store.schema import Moment, metadata
 

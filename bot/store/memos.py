@@ -6,9 +6,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from bot.chat.ports import Place
-from bot.clock import Clock
+from bot.core.clock import Clock
 from bot.store.database import Database, upsert
-from bot.store.shelf import shelf
+from bot.store.payloads import shelf
 
 
 def subject_memo(thread: Place) -> str:

@@ -12,7 +12,7 @@ from sqlalchemy import Connection
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as NoAnswerError
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 from bot.store.database import Database, lock
 
 _SCRIPTS = Path(__file__).with_name("migrations")

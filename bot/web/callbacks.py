@@ -11,12 +11,12 @@ from aiohttp import web
 from pydantic import BaseModel, Field, SecretStr, StringConstraints, ValidationError
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot import metrics
 from bot.airflow.model import UNMAPPED
-from bot.errors import UserError
-from bot.fleet import Deployment, Fleet
-from bot.incidents.desk import Incidents
-from bot.incidents.signals import Signal
+from bot.core import metrics
+from bot.core.errors import UserError
+from bot.deployments.fleet import Deployment, Fleet
+from bot.detection.callbacks import FailureHint
+from bot.incidents.service import Incidents
 
 LARGEST_BODY = 64 * 1024
 MOST_PER_MINUTE = 12_000
@@ -113,7 +113,7 @@ class CallbackRoute:
         try:
             for deployment in deployments:
                 await self._incidents.report(
-                    Signal(
+                    FailureHint(
                         deployment=deployment.name,
                         dag_id=callback.dag_id,
                         run_id=callback.run_id,

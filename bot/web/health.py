@@ -7,10 +7,10 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot import metrics
-from bot.incidents.desk import Incidents
+from bot.core import metrics
+from bot.incidents.service import Incidents
 from bot.runtime import Runtime
-from bot.store.shelf import Shelf
+from bot.store.payloads import PayloadStore
 
 PROBE_SECONDS = 3
 
@@ -41,7 +41,7 @@ class HealthRoutes:
         with suppress(SQLAlchemyError, TimeoutError):
             async with asyncio.timeout(PROBE_SECONDS):
                 # A write, because a full disk or a read-only standby still answers reads.
-                await Shelf(str, self._runtime.database, self._runtime.clock).put("readiness probe")
+                await PayloadStore(str, self._runtime.database, self._runtime.clock).put("readiness probe")
                 lag = await self._incidents.poll_lag()
         ready = lag is not None and (chat.is_working or "slack" in excluded) and not self.draining
         report = {

@@ -5,8 +5,8 @@ import pytest
 from PIL import Image, ImageColor
 
 from bot.advice.picture import OVERLAP_COLOUR, overlaps, timeline_picture
+from bot.core.text import say
 from bot.diagnosis.findings import Bar, Finding, Subject
-from bot.text import say
 
 
 def at(minute):

@@ -8,7 +8,7 @@ import pytest
 from aiohttp import web
 
 from bot.airflow.changes import OutcomeUnknownError
-from bot.airflow.messages import Request
+from bot.airflow.client.messages import Request
 from bot.airflow.queries import AirflowUnreachableError, GetDag, GetLog, ListDags, ListTries
 from bot.demo.airflow import free_port
 from tests.support.scripted import Scripted, connected, dag_row, html_page, in_turn, refusal

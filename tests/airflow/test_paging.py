@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from bot.airflow.paging import Listing, read_joined
+from bot.airflow.client.paging import Listing, read_joined
 from bot.airflow.versions import Release
 
 

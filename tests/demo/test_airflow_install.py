@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from bot.core.errors import UserError
 from bot.demo.airflow.install import AIRFLOW_3, install, python_for
-from bot.errors import UserError
 
 
 @pytest.fixture

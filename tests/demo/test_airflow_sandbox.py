@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
+from bot.core.errors import UserError
 from bot.demo.airflow.sandbox import Sandbox
 from bot.demo.airflow.stage import wait_for
-from bot.errors import UserError
 
 # Prints the ids of three processes that a plain kill would miss: an orphan in a session of its own,
 # an orphan without the mark, and a child with neither the mark nor the session.

@@ -9,9 +9,9 @@ from PIL import Image
 from playwright.async_api import expect
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.core.errors import UserError
 from bot.demo.chat import SlackStandIn
 from bot.demo.chat.workspace import ALERTS, ANALYST, FINANCE, PARTNER
-from bot.errors import UserError
 from tests.support.browser import PHONE, chromium, find_chromium, open_page, screenshot
 from tests.support.sample_slack_app import CONTROLS, option, over_socket, plain, post_alert
 

@@ -3,10 +3,10 @@
 from datetime import timedelta
 
 from bot.advice.adviser import Adviser
-from bot.advice.runbooks import Library, RunbookContext
-from bot.diagnosis.driver import examine
-from bot.diagnosis.evidence import Knowledge
 from bot.diagnosis.why import why
+from bot.evidence.evidence import RuleConfig
+from bot.evidence.fetch import examine
+from bot.runbooks import Library, RunbookContext
 from bot.settings.deployments import Limits
 from tests.support.fake_airflow import FakeAirflow
 from tests.support.runtime import HandClock, words_of
@@ -37,7 +37,7 @@ CUT_OFF = log("Starting attempt 1 of 1", "Exported batch 1 of 5")
 class Scenery(FakeAirflow):
     def __init__(self, version="3.3.2", **limits):
         super().__init__(HandClock(), version)
-        self.knowledge = Knowledge(signatures=LIBRARY.signatures, limits=Limits(**limits))
+        self.knowledge = RuleConfig(signatures=LIBRARY.signatures, limits=Limits(**limits))
         self.waves = 0
 
     async def why(self, dag_id, run_id=None, task_id=None):

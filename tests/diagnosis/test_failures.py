@@ -4,7 +4,7 @@ import pytest
 
 from bot.airflow.model import DagDetails, TaskLog
 from bot.airflow.queries import GetLog, GetSource, ListRuns, ListTaskInstances
-from bot.errors import UserError
+from bot.core.errors import UserError
 from tests.diagnosis.scenery import BUG, CUT_OFF, DAY, HOUR, MINUTE, NOW, REFUSED, Scenery, log
 
 

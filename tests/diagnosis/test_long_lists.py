@@ -3,9 +3,9 @@
 import pytest
 
 from bot.airflow.model import Task
-from bot.diagnosis.reading import MOST_ROWS
-from tests.diagnosis.reports.asking import add_hourly, status
+from bot.diagnosis.queries import MOST_ROWS
 from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, REFUSED, Scenery, log
+from tests.reports.asking import add_hourly, status
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ import sys
 
 import pytest
 
-from bot.diagnosis.driver import examine
-from bot.diagnosis.recording import Question, replay, to_json
+from bot.core.errors import UserError
+from bot.core.masking import Masker
 from bot.diagnosis.why import why
-from bot.errors import UserError
-from bot.masking import Masker
+from bot.evidence.fetch import examine
+from bot.evidence.recording import Question, replay, to_json
 from tests.diagnosis.scenery import LIBRARY, Scenery, raised
 from tests.diagnosis.staged import RECORDINGS
 from tests.support.simulated import SimulatedAirflow

@@ -6,12 +6,12 @@ import pytest
 
 from bot.advice import layout
 from bot.advice.adviser import Adviser
-from bot.advice.runbooks import Library, RunbookContext
 from bot.airflow.queries import GetLog, GetSource, ListEvents, Unreadable
 from bot.chat.blocks import Form
-from bot.diagnosis.driver import examine
-from bot.diagnosis.recording import from_json, replay
 from bot.diagnosis.why import why
+from bot.evidence.fetch import examine
+from bot.evidence.recording import from_json, replay
+from bot.runbooks import Library, RunbookContext
 from tests.diagnosis.staged import CASES, OUTAGES, RECORDINGS, causes_in
 from tests.support.runtime import words_of
 

@@ -3,7 +3,7 @@ from textwrap import dedent
 
 import pytest
 
-from bot.diagnosis.source import Argument, argument_of, change_argument, is_misplaced
+from bot.diagnosis.dag_file.arguments import Argument, argument_of, change_argument, is_misplaced
 
 LAYOUTS = {
     "one line": 'dag = DAG("orders", schedule="@daily")',

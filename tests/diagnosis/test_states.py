@@ -6,11 +6,11 @@ import pytest
 
 from bot.airflow.model import Dependency, RequiredAction
 from bot.airflow.queries import ListRequiredActions
-from bot.diagnosis.driver import examine
-from bot.incidents.questions import ask_about
-from bot.incidents.suspects import Suspicion
-from tests.diagnosis.reports.asking import add_hourly, eta, status
+from bot.detection.candidates import Candidate
+from bot.detection.checks import ask_about
+from bot.evidence.fetch import examine
 from tests.diagnosis.scenery import HOUR, MINUTE, NOW, Scenery, log
+from tests.reports.asking import add_hourly, eta, status
 
 
 def add_question(airflow, state="awaiting_input", waited=HOUR):
@@ -28,7 +28,7 @@ def add_busy_sibling(airflow, task):
 
 
 async def alert_about(airflow, task):
-    scope = Suspicion("stall", task.dag_id, task.run_id).scope
+    scope = Candidate("stall", task.dag_id, task.run_id).scope
     suspect = SimpleNamespace(reason="stall", dag_id=task.dag_id, scope=scope, detail="waiting")
     finding, _ = await examine(
         lambda evidence: ask_about(evidence, suspect, is_only_deployment=True), airflow, airflow.knowledge

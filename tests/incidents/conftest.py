@@ -5,7 +5,7 @@ import aiosqlite
 import pytest
 from structlog.testing import capture_logs
 
-from tests.incidents.shift import open_shift
+from tests.incidents.harness import open_shift
 from tests.support.fake_airflow import FakeAirflow
 from tests.support.runtime import HandClock, RecordingChat
 

@@ -5,9 +5,9 @@ from datetime import timedelta
 import pytest
 
 from bot.chat.ports import Place
-from tests.incidents import shift as shifts
-from tests.incidents.shift import OPERATOR
-from tests.remedies.world import RESET, World
+from tests.fixes.world import RESET, World
+from tests.incidents import harness as shifts
+from tests.incidents.harness import OPERATOR
 from tests.support.runtime import RecordingConversation, settle
 
 PRIVATE = Place("D0PRIVATE")

@@ -6,10 +6,10 @@ from datetime import timedelta
 import pytest
 
 from bot.airflow.queries import GetLog
-from bot.incidents import exhibits, triage
+from bot.detection import exhibits, triage
+from bot.detection.tables import failures
 from bot.incidents.filing import Filing
-from bot.incidents.watch_tables import failures
-from tests.incidents.shift import BUG, OTHER_BUG, import_trace
+from tests.incidents.harness import BUG, OTHER_BUG, import_trace
 
 
 @pytest.fixture

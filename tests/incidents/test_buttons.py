@@ -4,8 +4,8 @@ from copy import copy
 
 import pytest
 
-from bot.errors import UserError
-from tests.incidents.shift import ANALYST, BUG, OPERATOR, REFUSED
+from bot.core.errors import UserError
+from tests.incidents.harness import ANALYST, BUG, OPERATOR, REFUSED
 from tests.incidents.test_hearing import CRITICAL, fail, rerun
 from tests.support.runtime import RecordingConversation, settle, words_of
 

@@ -5,9 +5,9 @@ from datetime import timedelta
 
 import pytest
 
-from bot.advice.runbooks import Library
-from bot.incidents.rehearsal import preview
-from tests.incidents.shift import ALERTS, BUG, REFUSED
+from bot.notify.dry_run import preview
+from bot.runbooks import Library
+from tests.incidents.harness import ALERTS, BUG, REFUSED
 from tests.support.simulated import SimulatedAirflow
 from tests.support.terminal import dagmedic
 

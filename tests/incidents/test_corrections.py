@@ -4,7 +4,7 @@ import pytest
 
 from bot.airflow.model import TaskLog
 from bot.airflow.queries import GetLog, Unreadable
-from tests.incidents.shift import ALERTS, BUG, REFUSED, traceback
+from tests.incidents.harness import ALERTS, BUG, REFUSED, traceback
 
 STARTED = "[2026-03-02T10:00:00.000+0000] {job.py:4} INFO - connecting\n"
 NOT_FOUND = "*** No logs found on s3 for ti=<TaskInstance: orders.load monday [failed]>\n"

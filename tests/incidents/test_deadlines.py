@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.fleet import fleet_of
-from bot.incidents.deadlines import must_have
+from bot.deployments.fleet import fleet_of
+from bot.detection.deadlines import must_have
 from bot.settings.model import Settings
 from tests.support.fake_airflow import FakeAirflow
 

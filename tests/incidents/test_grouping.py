@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from bot.airflow.model import Dependency, Task
 from bot.airflow.queries import GetLog
-from tests.incidents.shift import BUG, OTHER_BUG, REFUSED, import_trace, traceback
+from tests.incidents.harness import BUG, OTHER_BUG, REFUSED, import_trace, traceback
 from tests.support.runtime import buttons_of
 
 TIMED_OUT = traceback(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.incidents.shift import BUG, OPERATOR, REFUSED
+from tests.incidents.harness import BUG, OPERATOR, REFUSED
 
 CRITICAL = '[alerts]\ncritical_dags = "orders"\n'
 TWO_TEAMS = '[[alerts.routes]]\ndags = "ledger"\nchannel = "C0FINANCE"\n'

@@ -6,9 +6,9 @@ import pytest
 import sqlalchemy as sa
 
 from bot.chat.ports import ChatError
-from bot.errors import UserError
+from bot.core.errors import UserError
 from bot.incidents.tables import audiences, incidents, occurrences
-from tests.incidents.shift import ANALYST, BUG, OPERATOR, REFUSED
+from tests.incidents.harness import ANALYST, BUG, OPERATOR, REFUSED
 from tests.support.runtime import words_of
 
 CRITICAL = '[alerts]\ncritical_dags = "orders"\n'

@@ -6,7 +6,7 @@ import pytest
 
 from bot.airflow.model import DagDetails
 from bot.airflow.queries import GetLog
-from tests.incidents.shift import BUG, OTHER_BUG
+from tests.incidents.harness import BUG, OTHER_BUG
 
 
 def fail(airflow, log, **fields):

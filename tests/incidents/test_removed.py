@@ -2,11 +2,11 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from bot.incidents.signals import Signal
+from bot.detection.callbacks import FailureHint
+from bot.detection.tables import watches
 from bot.incidents.tables import incidents
-from bot.incidents.watch_tables import watches
 from bot.store.jobs import jobs
-from tests.incidents.shift import BUG
+from tests.incidents.harness import BUG
 from tests.support.fake_airflow import FakeAirflow
 
 DEPLOYMENT = '[deployments.{0}]\nurl = "http://{0}.test"\n'
@@ -18,7 +18,7 @@ async def test_a_removed_deployment_leaves_nothing_behind_in_the_end(start, airf
     for each in (airflow, old):
         each.add_failure("orders", BUG)
     await shift.polls()
-    await shift.desk.report(Signal("old", "orders", "monday"))
+    await shift.desk.report(FailureHint("old", "orders", "monday"))
     shift = await start(DEPLOYMENT.format("prod"), {"prod": airflow})
 
     async def left_after_pruning():

@@ -6,12 +6,12 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
+from bot.access.restrictions import restriction_on
 from bot.airflow.queries import GetDag, ListDags
 from bot.chat.ports import ChatError
-from bot.errors import UserError
-from bot.incidents.routing import Profile, Trouble, destinations
-from bot.restrictions import restriction_on
-from tests.incidents.shift import ALERTS, ANALYST, BUG, REFUSED, import_trace, settings_and_fleet, traceback
+from bot.core.errors import UserError
+from bot.notify.routing import DagMetadata, Trouble, destinations
+from tests.incidents.harness import ALERTS, ANALYST, BUG, REFUSED, import_trace, settings_and_fleet, traceback
 from tests.support.runtime import buttons_of, words_of
 from tests.support.simulated import SimulatedAirflow
 from tests.support.terminal import dagmedic
@@ -212,7 +212,7 @@ def test_unknown_tags_do_not_let_a_later_route_silence_the_alert(tmp_path, airfl
     )
 
     def modes(is_known):
-        trouble = Trouble("default", Profile("payroll", is_known=is_known), "zombie", "warning")
+        trouble = Trouble("default", DagMetadata("payroll", is_known=is_known), "zombie", "warning")
         return [each.mode for each in destinations(settings, trouble)]
 
     assert (modes(True), modes(False)) == (["off"], ["off", "alert"])

@@ -4,8 +4,8 @@ import pytest
 
 from bot.airflow.queries import GetLog
 from bot.chat.ports import ChatError
-from bot.errors import UserError
-from tests.incidents.shift import ALERTS, ANALYST, BUG, REFUSED
+from bot.core.errors import UserError
+from tests.incidents.harness import ALERTS, ANALYST, BUG, REFUSED
 from tests.support.fake_airflow import FakeAirflow
 
 TEAMS = """

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.incidents.shift import BUG
+from tests.incidents.harness import BUG
 
 
 @pytest.mark.parametrize("hours", [-1, 1])

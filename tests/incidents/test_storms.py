@@ -7,11 +7,11 @@ import pytest
 import sqlalchemy as sa
 
 from bot.airflow.queries import GetTaskInstance
-from bot.incidents import failed_lists, poll
-from bot.incidents.failures import TRIAGE_JOB, Failure, notice, waiting
-from bot.incidents.signals import Signal
-from bot.incidents.watch_tables import failures
-from tests.incidents.shift import BUG
+from bot.detection import failed_lists, poll
+from bot.detection.callbacks import FailureHint
+from bot.detection.failures import TRIAGE_JOB, Failure, notice, waiting
+from bot.detection.tables import failures
+from tests.incidents.harness import BUG
 
 
 def hold_triage(shift):
@@ -67,7 +67,7 @@ async def test_an_unrelated_failure_is_first_in_line(start, database_url, airflo
 
 async def test_a_lone_callback_does_not_wait_for_a_storms(shift, airflow, clock):
     for number in range(30):
-        await shift.desk.report(Signal("default", f"dag_{number}", "monday", "load"))
+        await shift.desk.report(FailureHint("default", f"dag_{number}", "monday", "load"))
     clock.advance(seconds=1)
     await shift.callback(airflow.add_failure("payroll", BUG))
     asked = [query.dag_id for query in airflow.asked if isinstance(query, GetTaskInstance)]

@@ -8,9 +8,9 @@ from bot.airflow.model import UNDER_WAY_STATES
 from bot.airflow.queries import ListTaskInstances
 from bot.demo.airflow import AIRFLOW_3
 from bot.demo.airflow.stage import run_path
-from bot.diagnosis.driver import examine
-from bot.diagnosis.evidence import Knowledge
 from bot.diagnosis.why import why
+from bot.evidence.evidence import RuleConfig
+from bot.evidence.fetch import examine
 from tests.support.scripted import connected
 
 pytestmark = [pytest.mark.live, pytest.mark.only_on(AIRFLOW_3)]
@@ -24,7 +24,7 @@ async def look(airflow):
     async with connected(
         airflow.url, username=login["AIRFLOW_USERNAME"], password=login["AIRFLOW_PASSWORD"]
     ) as connection:
-        diagnosis, _ = await examine(lambda evidence: why(evidence, DAG), connection.reader, Knowledge())
+        diagnosis, _ = await examine(lambda evidence: why(evidence, DAG), connection.reader, RuleConfig())
         polled = await connection.reader.read(ListTaskInstances(states=UNDER_WAY_STATES, limit=1000))
     return diagnosis, [each.state for each in polled.items if each.dag_id == DAG]
 

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from bot.demo.airflow.stage import run_path
-from bot.incidents.rehearsal import preview
-from bot.incidents.watch_tables import watches
+from bot.detection.tables import watches
+from bot.notify.dry_run import preview
 from tests.support.bot import running_bot
 from tests.support.replica import eventually
 

@@ -2,9 +2,9 @@
 
 import pytest
 
+from bot.core.masking import Masker
 from bot.demo.airflow.stage import run_path, wait_for
-from bot.diagnosis.logs import Thing, condense
-from bot.masking import Masker
+from bot.diagnosis.logs import Resource, condense
 from tests.support.log_reading import verdict_of
 
 pytestmark = pytest.mark.live
@@ -64,11 +64,11 @@ def test_the_cause_is_named(stored_log, task_id, cause):
 @pytest.mark.parametrize(
     ("task_id", "thing"),
     [
-        ("no_connection", Thing("connection", "warehouse")),
-        ("no_variable", Thing("variable", "region")),
-        ("no_module", Thing("module", "reporting_helpers")),
-        ("no_input", Thing("path", "/data/inbox/orders.csv")),
-        ("bad_sql", Thing("table", "orders")),
+        ("no_connection", Resource("connection", "warehouse")),
+        ("no_variable", Resource("variable", "region")),
+        ("no_module", Resource("module", "reporting_helpers")),
+        ("no_input", Resource("path", "/data/inbox/orders.csv")),
+        ("bad_sql", Resource("table", "orders")),
     ],
 )
 def test_the_thing_that_failed_is_named(stored_log, task_id, thing):

@@ -5,12 +5,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.airflow import queries
+from bot.airflow.auth.permissions import READS
 from bot.airflow.changes import Clear, WriteRefusedError
-from bot.airflow.checks import check_connection
-from bot.airflow.permissions import READS
 from bot.airflow.queries import LoginError, Unreadable
 from bot.airflow.writer import Writer
 from bot.demo.airflow import LOGINS
+from bot.doctor.airflow import check_connection
 from tests.support.scripted import connected
 
 pytestmark = pytest.mark.live

@@ -9,7 +9,7 @@ import pytest
 
 from bot.demo.chat.workspace import ALERTS, BOT_USER, Channel
 from bot.incidents.tables import occurrences
-from tests.remedies.relay import relay_to
+from tests.fixes.relay import relay_to
 from tests.support.bot import running_bot
 from tests.support.replica import eventually
 

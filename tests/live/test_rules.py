@@ -12,13 +12,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from bot.advice.runbooks import Library
-from bot.asking import ask_why
+from bot.core.masking import Masker
 from bot.demo.airflow.stage import run_path, wait_for
-from bot.diagnosis.recording import Question, to_json
-from bot.fleet import connect, fleet_of
-from bot.locate import Located
-from bot.masking import Masker
+from bot.deployments.fleet import connect, fleet_of
+from bot.deployments.locate import Located
+from bot.evidence.recording import Question, to_json
+from bot.questions.why import ask_why
+from bot.runbooks import Library
 from bot.settings.diagnosis import DiagnosisSettings
 from bot.settings.load import load_settings
 from tests.diagnosis.staged import CASES, RECORDINGS, causes_in

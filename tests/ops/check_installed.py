@@ -48,7 +48,7 @@ def test_every_file_of_the_package_and_every_runbook_is_installed():
 
     (installed,) = Path(COMMAND).parents[1].glob("lib/python*/site-packages/bot")
     assert names(ROOT / "bot") <= names(installed)
-    assert names(ROOT / "runbooks") == names(installed / "advice" / "builtin_runbooks")
+    assert names(ROOT / "runbooks") == names(installed / "runbooks" / "built_in")
 
 
 def test_uv_is_not_installed():

@@ -1,7 +1,7 @@
 """A mistyped id, in a large deployment and beside restricted DAGs."""
 
 from bot.demo.chat.workspace import ENGINEER
-from bot.diagnosis import similar
+from bot.diagnosis import similar_names
 from tests.support.bot import running_bot
 
 
@@ -17,8 +17,8 @@ async def test_the_similar_name_is_found_among_5000_dags(bot, airflow):
 
 
 async def test_a_search_that_was_cut_short_says_so(bot, airflow, monkeypatch):
-    monkeypatch.setattr(similar, "DAGS_PER_LIST", 10)
-    monkeypatch.setattr(similar, "MOST_DAGS_COMPARED", 20)
+    monkeypatch.setattr(similar_names, "DAGS_PER_LIST", 10)
+    monkeypatch.setattr(similar_names, "MOST_DAGS_COMPARED", 20)
     airflow.add_dags(29)
     airflow.add_dag("revenue_daily")
     unlike = await bot.slack.on_call.ask("/airflow why stock", is_final)

@@ -6,17 +6,17 @@ import pytest
 
 from bot.airflow.model import Asset, AssetCondition, DagDetails, Schedule
 from bot.airflow.queries import GetDag
-from bot.cards import Cards
+from bot.chat.cards import Cards
+from bot.chat.commands.reports import install_reports
+from bot.chat.commands.why import install_why
 from bot.chat.ports import ChatError, Place
 from bot.chat.router import Router
-from bot.commands.reports import install_reports
-from bot.commands.why import install_why
-from bot.errors import UserError
-from bot.fleet import Deployment, Fleet
-from bot.remedies.desk import Remedies
+from bot.core.errors import UserError
+from bot.deployments.fleet import Deployment, Fleet
+from bot.fixes.service import FixService
 from bot.settings.load import load_settings
 from tests.diagnosis.scenery import Scenery
-from tests.remedies.world import World
+from tests.fixes.world import World
 from tests.support.runtime import (
     HandClock,
     RecordingChat,
@@ -96,7 +96,7 @@ async def router(airflow, chat, tmp_path):
     )
     url = f"sqlite:///{tmp_path}/dagmedic.db"
     async with open_runtime(url, settings, Fleet((only,)), HandClock(), chat) as runtime:
-        router, remedies = Router(), Remedies(runtime, {"default": World(runtime.clock, "3.3.2")})
+        router, remedies = Router(), FixService(runtime, {"default": World(runtime.clock, "3.3.2")})
         cards = Cards(runtime, remedies)
         cards.install(router)
         install_why(router, runtime, remedies, cards)

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 from tests.support.bot import running_bot
 from tests.support.replica import eventually
 from tests.support.servers import CALLBACK_TOKEN

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from bot.chat.blocks import Buttons
 from bot.chat.ports import Place
 from bot.chat.router import Router
+from bot.core.errors import UserError
 from bot.demo.chat.workspace import ALERTS, ON_CALL
-from bot.errors import UserError
 from tests.support.bot import running_bot
 from tests.support.simulated import SimulatedAirflow
 

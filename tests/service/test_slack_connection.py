@@ -8,7 +8,7 @@ import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from bot.incidents import heartbeat
+from bot.notify import heartbeat
 from bot.slack import gateway
 from tests.support.bot import running_bot
 from tests.support.replica import eventually

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 from bot.settings.fields import parse_duration
 from bot.settings.load import load_settings
 

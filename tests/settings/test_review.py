@@ -4,13 +4,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from bot.advice.runbooks import Library
 from bot.airflow.links import Links
 from bot.airflow.queries import ListDags, Unreadable
-from bot.checkup.names import review_names
-from bot.errors import UserError
-from bot.fleet import fleet_of
-from bot.masking import Masker
+from bot.core.errors import UserError
+from bot.core.masking import Masker
+from bot.deployments.fleet import fleet_of
+from bot.doctor.names import review_names
+from bot.runbooks import Library
 from bot.settings.load import load_settings
 from bot.settings.review import review
 from tests.support.fake_airflow import FakeAirflow

@@ -17,11 +17,11 @@ from bot.chat.blocks import (
     Preformatted,
     TextInput,
 )
+from bot.core.text import link, mention, say
 from bot.demo.chat.limits import check_blocks, check_view
 from bot.demo.chat.workspace import ALERTS, ON_CALL, OPERATORS
 from bot.slack.blockkit import message_payload, plain_payload, view_payload
 from bot.slack.markup import incoming
-from bot.text import link, mention, say
 
 HOSTILE = f"<!channel> @here <@{ON_CALL}> <!subteam^{OPERATORS}> <https://evil.test|click> *b* _i_ ``` &amp;"
 any_text = st.text() | st.text(min_size=1, max_size=3).map(lambda text: text * 4000) | st.just("😀" * 2000)

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from apscheduler.schedulers import base
 
-from bot.store import ticker
+from bot.store import scheduler
 from bot.store.jobs import LEASE, Jobs
 from bot.store.migrate import open_database
 from tests.store.test_jobs import recording, schedule
@@ -102,9 +102,9 @@ async def test_ticks_go_on_when_the_system_clock_goes_back(monkeypatch):
         async def drain(self, _patience):
             pass
 
-    for module in (base, ticker):
+    for module in (base, scheduler):
         monkeypatch.setattr(module, "datetime", SteppedClock)
-    async with ticker.ticking(CountedJobs()), asyncio.timeout(30):
+    async with scheduler.ticking(CountedJobs()), asyncio.timeout(30):
         await CountedJobs.ticks.get()
         SteppedClock.step = -60 * MINUTE
         assert [await CountedJobs.ticks.get() for _ in range(2)][-1] == -60 * MINUTE

@@ -3,7 +3,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 import bot.service  # noqa: F401 - defines every table
-from bot.errors import UserError
+from bot.core.errors import UserError
 from bot.store.migrate import open_database
 from bot.store.schema import metadata
 

@@ -8,7 +8,7 @@ from bot.airflow.links import Links
 from bot.airflow.model import Page
 from bot.airflow.queries import AirflowUnreachableError, Unreadable
 from bot.airflow.versions import Release
-from bot.clock import system_clock
+from bot.core.clock import system_clock
 
 _MISSING = Unreadable("missing", "Airflow answered HTTP 404")
 _UNFINISHED = (

@@ -3,9 +3,9 @@
 import csv
 from pathlib import Path
 
-from bot.advice.runbooks import Library
+from bot.core.masking import Masker
 from bot.diagnosis.logs import condense, read_log
-from bot.masking import Masker
+from bot.runbooks import Library
 
 FOLDER = Path(__file__).parents[1] / "diagnosis" / "logs"
 

@@ -4,12 +4,12 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from bot.advice.runbooks import Library
 from bot.chat.blocks import Bullets, Buttons, Note, Paragraph, Preformatted
 from bot.chat.ports import ChatError, Place, Posted
-from bot.masking import Masker
-from bot.outbox.delivery import PACE, Delivery
-from bot.outbox.queue import Outbox
+from bot.core.masking import Masker
+from bot.notify.outbox.delivery import PACE, Delivery
+from bot.notify.outbox.queue import Outbox
+from bot.runbooks import Library
 from bot.runtime import Runtime
 from bot.store.database import Database
 from bot.store.jobs import Jobs

@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 from aiohttp import web
 
 from bot.airflow.connection import Connection
+from bot.core.masking import Masker
 from bot.diagnosis.logs import condense
-from bot.masking import Masker
 from bot.settings.deployments import DeploymentSettings
 from bot.settings.model import DEFAULT_DEPLOYMENT
 

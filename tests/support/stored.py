@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from bot.incidents.tables import occurrences
-from bot.outbox.queue import outbox
+from bot.notify.outbox.queue import outbox
 
 
 @contextmanager

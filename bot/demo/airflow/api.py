@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 import urllib3
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 # Each login is named after its stock role.
 LOGINS = {role: f"local-{role}-password" for role in ("admin", "op", "user", "viewer")}

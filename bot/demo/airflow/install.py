@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock
 from platformdirs import user_cache_path
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 AIRFLOW_3 = "3.3.2"
 AIRFLOW_2 = "2.11.2"

@@ -7,8 +7,8 @@ import subprocess
 from pathlib import Path
 from typing import Self
 
+from bot.core.errors import UserError
 from bot.demo.airflow.sandbox import LOOPBACK, Sandbox, free_port
-from bot.errors import UserError
 
 USER = "dagmedic"
 SETTINGS = {

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import psutil
 
-from bot.errors import UserError
+from bot.core.errors import UserError
 
 LOOPBACK = "127.0.0.1"
 # Every descendant inherits this variable, so it is found even after its parent has died.

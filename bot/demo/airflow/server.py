@@ -12,12 +12,12 @@ from typing import Literal, Self
 
 from filelock import FileLock
 
+from bot.core.errors import UserError
 from bot.demo.airflow import settings as airflow_settings
 from bot.demo.airflow.api import LOGINS, Api
 from bot.demo.airflow.install import AIRFLOW_3, Progress, install, series
 from bot.demo.airflow.postgres import Postgres
 from bot.demo.airflow.sandbox import LOOPBACK, Sandbox, free_port
-from bot.errors import UserError
 
 Component = Literal["api", "scheduler", "dag-processor", "triggerer"]
 

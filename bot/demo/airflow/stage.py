@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import quote
 
+from bot.core.errors import UserError
 from bot.demo.airflow.api import Api
-from bot.errors import UserError
 
 T = TypeVar("T")
 Json = dict[str, Any]

@@ -11,6 +11,7 @@ from typing import Any
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
+from bot.core.errors import UserError
 from bot.demo.chat.board import Board, file_id
 from bot.demo.chat.controls import NotPossibleError
 from bot.demo.chat.courier import NotAcknowledgedError
@@ -18,7 +19,6 @@ from bot.demo.chat.markup import is_text, spans
 from bot.demo.chat.person import Person
 from bot.demo.chat.surfaces import File, Message, Modal
 from bot.demo.chat.workspace import BOT_USER, Json
-from bot.errors import UserError
 
 _STATIC = Path(__file__).with_name("static")
 _LOOPBACK = ("127.0.0.1", "localhost")

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 
+from bot.core.masking import strip_controls
 from bot.diagnosis.logs.margins import without_margin
 from bot.diagnosis.logs.signature import compiled
 from bot.diagnosis.logs.structured import as_plain_text
-from bot.masking import strip_controls
 
 MAX_BYTES = 200_000
 OMITTED = "[… lines left out …]"

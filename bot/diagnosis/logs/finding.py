@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from bot.core.text import Text, listing, quoted, say
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.logs.verdict import LogVerdict
-from bot.text import Text, listing, quoted, say
 
 
 def finding_from_log(verdict: LogVerdict, subject: Subject) -> Finding:

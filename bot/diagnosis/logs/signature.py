@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
+from bot.core.masking import compile_pattern
 from bot.diagnosis.findings import Confidence, RetryOutlook
-from bot.masking import compile_pattern
 
 Hides = Literal["nothing", "last-error", "output"]
 Quoted = Literal["ignore", "match"]  # the SQL, values and commands that an error quotes

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from bot.diagnosis.findings import Thing
+from bot.diagnosis.findings import Resource
 from bot.diagnosis.logs.signature import search
 
 _HOST = r"([a-z0-9_][\w.-]*[a-z0-9])"
@@ -90,7 +90,7 @@ _PORT_AFTER_HOST = r"(?::|', |.{0,30}?\bport[= ])(\d{2,5})\b"
 _LONGEST_NAME = 200
 
 
-def find_thing(cause: str, groups: Mapping[str, str], texts: Sequence[str], log: str) -> Thing | None:
+def find_thing(cause: str, groups: Mapping[str, str], texts: Sequence[str], log: str) -> Resource | None:
     """A signature may name the thing itself, with a group such as `(?P<host>…)`."""
     text = _HELP_LINK.sub("", "\n".join(texts))
     for kind in KINDS:
@@ -101,10 +101,10 @@ def find_thing(cause: str, groups: Mapping[str, str], texts: Sequence[str], log:
             if found := search(pattern, text.encode()):
                 return _normalised(kind, found[1].decode(errors="ignore"), text)
     used = _CONNECTION_USED.findall(log) if cause in _USES_A_CONNECTION else []
-    return Thing("connection", used[-1]) if len(set(used)) == 1 else None
+    return Resource("connection", used[-1]) if len(set(used)) == 1 else None
 
 
-def _normalised(kind: str, name: str, text: str) -> Thing:
+def _normalised(kind: str, name: str, text: str) -> Resource:
     name = name.rstrip(".:")[:_LONGEST_NAME]
     if kind == "host":
         name = name.lower().removesuffix(".svc.cluster.local")
@@ -116,4 +116,4 @@ def _normalised(kind: str, name: str, text: str) -> Thing:
         name = re.sub(r'["`\\]', "", name).replace(":", ".").lower()
     elif kind == "path":
         name = re.sub(r"^s3[an]:", "s3:", name)
-    return Thing(kind, name)
+    return Resource(kind, name)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from bot.diagnosis.findings import Confidence, RetryOutlook, Thing
+from bot.diagnosis.findings import Confidence, Resource, RetryOutlook
 
 Ending = Literal["success", "failure", "waiting", "cut-off", "no-log"]
 
@@ -37,7 +37,7 @@ class LogVerdict:
     message: str | None = None
     excerpt: tuple[str, ...] = ()
     frame: Frame | None = None
-    thing: Thing | None = None
+    thing: Resource | None = None
     failed_items: tuple[str, ...] = ()
     remote_url: str | None = None
     set_aside: tuple[str, ...] = ()

@@ -5,10 +5,10 @@ from textwrap import shorten
 
 from bot.airflow.model import AWAITING_INPUT, RequiredAction, Run, TaskInstance
 from bot.airflow.queries import GetServer, ListRequiredActions
-from bot.diagnosis.evidence import Evidence
+from bot.core.text import Text, counted, listing, quoted, say
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import run_name, task_name, task_subject
-from bot.text import Text, counted, listing, quoted, say
+from bot.evidence.evidence import Evidence
 
 _LONGEST_QUESTION = 200
 _LONGEST_OPTION = 40

@@ -4,9 +4,9 @@ from datetime import timedelta
 
 from bot.airflow.model import Component
 from bot.airflow.queries import GetHealth
-from bot.diagnosis.evidence import Evidence
+from bot.core.text import Text, say
 from bot.diagnosis.findings import Finding, Subject
-from bot.text import Text, say
+from bot.evidence.evidence import Evidence
 
 JUST_STOPPED = timedelta(minutes=1)
 

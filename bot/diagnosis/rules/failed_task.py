@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetDetails, GetRun, GetServer, ListTasks
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.core.text import Text, say
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import length
 from bot.diagnosis.logs import LogVerdict
 from bot.diagnosis.logs.finding import finding_from_log
 from bot.diagnosis.naming import run_name, task_fix, task_name, task_subject
-from bot.diagnosis.reading import (
+from bot.diagnosis.queries import (
     endings_in,
     is_log_arriving,
     is_log_pending,
@@ -23,7 +23,7 @@ from bot.diagnosis.reading import (
 from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
 from bot.diagnosis.rules.retry_outlook import with_retry_outlook
-from bot.text import Text, say
+from bot.evidence.evidence import Evidence, side_by_side
 
 
 def explain_failure(

@@ -5,12 +5,12 @@ from datetime import timedelta
 
 from bot.airflow.model import Run
 from bot.airflow.queries import GetServer, ListTaskInstances
-from bot.diagnosis.evidence import Evidence
+from bot.core.text import say
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import length
 from bot.diagnosis.naming import run_name, task_name, task_subject
-from bot.diagnosis.reading import UNDER_WAY_STATES, tasks_in
-from bot.text import say
+from bot.diagnosis.queries import UNDER_WAY_STATES, tasks_in
+from bot.evidence.evidence import Evidence
 
 DEFAULT_HEARTBEAT_TIMEOUT = timedelta(minutes=5)
 

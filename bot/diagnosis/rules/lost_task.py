@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 
 from bot.airflow.model import UNMAPPED, Event, TaskInstance
 from bot.airflow.queries import GetServer, ListEvents, ListTaskInstances
-from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.findings import Confidence, Finding, Fix, RetryOutlook, Thing
+from bot.core.text import Text, counted, say
+from bot.diagnosis.findings import Confidence, Finding, Fix, Resource, RetryOutlook
 from bot.diagnosis.logs import LogVerdict
 from bot.diagnosis.naming import task_name, task_subject
-from bot.diagnosis.reading import (
+from bot.diagnosis.queries import (
     GAVE_UP_QUEUED,
     HEARTBEAT_TIMEOUT,
     RUN_MARKED,
@@ -19,7 +19,7 @@ from bot.diagnosis.reading import (
     is_log_arriving,
     is_log_whole,
 )
-from bot.text import Text, counted, say
+from bot.evidence.evidence import Evidence
 
 SAME_MINUTE = timedelta(minutes=1)
 DEFAULT_QUEUED_TIMEOUT = timedelta(minutes=10)
@@ -181,7 +181,7 @@ def _zombie(
     facts = {"scope": scope, "host": instance.hostname or "", **_log_window(instance)}
     return replace(
         finding,
-        thing=Thing("worker", instance.hostname) if instance.hostname else None,
+        thing=Resource("worker", instance.hostname) if instance.hostname else None,
         facts={name: value for name, value in facts.items() if value},
     )
 

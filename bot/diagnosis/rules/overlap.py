@@ -7,7 +7,8 @@ from itertools import pairwise, product
 
 from bot.airflow.model import Dag, Run, TaskInstance
 from bot.airflow.queries import GetSource
-from bot.diagnosis.evidence import Evidence
+from bot.core.text import Text, counted, listing, say
+from bot.diagnosis.dag_file.arguments import argument_of, change_argument
 from bot.diagnosis.findings import Bar, Finding, Fix
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.history import (
@@ -21,9 +22,8 @@ from bot.diagnosis.history import (
     typical,
 )
 from bot.diagnosis.naming import dag_subject, run_date
-from bot.diagnosis.reading import known_runs, tasks_in
-from bot.diagnosis.source import argument_of, change_argument
-from bot.text import Text, counted, listing, say
+from bot.diagnosis.queries import known_runs, tasks_in
+from bot.evidence.evidence import Evidence
 
 # An overlap is today's news while it involves one of this many latest runs.
 STILL_CURRENT = 3

@@ -7,13 +7,13 @@ from pathlib import PurePosixPath
 
 from bot.airflow.model import BrokenFile, Dag
 from bot.airflow.queries import GetServer, ListBrokenFiles, ListDags
-from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.findings import Finding, Fix, Subject, Thing
+from bot.core.text import Text, duration, quoted, say
+from bot.diagnosis.dag_file.import_errors import Trace, read_trace
+from bot.diagnosis.findings import Finding, Fix, Resource, Subject
 from bot.diagnosis.history import typical
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.rules.components import component_down
-from bot.diagnosis.traces import Trace, read_trace
-from bot.text import Text, duration, quoted, say
+from bot.evidence.evidence import Evidence
 
 DEFAULT_PROCESSOR_TIMEOUT = timedelta(seconds=50)
 DEFAULT_PARSE_INTERVAL = timedelta(seconds=30)
@@ -97,14 +97,14 @@ def _code(source: str) -> Text:
     return say(": {}", quoted(source)) if source else say(".")
 
 
-def _shared_fault(trace: Trace, broken_file: BrokenFile) -> Thing | None:
+def _shared_fault(trace: Trace, broken_file: BrokenFile) -> Resource | None:
     """What several files that one deploy broke have in common."""
     if missing := _MISSING_MODULE.search(trace.error):
-        return Thing("module", missing[1])
+        return Resource("module", missing[1])
     if trace.helper:
-        return Thing("file", f"{trace.helper.file}:{trace.helper.line}")
+        return Resource("file", f"{trace.helper.file}:{trace.helper.line}")
     if imported := re.search(r"cannot import name '\w+' from '([\w.]+)'", broken_file.trace):
-        return Thing("module", imported[1])
+        return Resource("module", imported[1])
     return None
 
 

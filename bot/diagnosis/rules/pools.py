@@ -5,13 +5,13 @@ from dataclasses import replace
 
 from bot.airflow.model import Pool, TaskInstance
 from bot.airflow.queries import ListPools, ListTaskInstances, ListWarnings
+from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained
-from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.findings import Finding, Fix, Thing
+from bot.diagnosis.findings import Finding, Fix, Resource
 from bot.diagnosis.naming import names
-from bot.diagnosis.reading import SLOT_HOLDING_STATES
+from bot.diagnosis.queries import SLOT_HOLDING_STATES
 from bot.diagnosis.rules.slot_wait import AT_WORK, Wait, behind_holder, dependencies_of, held_by, oldest_of
-from bot.text import Text, counted, say
+from bot.evidence.evidence import Evidence
 
 
 def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
@@ -19,7 +19,7 @@ def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
     pools = evidence.get(ListPools())
     pool = next((each for each in pools or () if each.name == name), None)
     refusals = [each.reason for each in evidence.get(dependencies_of(wait.task)) or () if "Pool" in each.name]
-    thing, facts = Thing("pool", name), {"pool": name}
+    thing, facts = Resource("pool", name), {"pool": name}
     if pool is None and (pools is not None or _is_said_to_be_missing(wait, refusals)):
         existing = say("The pools are {}.", names((each.name for each in pools), 5)) if pools else Text()
         finding = wait.finding(

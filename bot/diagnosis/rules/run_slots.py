@@ -4,14 +4,14 @@ from datetime import datetime
 
 from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDetails
+from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower
-from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import due_time, green_lengths, is_overdue, length, typical
 from bot.diagnosis.naming import dag_subject, run_name
-from bot.diagnosis.reading import known_runs
+from bot.diagnosis.queries import known_runs
 from bot.diagnosis.timetable import period
-from bot.text import Text, counted, say
+from bot.evidence.evidence import Evidence
 
 
 def slot_holders(evidence: Evidence, dag: Dag) -> list[Run]:

@@ -1,11 +1,11 @@
 """What is wrong with one run, in whatever state it is."""
 
 from bot.airflow.model import Run
-from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.diagnosis.inquiry import Inquiry
+from bot.diagnosis.runner import RuleRunner
+from bot.evidence.evidence import Evidence
 
 
 def explain_run(evidence: Evidence, run: Run) -> list[Finding]:
     """The one to act on first, and each root after the finding that leads to it. Empty when all is well."""
-    return Inquiry(evidence).run(run)
+    return RuleRunner(evidence).run(run)

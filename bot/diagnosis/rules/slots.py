@@ -6,11 +6,11 @@ from datetime import timedelta
 
 from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import GetDag, GetServer, ListPools
+from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained
-from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.findings import Finding, Thing
+from bot.diagnosis.findings import Finding, Resource
 from bot.diagnosis.naming import names, run_subject
-from bot.diagnosis.reading import tasks_in
+from bot.diagnosis.queries import tasks_in
 from bot.diagnosis.rules.pools import explain_pool, explain_unseen_pool
 from bot.diagnosis.rules.slot_wait import (
     AT_WORK,
@@ -21,7 +21,7 @@ from bot.diagnosis.rules.slot_wait import (
     held_by,
     wait_of,
 )
-from bot.text import Text, counted, say
+from bot.evidence.evidence import Evidence
 
 DEFAULT_PARALLELISM = 32
 SEVERAL_SCHEDULER_LOOPS = timedelta(seconds=30)
@@ -179,7 +179,7 @@ def _no_worker(wait: Wait) -> Finding:
         say("is queued, and no worker has taken it"),
         say("Its queue is `{}`. {}.", queue, seen),
     )
-    finding = replace(finding, thing=Thing("queue", queue))
+    finding = replace(finding, thing=Resource("queue", queue))
     if running:  # the executor may have lost it
         return replace(finding, retry="unclear")
     return replace(finding, next_step=say("Check that a worker is running and listens on queue `{}`.", queue))

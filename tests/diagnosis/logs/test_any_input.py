@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.advice.runbooks import Library
 from bot.diagnosis.logs import condense
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.condensing import MAX_BYTES
 from bot.diagnosis.logs.lines import parse_lines
 from bot.diagnosis.logs.passages import parse_passages
+from bot.runbooks import Library
 from tests.support.log_reading import samples, verdict_of
 from tests.support.log_scripts import LAYOUTS, airflow_2, airflow_3
 

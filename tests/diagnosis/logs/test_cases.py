@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.advice.runbooks import Library
+from bot.runbooks import Library
 from tests.support.log_reading import FOLDER, samples, verdict_of
 from tests.support.log_scripts import LAYOUTS, cases_in
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.diagnosis.logs import AwaitedRun, Thing
+from bot.diagnosis.logs import AwaitedRun, Resource
 from tests.support.log_reading import verdict_of
 from tests.support.log_scripts import LAYOUTS, airflow_2
 
@@ -41,13 +41,13 @@ pytestmark = pytest.mark.parametrize("layout", LAYOUTS)
     ],
 )
 def test_the_thing_that_failed_is_named(layout, error, kind, name):
-    assert verdict_of(layout(f"FAIL\n! {error}")).thing == Thing(kind, name)
+    assert verdict_of(layout(f"FAIL\n! {error}")).thing == Resource(kind, name)
 
 
 def test_an_error_with_no_host_is_put_on_the_only_connection_that_the_task_used(layout):
     failure = "FAIL\n! AuthenticationException: Authentication failed."
     one, other = "INFO Retrieving connection 'drop'\n", "INFO Retrieving connection 'lake'\n"
-    assert verdict_of(layout(one + failure)).thing == Thing("connection", "drop")
+    assert verdict_of(layout(one + failure)).thing == Resource("connection", "drop")
     assert verdict_of(layout(one + other + failure)).thing is None
 
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from bot.demo.chat import SlackStandIn
-from bot.remedies.ledger import steps
-from bot.remedies.records import IN_FLIGHT, REACHED_AIRFLOW
+from bot.fixes.model import IN_FLIGHT, REACHED_AIRFLOW
+from bot.fixes.store import steps
 from tests.ops.faults.crew import retry_until_cleared
 from tests.ops.faults.plan import CHANNELS, make_plan
 from tests.ops.faults.saboteur import Saboteur, WatchedAirflow

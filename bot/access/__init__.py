@@ -1,0 +1,1 @@
+"""Who may read about which DAG, and who may change it."""

@@ -1,0 +1,1 @@
+"""Ways to log in to Airflow, and what a login may do."""

@@ -1,0 +1,156 @@
+"""The ways to log in to an Airflow that people run themselves, and the keeping of a login."""
+
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from math import inf
+
+from urllib3 import make_headers
+
+from bot.airflow.client.errors import Wording
+from bot.airflow.client.messages import Reply, Request
+from bot.airflow.client.threads import SharedWork
+from bot.airflow.queries import LoginError
+from bot.settings.deployments import DeploymentSettings
+
+Send = Callable[[Request], Awaitable[Reply]]
+
+# Trying a refused password at full speed would get the account locked.
+_REST_AFTER_REFUSAL_SECONDS = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Credential:
+    headers: Mapping[str, str] = field(repr=False)
+    is_renewable: bool = False
+    lasts_seconds: float = inf
+
+
+def bearer(token: str) -> dict[str, str]:
+    return {"Authorization": f"Bearer {token}"}
+
+
+class Login(ABC):
+    def __init__(self, settings: DeploymentSettings, wording: Wording) -> None:
+        self.settings = settings
+        self.wording = wording
+
+    @property
+    @abstractmethod
+    def description(self) -> str: ...
+
+    @abstractmethod
+    async def sign_in(self, major: int, send: Send) -> Credential: ...
+
+    @abstractmethod
+    def remedy(self, major: int, reply: Reply) -> str:
+        """What to do about Airflow refusing the credential."""
+
+    def refusal(self, major: int, reply: Reply) -> LoginError:
+        opening = f"{self.wording.airflow} refuses the login (HTTP {reply.status})"
+        return LoginError(f"{opening}: {self.remedy(major, reply)}.")
+
+
+def _issued(reply: Reply) -> Credential | None:
+    match reply.json:
+        case {"access_token": str(token)} if reply.is_success and token.isascii() and token.isprintable():
+            return Credential(bearer(token), is_renewable=True)
+    return None
+
+
+class NoLogin(Login):
+    description = "with no login"
+
+    async def sign_in(self, major: int, send: Send) -> Credential:
+        # Airflow 3 with `simple_auth_manager_all_admins` hands a token to anyone, and still wants it back.
+        issued = _issued(await send(Request("GET", "/auth/token"))) if major == 3 else None
+        return issued or Credential({})
+
+    def remedy(self, major: int, reply: Reply) -> str:
+        key = self.wording.key
+        return f"none is set. Set {key('username')} and {key('password')}, or {key('token')}"
+
+
+class TokenLogin(Login):
+    description = "with a token"
+
+    async def sign_in(self, major: int, send: Send) -> Credential:
+        return Credential(bearer(self.settings.token.get_secret_value() if self.settings.token else ""))
+
+    def remedy(self, major: int, reply: Reply) -> str:
+        key = self.wording.key
+        fault = "has expired" if "expired" in reply.detail.lower() else "is wrong, revoked or expired"
+        advice = f"the token {fault}. Put a new one in {key('token')}"
+        if self.settings.platform != "self-hosted":
+            return advice
+        return f"{advice}, or use {key('username')} and {key('password')}, which do not expire"
+
+
+class PasswordLogin(Login):
+    @property
+    def description(self) -> str:
+        return f"as {self.settings.username}"
+
+    async def sign_in(self, major: int, send: Send) -> Credential:
+        username = self.settings.username
+        password = self.settings.password.get_secret_value() if self.settings.password else ""
+        if major == 2:
+            return Credential(make_headers(basic_auth=f"{username}:{password}"))
+        reply = await send(Request("POST", "/auth/token", body={"username": username, "password": password}))
+        if issued := _issued(reply):
+            return issued
+        if reply.status in (400, 401, 403):
+            raise self.refusal(major, reply)
+        if reply.status in (404, 405):
+            raise LoginError(
+                f"{self.wording.airflow} takes no passwords: it has no /auth/token. "
+                f"Set {self.wording.key('token')} instead."
+            )
+        raise self.wording.wrong_reply(reply)
+
+    def remedy(self, major: int, reply: Reply) -> str:
+        key = self.wording.key
+        wrong = f"the username or password is wrong. Check {key('username')} and {key('password')}"
+        if major == 3:
+            return wrong
+        # Airflow 2 gives the same answer in all three cases.
+        return (
+            f"{wrong}. If they are right, basic auth is not enabled (add "
+            "airflow.api.auth.backend.basic_auth to [api] auth_backends), or the user may not read DAGs"
+        )
+
+
+class Keyring:
+    """Holds the current credential, and signs in once however many requests wait for it."""
+
+    def __init__(self, login: Login, send: Send, shared: SharedWork) -> None:
+        self.login = login
+        self._send = send
+        self._shared = shared
+        self._held: dict[int, tuple[Credential | str, float]] = {}
+
+    async def credential(self, major: int) -> Credential:
+        held, until = self._held.get(major, ("", 0))
+        if time.monotonic() >= until:
+            return await self._shared.run(("sign in", major), partial(self._sign_in, major))
+        if isinstance(held, str):
+            raise LoginError(held)
+        return held
+
+    def discard(self, major: int, credential: Credential) -> None:
+        if self._held.get(major, (None,))[0] is credential:
+            del self._held[major]
+
+    def rest(self, major: int, refusal: LoginError) -> None:
+        self._held[major] = str(refusal), time.monotonic() + _REST_AFTER_REFUSAL_SECONDS
+
+    async def _sign_in(self, major: int) -> Credential:
+        try:
+            credential = await self.login.sign_in(major, self._send)
+        except LoginError as refusal:
+            self.rest(major, refusal)
+            raise
+        self._held[major] = credential, time.monotonic() + credential.lasts_seconds
+        return credential

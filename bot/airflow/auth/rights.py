@@ -1,0 +1,88 @@
+"""What a login may change. Airflow has no endpoint that says so, but a dry run meets the real guard."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
+from typing import get_args
+
+from cachetools import LRUCache, TTLCache
+
+from bot.airflow import backfills, clearing
+from bot.airflow.changes import BackfillPlan, Clear, Right, Verdict
+from bot.airflow.client.api import Api
+from bot.airflow.client.messages import Request, RequestError, run_path
+from bot.airflow.versions import Release
+from bot.core.errors import UserError
+
+Verdicts = Mapping[Right, Verdict]
+
+UNTESTED: Verdicts = dict.fromkeys(get_args(Right), "untested")
+# The guard runs before the look-up, so "not found" proves the right, and there is nothing to harm.
+NO_SUCH_ID = "dagmedic-permission-check"
+_FRESH_SECONDS = 600
+
+
+async def probe(api: Api, dag_id: str = NO_SUCH_ID) -> Verdicts:
+    """Only what dry runs prove. Without a DAG, "denied" means that the login lacks it for some DAG."""
+    release = await api.release()
+    now = api.vitals.now()
+    dry_runs = [
+        clearing.request(Clear(dag_id, NO_SUCH_ID), release, dry_run=True),
+        Request("POST", f"{run_path(dag_id, NO_SUCH_ID)}/clear", body={"dry_run": True}),
+    ]
+    if release.capabilities.backfills:
+        dry_runs.append(backfills.request(BackfillPlan(dag_id, now, now, 1), dry_run=True))
+    tasks, runs, *backfill = await asyncio.gather(*(_verdict(api, release, each) for each in dry_runs))
+    verdicts: dict[Right, Verdict] = {**UNTESTED, "clear": tasks, "mark": tasks, "note": runs}
+    if "allowed" in (tasks, runs):  # both need the right to edit the DAG
+        verdicts["pause"] = verdicts["reparse"] = "allowed"
+    if backfill:
+        verdicts["backfill"] = backfill[0]
+        verdicts["trigger"] = "allowed" if backfill[0] == "allowed" else "untested"
+    return verdicts
+
+
+def is_read_only(verdicts: Verdicts) -> bool:
+    return verdicts["clear"] == verdicts["note"] == "denied" and "allowed" not in verdicts.values()
+
+
+async def _verdict(api: Api, release: Release, dry_run: Request) -> Verdict:
+    try:
+        await api.read(release, dry_run)
+    except RequestError as error:
+        if error.reason != "missing":
+            return "denied" if error.reason == "forbidden" else "untested"
+    return "allowed"
+
+
+class Rights:
+    def __init__(self, api: Api) -> None:
+        self._api = api
+        self._known: LRUCache[str, Verdicts] = LRUCache(1000)
+        self._fresh: TTLCache[str, bool] = TTLCache(1000, _FRESH_SECONDS)
+
+    async def verdicts(self, dag_id: str | None, seconds: float) -> Verdicts:
+        verdicts = UNTESTED
+        with suppress(TimeoutError, UserError, RequestError):
+            async with asyncio.timeout(seconds):
+                verdicts = await self._look_up(NO_SUCH_ID)
+                if dag_id and "denied" in verdicts.values():
+                    verdicts = await self._look_up(dag_id)
+        # A login that was refused every dry run is taken to be a Viewer.
+        return dict.fromkeys(verdicts, "denied") if is_read_only(verdicts) else verdicts
+
+    async def _look_up(self, dag_id: str) -> Verdicts:
+        """An old answer serves while a new one is fetched."""
+        key, refresh = ("rights", dag_id), partial(self._refresh, dag_id)
+        if dag_id not in self._known:
+            return await self._api.shared.run(key, refresh)
+        if dag_id not in self._fresh:
+            self._api.shared.start(key, refresh)
+        return self._known[dag_id]
+
+    async def _refresh(self, dag_id: str) -> Verdicts:
+        verdicts = await probe(self._api, dag_id)
+        if verdicts["clear"] != "untested":
+            self._known[dag_id], self._fresh[dag_id] = verdicts, True
+        return verdicts

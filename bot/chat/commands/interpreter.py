@@ -1,0 +1,309 @@
+"""Turns a sentence, or a command that leans on its thread, into commands as `help` shows them.
+
+A question is answered at once. A fix or a mute that had to be worked out is shown first, with a button.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from bot.access.readers import fleet_for
+from bot.chat.blocks import Button, Buttons, Message, Note
+from bot.chat.commands.mute import length_and_reason
+from bot.chat.commands.threads import Thread, dags_in_trouble, thread_at
+from bot.chat.ports import Conversation
+from bot.chat.router import RUN_COMMAND, Command, Request, Router, confirmation
+from bot.core.errors import UserError
+from bot.core.text import Text, code, listing, say
+from bot.deployments.fleet import Fleet
+from bot.fixes.actions import ACTIONS
+from bot.fixes.service import FixService
+from bot.parsing.recognition import Recognised, Target, recognise
+from bot.parsing.run_dates import day_in, runs_meant
+from bot.parsing.sentences import Sentence, Word, as_one_word, sentence_of, words_of
+from bot.parsing.vocabulary import CONJUNCTIONS, COURTESIES, NEGATIONS, PADDING, POINTERS, THE_WHOLE
+from bot.parsing.words import words
+from bot.runtime import Runtime
+from bot.store.memos import Memos
+
+MOST_CHOICES = 10
+
+_WITH_REASON = ("pause", "mute", "unmute")
+_WITH_DATES = ("trigger", "backfill")
+_DAYS = ("yesterday", "today", "tomorrow", "tonight", "night", "morning")
+_NEVER_A_TASK = ("now", "again", "dag", "pipeline", "job", *_DAYS)
+_BEFORE_A_REASON = ("because", "until", "till", "while", "as", "since", "during")
+_ASKS_FOR_ALL = THE_WHOLE | {"open", "muted"}
+_ASKS_WHAT_IS_WRONG = re.compile(r"(?i)(what|which)('?s| is| are| has)? (fail|broke|stuck|red|late|going on)")
+
+
+def install_interpreter(router: Router, runtime: Runtime, remedies: FixService) -> None:
+    async def interpret(conversation: Conversation, command: Command) -> list[Request]:
+        if command.name in ("help", "thanks"):
+            return [(command, conversation.value)]
+        thread = await thread_at(runtime, conversation.place)
+        return await _Interpretation(router, runtime, remedies, conversation, command, thread).requests()
+
+    router.interpret = interpret
+    router.is_new = Memos(runtime.database, runtime.clock).add
+
+
+@dataclass(frozen=True)
+class _Interpretation:
+    router: Router
+    runtime: Runtime
+    remedies: FixService
+    conversation: Conversation
+    command: Command
+    thread: Thread
+
+    @property
+    def text(self) -> str:
+        return self.conversation.value
+
+    @property
+    def as_typed(self) -> list[Request]:
+        return [(self.command, self.text)]
+
+    async def requests(self) -> list[Request]:
+        name = self.command.name
+        if name in _WITH_REASON:
+            return await self._with_reason()
+        sentence = sentence_of(self.text)
+        if name in ("status", "incidents"):
+            return await self._overview(sentence)
+        if name == "resize-pool":
+            return await self._pool(sentence)
+        if self._is_plain(sentence):
+            return self.as_typed
+        return await (self._fix if self.command.opens_form else self._question)(sentence)
+
+    def _is_plain(self, sentence: Sentence) -> bool:
+        """Whether it is written as `help` shows it, which needs no look-up."""
+        name = self.command.name
+        if not sentence.words:
+            return self.thread == Thread() and name != "why"
+        first, *rest = sentence.words
+        if first.is_ordinary or (self.thread.dags and "/" not in first.name):
+            return False
+        if not rest:
+            return not re.search(r"(?i)'s|…|\.\.\.", first.typed) or first.is_quoted
+        if sentence.has(CONJUNCTIONS) or sentence.is_listed_after(1):
+            return False
+        if name == "backfill":
+            return any(word.is_number for word in rest[:2])
+        if self.command.opens_form:  # a task may be called `start`, so the last word may be English
+            return not any(word.is_ordinary for word in rest[:-1]) and rest[-1].lower not in _NEVER_A_TASK
+        if name == "when" and len(rest) == 1 and rest[0].is_number:
+            return True
+        if len(rest) % 2 == 0 and all(word.lower in ("run", "task") for word in rest[::2]):
+            return not any(word.is_ordinary or day_in(word) for word in rest[1::2])
+        return len(rest) <= 2 and rest[0].is_run_id
+
+    async def _recognise(self, sentence: Sentence) -> tuple[Fleet, Recognised]:
+        fleet = await fleet_for(self.conversation.user, self.runtime.fleet, self.remedies)
+        aliases = self.runtime.settings.reports.aliases if self.command.name == "eta" else ()
+        subject = self.thread.dags[0] if len(self.thread.dags) == 1 else None
+        found = await recognise(fleet, sentence, subject, aliases)
+        if subject and any(each.name == subject.name for each in found.targets):
+            await self.remedies.require_reader(
+                self.conversation.user, fleet.named(subject.deployment or ""), subject.dag_id
+            )
+        # In the thread of a grouped alert, a DAG that is named has the alert's run.
+        members = {name: each for each in self.thread.dags for name in (each.name, each.dag_id)}
+        targets = [
+            each if each.run_id or each.task_id else members.get(each.name, each) for each in found.targets
+        ]
+        return fleet, replace(found, targets=targets)
+
+    async def _question(self, sentence: Sentence) -> list[Request]:
+        name = self.command.name
+        if name == "eta" and self.runtime.settings.reports.alias_for(self.text):
+            return self.as_typed
+        fleet, found = await self._recognise(sentence)
+        is_terse = not any(word.is_ordinary for word in sentence.words)
+        if name == "eta" and found.unused and is_terse and not (found.near or self.thread.dags):
+            return self.as_typed  # an asset's name may have spaces
+        targets = found.targets
+        counts = [word.name for word in sentence.words if name == "when" and word.name.isdecimal()]
+        tail = counts[-1:] if name == "when" else sentence.options
+        if name == "why":
+            targets = [(await self._at_its_time(fleet, each, sentence) or [each])[0] for each in targets]
+            if is_terse and found.unused and len(targets) == 1 and not self.thread.dags:
+                # As in `why my_dag RUN TASK`, whose answer lists the runs or tasks that there are.
+                rest = [word.name for word in sentence.words[found.end :]]
+                return [(self.command, " ".join(map(as_one_word, (targets[0].name, *rest, *tail))))]
+        if targets:
+            return [
+                (self.command, line) for line in dict.fromkeys(self._line(each, tail) for each in targets)
+            ]
+        if not (found.near or self.thread.dags):
+            if name == "audit":
+                return [(self.command, "")]
+            if name == "why" and self.thread.incident and not sentence.has(_ASKS_FOR_ALL):
+                return [(self.router.commands["incidents"], str(self.thread.incident))]
+            if name in ("why", "check") and (sentence.has(THE_WHOLE) or _ASKS_WHAT_IS_WRONG.match(self.text)):
+                return [(self.router.commands["status"], self._deployments_in(sentence))]
+        return await self._ask_which(found, tail)
+
+    async def _fix(self, sentence: Sentence) -> list[Request]:
+        name = self.command.name
+        usage = f"Write: {name} {self.command.example}"
+        if sentence.has(NEGATIONS):
+            raise UserError(f"I cannot tell what that rules out, so I changed nothing. {usage}")
+        fleet, found = await self._recognise(sentence)
+        tail, unused, targets = list(sentence.options), found.unused, found.targets
+        if name in _WITH_DATES:
+            dates = [word for word in sentence.words if word.lower in _DAYS or word in unused]
+            tail, unused = [*(word.name for word in dates), *tail], []
+            # The thread's task is not the work of a whole backfill.
+            named = {word.lower for word in sentence.words}
+            tail += [each.task_id for each in targets if each.task_id and each.task_id.lower() in named]
+        elif ACTIONS[name].acts_on == "run" and targets:
+            targets = [await self._one_run(fleet, each, sentence) for each in targets]
+            unused = [word for word in unused if not day_in(word)]
+        if not targets:
+            return await self._ask_which(found, tail)
+        left_out = say("I left out {}.", listing(code(word.name) for word in unused)) if unused else Text()
+        for line in dict.fromkeys(self._line(each, tail) for each in targets):
+            await self._offer(line, left_out)
+        return []
+
+    async def _at_its_time(self, fleet: Fleet, target: Target, sentence: Sentence) -> list[Target] | None:
+        if not target.deployment or sentence.run_id or any(word.is_run_id for word in sentence.words):
+            return None
+        deployment = fleet.named(target.deployment)
+        await self.remedies.require_reader(self.conversation.user, deployment, target.dag_id)
+        runs = await runs_meant(deployment, target.dag_id, sentence)
+        if runs is None or any(run.run_id == target.run_id for run in runs):
+            return None
+        task_id = None if target in self.thread.dags else target.task_id
+        return [replace(target, run_id=run.run_id, task_id=task_id) for run in runs]
+
+    async def _one_run(self, fleet: Fleet, target: Target, sentence: Sentence) -> Target:
+        runs = await self._at_its_time(fleet, target, sentence)
+        if runs is None or len(runs) == 1:
+            return runs[0] if runs else target
+        ids = listing((each.run_id or "" for each in runs), most=5)
+        then = f"several runs from then: {ids}" if runs else "no failed run from then"
+        raise UserError(f"{target.name} has {then}. Write: {self.command.name} {target.name} RUN_ID")
+
+    async def _with_reason(self) -> list[Request]:
+        """Names count only at the start: the reason may well mention another DAG."""
+        typed = words_of(self.text)
+        head = Sentence(tuple(_head_of(typed)))
+        first = typed[0] if typed else None
+        begins_with_name = first is not None and (first.may_be_name or "*" in first.typed)
+        is_list = head.has(CONJUNCTIONS) or (head.is_listed_after(1) and head.words[1].is_id)
+        if begins_with_name and not is_list and (len(head.words) < 2 or typed[0].is_id):
+            return self.as_typed
+        if not typed and self.thread == Thread():
+            return self.as_typed
+        if first and first.lower in NEGATIONS:
+            raise UserError(f"I changed nothing. Write: {self.command.name} {self.command.example}")
+        found = Recognised([], [])
+        # A mute is most needed while Airflow is down.
+        with suppress(*([UserError] if begins_with_name and not is_list else [])):
+            _, found = await self._recognise(head)
+        if begins_with_name and not is_list and (found.end < 2 or len(found.targets) > 1):
+            return self.as_typed
+        rest = typed[found.end :]
+        while rest and rest[0].lower in PADDING | COURTESIES and rest[0].lower != "a":
+            rest = rest[1:]
+        tail = re.sub(r"(?i)^for the next (?=\d)", "", " ".join(word.typed for word in rest))
+        tail_words = re.sub(r"(?i)^for the next ", "for 1 ", tail).split()
+        targets = found.targets
+        if not (targets or self.thread.dags) and self.command.name != "pause":
+            targets = [
+                Target(f"{self.thread.deployment}/{each}") for each in self.thread.others[:MOST_CHOICES]
+            ]
+        if not targets:
+            return await self._ask_which(found, tail_words)
+        for line in dict.fromkeys(self._line(each, tail_words) for each in targets):
+            await self._offer(line, self._length_of(tail_words))
+        return []
+
+    def _length_of(self, tail: Sequence[str]) -> Text:
+        if self.command.name != "mute":
+            return Text()
+        return say("The mute lasts {}.", length_and_reason(words(" ".join(tail)))[0])
+
+    async def _overview(self, sentence: Sentence) -> list[Request]:
+        name = self.command.name
+        if sentence.words and not any(word.is_ordinary for word in sentence.words):
+            return self.as_typed
+        given = [word for word in sentence.words if not word.is_ordinary and word.lower not in _ASKS_FOR_ALL]
+        if deployments := self._deployments_in(sentence):
+            given = [word for word in given if not self.runtime.fleet.find(word.name)]
+        if name == "status" and given:  # "status of my_dag"
+            return await replace(self, command=self.router.commands["why"])._question(sentence)
+        numbers = " ".join(word.name for word in given if word.name.lstrip("#").isdecimal())
+        own = self.thread.deployment if name == "status" else self.thread.incident
+        default = "" if own is None or sentence.has(_ASKS_FOR_ALL) else str(own)
+        return [(self.command, numbers or deployments or default)]
+
+    def _deployments_in(self, sentence: Sentence) -> str:
+        return " ".join(word.name for word in sentence.words if self.runtime.fleet.find(word.name))
+
+    async def _pool(self, sentence: Sentence) -> list[Request]:
+        given = [word for word in sentence.words if not word.is_ordinary and word.lower != "slots"]
+        if self.thread.pool is None or any(word.may_be_name for word in given):
+            return self.as_typed
+        pool = as_one_word(f"{self.thread.deployment}/{self.thread.pool}")
+        await self._offer(" ".join([pool, *(word.name for word in given)]), Text())
+        return []
+
+    def _line(self, target: Target, tail: Sequence[str]) -> str:
+        name, parts = self.command.name, [target.name]
+        if name == "why":
+            task_id = target.task_id and target.task_id.partition("[")[0]
+            parts += ["--run", target.run_id] if target.run_id else []
+            parts += ["--task", task_id] if task_id else []
+        elif name in ACTIONS and ACTIONS[name].acts_on == "run":
+            parts += filter(None, [target.run_id, None if name == "resume" else target.task_id])
+        return " ".join([*map(as_one_word, parts), *tail])
+
+    async def _offer(self, line: str, note: Text) -> None:
+        shown = self.runtime.masker.mask(line)
+        await self.conversation.reply(confirmation(self.command, f"{self.command.name} {shown}", note))
+
+    async def _ask_which(self, found: Recognised, tail: Sequence[str]) -> list[Request]:
+        user, name = self.conversation.user, self.command.name
+        known = self.thread.dags
+        if not (known or found.near or name in _WITH_REASON or self.command.opens_form):
+            known = await dags_in_trouble(self.runtime, MOST_CHOICES)
+        choices = [Target(each) for each in found.near if all(each != other.dag_id for other in known)]
+        for each in known[:MOST_CHOICES]:
+            home = self.runtime.fleet.named(each.deployment or "")
+            choices += [] if await self.remedies.hidden_from(user, home, [each.dag_id]) else [each]
+        buttons = tuple(
+            Button(each.name, RUN_COMMAND, f"{name} {self._line(each, tail)}"[:2000]) for each in choices
+        )
+        more = f"This thread is about {len(known)} DAGs. " if len(known) > MOST_CHOICES else ""
+        hint = say("{}Name one, as in `{} my_dag`. {}", more, name, self._length_of(tail))
+        question = say("Which DAG shall I {}?", name) if name in _WITH_REASON else say("Which DAG?")
+        await self.conversation.reply(
+            Message(question, (*([Buttons(buttons)] if buttons else ()), Note(hint)))
+        )
+        return []
+
+
+def _head_of(typed: list[Word]) -> list[Word]:
+    """The words before the length of time or the reason."""
+    head: list[Word] = []
+    for word in typed:
+        has_name = any(each.may_be_name for each in head)
+        continues = word.lower in CONJUNCTIONS or (head and head[-1].lower in CONJUNCTIONS)
+        if (
+            word.is_number
+            or word.lower in _BEFORE_A_REASON
+            or (word.is_ordinary and has_name and not continues)
+        ):
+            break
+        if word.lower in ("a", "an", "next") and any(each.lower == "for" for each in head):
+            break
+        if head and head[-1].lower in POINTERS and word.lower not in CONJUNCTIONS | PADDING:
+            break
+        head.append(word)
+    return head

@@ -1,0 +1,1 @@
+"""Time, errors, text, masking, logging and metrics, which every other package uses."""

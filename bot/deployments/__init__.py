@@ -1,0 +1,1 @@
+"""The Airflow deployments that the bot looks after, and finding a DAG in them."""

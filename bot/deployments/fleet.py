@@ -1,0 +1,88 @@
+"""The deployments that this bot looks after."""
+
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+from bot.advice.adviser import Adviser
+from bot.airflow.connection import Connection
+from bot.airflow.links import Links
+from bot.airflow.queries import Query, Reader
+from bot.core.errors import UserError
+from bot.core.masking import Masker
+from bot.core.metrics import diagnosis_seconds
+from bot.diagnosis.logs import Signature, condense
+from bot.evidence.evidence import Evidence, Result, RuleConfig
+from bot.evidence.fetch import examine
+from bot.runbooks import Library, RunbookContext
+from bot.settings.deployments import DeploymentSettings
+from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
+
+
+@dataclass(frozen=True)
+class Deployment:
+    name: str
+    settings: DeploymentSettings
+    reader: Reader
+    links: Links
+    knowledge: RuleConfig
+    one_of_several: bool = False
+
+    async def examine(
+        self, question: Callable[[Evidence], Result], known: Mapping[Query[object], object] | None = None
+    ) -> tuple[Result, Evidence]:
+        with diagnosis_seconds.labels(self.name).time():
+            return await examine(question, self.reader, self.knowledge, known)
+
+    def adviser(self, library: Library, command: str) -> Adviser:
+        context = RunbookContext(deployment=self.name, platform=self.settings.platform, command=command)
+        return Adviser(library, context, self.links, self.qualify)
+
+    def qualify(self, name: str) -> str:
+        """`prod/my_dag`, or the bare name where the only deployment has no name of its own."""
+        return f"{self.name}/{name}" if self.one_of_several or self.name != DEFAULT_DEPLOYMENT else name
+
+
+@dataclass(frozen=True)
+class Fleet:
+    deployments: tuple[Deployment, ...]
+
+    def find(self, name: str) -> Deployment | None:
+        return next((each for each in self.deployments if each.name.lower() == name.strip().lower()), None)
+
+    def named(self, name: str) -> Deployment:
+        if deployment := self.find(name):
+            return deployment
+        known = ", ".join(each.name for each in self.deployments)
+        raise UserError(f"There is no deployment called {name}. The configured ones are: {known}.")
+
+
+@asynccontextmanager
+async def connect(settings: Settings, masker: Masker) -> AsyncIterator[dict[str, Connection]]:
+    if not settings.deployments:
+        raise UserError(
+            "No Airflow is configured. Set AIRFLOW_API_URL, or add a deployment to dagmedic.toml."
+        )
+    async with AsyncExitStack() as stack:
+        yield {
+            name: await stack.enter_async_context(Connection(name, each, condense=condense, mask=masker.mask))
+            for name, each in settings.deployments.items()
+        }
+
+
+def fleet_of(
+    connections: Mapping[str, Connection], settings: Settings, signatures: Sequence[Signature]
+) -> Fleet:
+    return Fleet(
+        tuple(
+            Deployment(
+                name,
+                each,
+                connections[name].reader,
+                connections[name].links,
+                RuleConfig(signatures=signatures, limits=each.limits, settings=settings.diagnosis),
+                one_of_several=len(settings.deployments) > 1,
+            )
+            for name, each in settings.deployments.items()
+        )
+    )

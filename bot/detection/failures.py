@@ -1,0 +1,164 @@
+"""The queue of confirmed failures. Each enters once, whether a callback or a poll brings it."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter, ValidationError
+
+from bot.airflow.model import Run, TaskInstance
+from bot.detection.tables import failures
+from bot.incidents.alert import key_of
+from bot.incidents.tables import Row, occurrences
+from bot.runtime import Runtime
+from bot.store.database import Transaction, upsert
+
+TRIAGE_JOB = "triage"
+REREAD_JOB = "reread"
+FREED = "\n#"  # in the key of an occurrence that another has taken the place of
+_KEYS_PER_QUERY = 500
+
+stored_failure: TypeAdapter[TaskInstance | Run] = TypeAdapter(TaskInstance | Run)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A failed task, or a run that failed with no failed task."""
+
+    failed: TaskInstance | Run
+    happened_at: datetime
+    inherited: bool = False
+    stored_key: str | None = None
+
+    @property
+    def key(self) -> str:
+        return self.stored_key or failure_key(self.failed)
+
+    @property
+    def task(self) -> TaskInstance | None:
+        return self.failed if isinstance(self.failed, TaskInstance) else None
+
+    def began_after(self, earlier: datetime) -> bool:
+        """Tells a run that was deleted and made again, with the same id and tries, from a second report.
+
+        The end alone would not do: Airflow moves it when a task that was marked failed finally dies.
+        """
+        starts = [each for each in (self.failed.queued_at, self.failed.start) if each]
+        began = max(starts, default=self.failed.end)
+        return began is not None and min(began, self.happened_at) > earlier
+
+
+def reread_key(deployment: str, key: str) -> str:
+    return key_of(deployment, key)
+
+
+def task_key(dag_id: str, run_id: str, task_id: str, map_index: int, try_number: int) -> str:
+    return key_of("task", dag_id, run_id, task_id, map_index, try_number)
+
+
+def failure_key(failed: TaskInstance | Run) -> str:
+    if isinstance(failed, TaskInstance):
+        return task_key(failed.dag_id, failed.run_id, failed.task_id, failed.map_index, failed.try_number)
+    return key_of("run", failed.dag_id, failed.run_id, failed.end and failed.end.timestamp())
+
+
+async def known_failures(
+    transaction: Transaction, deployment: str, keys: Sequence[str]
+) -> dict[str, datetime]:
+    """When each of those that are stored happened."""
+    known: dict[str, datetime] = {}
+    for start in range(0, len(keys), _KEYS_PER_QUERY):
+        some = keys[start : start + _KEYS_PER_QUERY]
+        for table in (failures, occurrences):
+            query = sa.select(table.c.key, table.c.happened_at).filter_by(deployment=deployment)
+            for key, when in await transaction.execute(query.where(table.c.key.in_(some))):
+                known[key] = when
+    return known
+
+
+async def free_keys(transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
+    """Keeps these occurrences, and lets others be filed under their keys."""
+    freed = occurrences.c.key + FREED + sa.cast(occurrences.c.id, sa.Text)
+    stored = occurrences.update().filter_by(deployment=deployment).where(occurrences.c.key.in_(keys))
+    await transaction.execute(stored.values(key=freed))
+
+
+async def dequeue(transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
+    await transaction.execute(
+        failures.delete().filter_by(deployment=deployment).where(failures.c.key.in_(keys))
+    )
+
+
+async def last_failure_of_runs(
+    transaction: Transaction, deployment: str, runs: Collection[Run]
+) -> dict[tuple[str, str], datetime]:
+    """When each of these runs last had a failure that is already known."""
+    if not runs:
+        return {}
+    since = min(run.start or run.run_after for run in runs)
+    latest: dict[tuple[str, str], datetime] = {}
+    for table, is_failure in ((failures, sa.true()), (occurrences, occurrences.c.kind == "failure")):
+        rows = await transaction.execute(
+            sa.select(table.c.dag_id, table.c.run_id, sa.func.max(table.c.happened_at))
+            .where(table.c.deployment == deployment, table.c.happened_at >= since, is_failure)
+            .group_by(table.c.dag_id, table.c.run_id)
+        )
+        for dag_id, run_id, when in rows:
+            latest[dag_id, run_id] = max(when, latest.get((dag_id, run_id), when))
+    return latest
+
+
+async def notice(
+    runtime: Runtime, transaction: Transaction, deployment: str, found: Sequence[Failure]
+) -> None:
+    """Needs the deployment's lock."""
+    known = await known_failures(transaction, deployment, [failure.key for failure in found])
+    again = {each.key for each in found if each.key in known and each.began_after(known[each.key])}
+    for key in sorted(again):
+        await free_keys(transaction, deployment, [key])
+        await dequeue(transaction, deployment, [key])
+        await runtime.jobs.cancel(transaction, REREAD_JOB, reread_key(deployment, key))
+    rows = [
+        {
+            "deployment": deployment,
+            "key": failure.key,
+            "dag_id": failure.failed.dag_id,
+            "run_id": failure.failed.run_id,
+            "failed": stored_failure.dump_python(failure.failed, mode="json"),
+            "happened_at": failure.happened_at,
+            "inherited": failure.inherited,
+        }
+        for failure in sorted(
+            found, key=lambda failure: failure.key
+        )  # one order, so replicas cannot deadlock
+        if failure.key not in known or failure.key in again
+    ]
+    if rows:
+        await transaction.execute(upsert(transaction, failures).on_conflict_do_nothing(), rows)
+        await runtime.jobs.schedule(transaction, TRIAGE_JOB, deployment)
+
+
+async def waiting(transaction: Transaction, deployment: str, most: int) -> list[Failure]:
+    """The next to triage. What was wrong before the first start comes only once no news is left."""
+    column = failures.c
+    queue = failures.select().filter_by(deployment=deployment).order_by(column.inherited)
+    rows = (await transaction.execute(queue.order_by(column.happened_at, column.key).limit(most + 1))).all()
+    if len(rows) > most:
+        # A storm. What shares its DAG and its task's name with the fewest goes first, and then the newest.
+        crowd = sa.func.count().over(partition_by=column.dag_id) + sa.func.count().over(
+            partition_by=column.failed["task_id"].as_string()
+        )
+        unusual = queue.order_by(crowd, column.happened_at.desc(), column.key).limit(most)
+        rows = (await transaction.execute(unusual)).all()
+    return [_from_row(row) for row in rows if row.inherited == rows[0].inherited]
+
+
+def _from_row(row: Row) -> Failure:
+    try:
+        failed = stored_failure.validate_python(row.failed)
+    except ValidationError:  # the other columns still say which run failed
+        failed = Run(
+            dag_id=row.dag_id, run_id=row.run_id, state="failed", run_type="manual", run_after=row.happened_at
+        )
+    return Failure(failed, row.happened_at, row.inherited, row.key)

@@ -1,0 +1,191 @@
+"""Asks Airflow whether a DAG's failures have been rerun, or followed by a run that worked."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import partial
+
+import sqlalchemy as sa
+
+from bot.airflow.model import Page, Run, TaskInstance
+from bot.airflow.queries import GetRun, ListRuns, ListTaskInstances, Unreadable
+from bot.deployments.fleet import Deployment
+from bot.detection.reading import read_or_retry
+from bot.detection.rechecks import RECHECK_JOB, recheck_wait
+from bot.diagnosis.history import is_finished, is_suspiciously_instant
+from bot.fixes import own_failures
+from bot.incidents.lifecycle import Ending, Ledger
+from bot.incidents.tables import Row, occurrences
+from bot.runtime import Runtime
+from bot.store.database import Transaction
+from bot.store.jobs import Job
+
+RECENT_RUNS = 25
+MOST_TASKS = 20_000
+MOST_TASKS_ASKED = 25  # in one round
+NEXT_ROUND = timedelta(seconds=5)
+
+_DONE = ("success", "skipped", "removed")
+_COLUMNS = ("id", "kind", "state", "run_id", "task_id", "map_index", "try_number", "happened_at", "filed_at")
+
+Work = tuple[str | None, str | None]  # a run, and one of its tasks or all of them
+
+
+class Recovery:
+    def __init__(self, runtime: Runtime, ledger: Ledger) -> None:
+        self._runtime = runtime
+        self._ledger = ledger
+        for each in runtime.fleet.deployments:
+            runtime.jobs.register(f"{RECHECK_JOB}:{each.name}", partial(self._recheck, each), at_once=2)
+
+    async def _recheck(self, deployment: Deployment, job: Job) -> datetime | None:
+        runtime, dag_id = self._runtime, job.key
+        query = (
+            sa.select(*(occurrences.c[name] for name in _COLUMNS))
+            .filter_by(deployment=deployment.name, dag_id=dag_id)
+            .where(occurrences.c.kind.in_(("failure", "empty")), occurrences.c.state.in_(("open", "owed")))
+        )
+        async with runtime.database.transaction() as transaction:
+            pending = (await transaction.execute(query.order_by(occurrences.c.id.desc()))).all()
+            if not pending:
+                return None
+            marked = await _marked_as_success(transaction, deployment.name, dag_id)
+        endings, has_more = await _Check(deployment, dag_id, marked).endings(pending)
+        async with runtime.database.transaction() as transaction:
+            for ending, ids in endings.items():
+                await self._ledger.end(transaction, deployment.name, occurrences.c.id.in_(ids), ending)
+        if has_more and endings.keys() & {"rerun", "marked-success", "deleted"}:
+            return runtime.clock() + NEXT_ROUND
+        return runtime.clock() + recheck_wait(runtime, runtime.clock() - pending[0].filed_at)
+
+
+async def _marked_as_success(transaction: Transaction, deployment: str, dag_id: str) -> set[Work]:
+    query = sa.select(occurrences.c.run_id, occurrences.c.task_id).distinct()
+    seen = await transaction.execute(
+        query.filter_by(deployment=deployment, dag_id=dag_id, ending="marked-success")
+    )
+    ours = [mark.fix for mark in await own_failures.marks_in(transaction, deployment, [dag_id])]
+    return {(each.run_id, each.task_id) for each in (*seen, *(f for f in ours if f.remedy == "mark-success"))}
+
+
+def _has_run_again(failure: Row, now: TaskInstance | Run | None) -> bool:
+    """Setting a state by hand starts no try. A run that was deleted and made again counts tries anew."""
+    if now is None or failure.kind != "failure" or now.state != "success":
+        return True
+    if isinstance(now, TaskInstance) and now.try_number > (failure.try_number or 0):
+        return True
+    return bool(now.start and now.end and failure.happened_at < now.start <= now.end)
+
+
+@dataclass(frozen=True)
+class _Check:
+    deployment: Deployment
+    dag_id: str
+    marked: set[Work]  # green, but never done
+
+    async def endings(self, pending: Sequence[Row]) -> tuple[dict[Ending, list[int]], bool]:
+        """The occurrences to end in each way, and whether some were left for another round."""
+        page = await read_or_retry(self.deployment, ListRuns(dag_id=self.dag_id, limit=RECENT_RUNS))
+        runs = page.items if page else ()
+        by_task = await self._no_longer_failed(pending, runs)
+        found: dict[Ending, list[int]] = defaultdict(list)
+        for (run_id, task_id), rows in list(by_task.items())[:MOST_TASKS_ASKED]:
+            for ending, ended in (await self._reruns(run_id, task_id, rows)).items():
+                found[ending] += ended
+                if ending == "marked-success":
+                    self.marked.add((run_id, task_id))
+        gone = {each for ids in found.values() for each in ids}
+        still_open = [row for row in pending if row.state == "open" and row.id not in gone]
+        if later := await self._followed_by_success(still_open, runs):
+            found["later-run"] = later
+        return found, len(by_task) > MOST_TASKS_ASKED
+
+    async def _no_longer_failed(
+        self, pending: Sequence[Row], runs: Sequence[Run]
+    ) -> dict[tuple[str, str | None], list[Row]]:
+        """One list shows what is as it was, so that only the rest costs a request each."""
+        unchanged: set[tuple[str, str | None, int]] = {
+            (r.run_id, None, -1) for r in runs if r.state == "failed"
+        }
+        if times := [row.happened_at for row in pending if row.task_id]:
+            since = min(times) - timedelta(seconds=1)
+            failed = await self._tasks(states=("failed",), ended_since=since)
+            unchanged |= {
+                (each.run_id, each.task_id, each.map_index) for each in (failed.items if failed else ())
+            }
+        by_task = defaultdict(list)
+        for row in pending:
+            if (row.run_id, row.task_id, row.map_index) not in unchanged:
+                by_task[row.run_id, row.task_id].append(row)
+        return by_task
+
+    async def _reruns(self, run_id: str, task_id: str | None, rows: Sequence[Row]) -> dict[Ending, list[int]]:
+        run = await self.deployment.reader.read(GetRun(self.dag_id, run_id))
+        if isinstance(run, Unreadable):
+            return {"deleted": [row.id for row in rows]} if run.reason == "missing" else {}
+        if task_id is None and run.state != "success":
+            return {}
+        tasks = await self._tasks(run_id=run_id, task_id=task_id, limit=MOST_TASKS if task_id else 1)
+        if tasks is None or (task_id is None and not tasks.total):
+            return {}
+        by_index = {each.map_index: each for each in tasks.items}
+        # A run that is timed out or marked failed skips its tasks too, and a cleared map may shrink.
+        done = _DONE if run.state == "success" else ("success",)
+        absent = "removed" if not tasks.truncated else "unknown"
+        found: dict[Ending, list[int]] = defaultdict(list)
+        for row in rows:
+            now = by_index.get(row.map_index) if task_id else run
+            if (now.state if now else absent) in done:
+                found["rerun" if _has_run_again(row, now) else "marked-success"].append(row.id)
+        return found
+
+    async def _followed_by_success(self, still_open: Sequence[Row], runs: Sequence[Run]) -> list[int]:
+        """Judged by the latest finished run alone: a green one between two red ones is no recovery."""
+        latest = next((run for run in runs if is_finished(run) and run.end), None)
+        if latest is None:
+            return []
+        not_earlier = {run.run_id for run in runs if run.run_after >= latest.run_after}
+        by_task = defaultdict(list)
+        for row in still_open:
+            if row.run_id not in not_earlier and row.happened_at < latest.end:
+                by_task[row.task_id].append(row.id)
+        tasks = list(by_task)[:MOST_TASKS_ASKED]
+        return [each for task_id in tasks if await self._worked(latest, task_id) for each in by_task[task_id]]
+
+    async def _worked(self, run: Run, task_id: str | None) -> bool:
+        """A green run can hide a failed task, and a red one can hold the task that is mended."""
+        if any(
+            run_id == run.run_id and (task_id is None or each in (None, task_id))
+            for run_id, each in self.marked
+        ):
+            return False
+        if task_id is None:
+            tasks = await self._tasks(run_id=run.run_id, limit=1) if is_suspiciously_instant(run) else None
+            return run.state == "success" and (tasks is None or tasks.total > 0)
+        page = await self._tasks(run_id=run.run_id, task_id=task_id)
+        if page is None:
+            return False
+        states = {each.state for each in page.items}
+        if run.state == "success" and not states:  # the task has been removed, unless the run is empty
+            return await self._worked(run, None)
+        return "success" in states and states <= set(_DONE)
+
+    async def _tasks(
+        self,
+        *,
+        run_id: str | None = None,
+        task_id: str | None = None,
+        states: tuple[str, ...] = (),
+        ended_since: datetime | None = None,
+        limit: int = MOST_TASKS,
+    ) -> Page[TaskInstance] | None:
+        query = ListTaskInstances(
+            dag_id=self.dag_id,
+            run_id=run_id,
+            task_id=task_id,
+            states=states,
+            ended_since=ended_since,
+            limit=limit,
+        )
+        return await read_or_retry(self.deployment, query)

@@ -1,0 +1,1 @@
+"""Reads a DAG's file and its import errors. The file is never executed."""

@@ -1,0 +1,117 @@
+"""Compares the DAGs, tags, owners, tasks and assets that the settings name with those that Airflow has."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterator, Sequence
+
+from bot.airflow.model import Dag
+from bot.airflow.queries import GetDag, ListDags, ListTasks, Unreadable
+from bot.core.errors import UserError
+from bot.deployments.fleet import Deployment, Fleet
+from bot.questions.reports import sources_of
+from bot.runbooks import Library
+from bot.settings.fields import matches_any
+from bot.settings.model import Settings
+from bot.settings.review import Doubt, no_such, rules_of, unmatched
+
+MOST_DAGS = 50_000
+MOST_TASK_LISTS = 20  # for one rule
+
+Listed = list[tuple[Deployment, Dag]]
+
+
+async def review_names(settings: Settings, fleet: Fleet, library: Library) -> list[Doubt]:
+    alerts = settings.alerts
+    lists = {
+        "alerts.critical_dags": alerts.critical_dags,
+        "alerts.latest_run_is_enough": alerts.latest_run_is_enough,
+    }
+    lists |= {f"{note.text.file}, dags": note.dags for note in library.notes}
+    doubts = [doubt async for doubt in _aliases(settings, fleet)]
+    if not (any(lists.values()) or any(rules_of(settings))):
+        return doubts
+    answers = await asyncio.gather(*map(_dags_of, fleet.deployments))
+    whole = {
+        each.name: dags for each, dags in zip(fleet.deployments, answers, strict=True) if dags is not None
+    }
+    if unread := [name for name in settings.deployments if name not in whole]:
+        message = f"those for {', '.join(unread)} were not checked, because its DAGs could not all be listed."
+        doubts.append(Doubt("Names in the settings", message, is_fault=False))
+    else:
+        ids = {dag.dag_id for dags in whole.values() for _, dag in dags}
+        doubts += [doubt for key, patterns in lists.items() for doubt in unmatched(key, patterns, "DAG", ids)]
+    for key, rule in rules_of(settings):
+        deployments = settings.deployments_among(getattr(rule, "deployments", ()))
+        if deployments and all(name in whole for name in deployments):
+            listed = [each for name in deployments for each in whole[name]]
+            doubts += _rule(key, rule, [dag for _, dag in listed])
+            doubts += await _tasks(key, rule, listed)
+    return doubts
+
+
+async def _dags_of(deployment: Deployment) -> Listed | None:
+    """None unless the list is whole: a name that is missing from a part proves nothing."""
+    try:
+        page = await deployment.reader.read(ListDags(limit=MOST_DAGS))
+    except UserError:
+        return None
+    if isinstance(page, Unreadable) or page.truncated:
+        return None
+    return [(deployment, dag) for dag in page.items]
+
+
+def _rule(key: str, rule: object, dags: Sequence[Dag]) -> Iterator[Doubt]:
+    ids = {dag.dag_id for dag in dags}
+    if (dag_id := getattr(rule, "dag", None)) and dag_id not in ids:
+        yield Doubt(f"{key}.dag", no_such("DAG", dag_id, ids))
+    elif dag_id and all(dag.is_stale for dag in dags if dag.dag_id == dag_id):
+        yield Doubt(f"{key}.dag", f"no file defines {dag_id!r} any more, so it cannot meet its deadline.")
+    doubts = [
+        doubt
+        for name, noun, known in (
+            ("dags", "DAG", ids),
+            ("tags", "tag", {tag for dag in dags for tag in dag.tags}),
+            ("owners", "owner", {owner for dag in dags for owner in dag.owners}),
+        )
+        for doubt in unmatched(f"{key}.{name}", getattr(rule, name, ()), noun, known)
+    ]
+    yield from doubts
+    if dags and not doubts and not any(_covers(rule, dag) for dag in dags):
+        yield Doubt(key, "every key of a rule must match, and no DAG matches them all.")
+
+
+def _covers(rule: object, dag: Dag) -> bool:
+    return all(
+        not getattr(rule, name, ()) or any(matches_any(value, getattr(rule, name)) for value in values)
+        for name, values in (("dags", (dag.dag_id,)), ("tags", dag.tags), ("owners", dag.owners))
+    )
+
+
+async def _tasks(key: str, rule: object, listed: Listed) -> list[Doubt]:
+    patterns = getattr(rule, "tasks", ("*",))
+    covered = [(each, dag) for each, dag in listed if _covers(rule, dag) and not dag.is_stale]
+    if patterns == ("*",) or not covered:
+        return []
+    if len(covered) <= MOST_TASK_LISTS:
+        reads = (each.reader.read(ListTasks(dag.dag_id)) for each, dag in covered)
+        lists = [
+            each for each in await asyncio.gather(*reads, return_exceptions=True) if isinstance(each, tuple)
+        ]
+        if len(lists) == len(covered):
+            return list(
+                unmatched(f"{key}.tasks", patterns, "task", {t.task_id for each in lists for t in each})
+            )
+    return [Doubt(f"{key}.tasks", "not checked against the tasks of its DAGs.", is_fault=False)]
+
+
+async def _aliases(settings: Settings, fleet: Fleet) -> AsyncIterator[Doubt]:
+    for alias in settings.reports.aliases:
+        key = f"reports.aliases.{alias}"
+        try:
+            _, sources = await sources_of(fleet, settings.reports, alias)
+            for source in sources:
+                if source.dag_id and not source.asset:
+                    answer = await source.deployment.reader.read(GetDag(source.dag_id))
+                    if isinstance(answer, Unreadable) and answer.reason == "missing":
+                        yield Doubt(key, no_such("DAG or asset", source.dag_id, ()))
+        except UserError as error:
+            yield Doubt(key, str(error))

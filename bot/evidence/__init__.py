@@ -1,0 +1,1 @@
+"""Queries, their answers and recordings of them. Each source of evidence plugs in here."""

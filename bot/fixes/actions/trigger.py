@@ -1,0 +1,174 @@
+"""Start a run: now, or for a date, with the data interval that the scheduler would have given it."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from bot.airflow.changes import Trigger
+from bot.airflow.model import Dag, DagDetails, NextRun, Run
+from bot.airflow.queries import GetDetails, ListRuns, ListTasks
+from bot.airflow.writer import Writer
+from bot.core.text import Text, say
+from bot.diagnosis.findings import Fix
+from bot.diagnosis.naming import dated_in
+from bot.diagnosis.timetable import runs_between, with_task_dates
+from bot.fixes import risks, runs
+from bot.fixes.action import FixAction, Plan, Verdict
+from bot.fixes.context import FixContext, NotApplicableError
+from bot.fixes.model import Step
+from bot.parsing.dates import parse_span
+
+
+class TriggerRun(FixAction):
+    id = "trigger"
+    label = "Trigger run"
+    verb = "trigger {}"
+    did = "triggered {}"
+    example = "my_dag [2026-03-01]"
+    purpose = "start a run, now or for a date"
+    right = "trigger"
+    acts_on = "dag"
+
+    async def aim(self, site: FixContext, fix: Fix) -> Fix:
+        if fix.run_id and "logical_date" in fix.arguments:
+            return fix  # it is being previewed again
+        dag, details = await parsed_dag(site, fix)
+        if not (date := fix.arguments.get("logical_date")):
+            now = site.now.replace(microsecond=0)
+            return replace(dated_run(dag.dag_id, NextRun(logical_date=now)), run_id=f"{run_id_for(now)}_now")
+        first, last = parse_span(date, details.timezone)
+        _refuse_empty_run(last if details.start_date and first < details.start_date else first, details)
+        scheduled = (
+            runs_between(dag, details, first, last) if dag.schedule.kind in ("cron", "interval") else None
+        )
+        if scheduled is None or (not scheduled and first == last):
+            return dated_run(dag.dag_id, NextRun(logical_date=first))
+        if len(scheduled) != 1:
+            raise NotApplicableError(
+                f"{site.name(fix.dag_id)} has {len(scheduled)} scheduled runs for {date}. "
+                f"Give the time too, as in {first:%Y-%m-%d}T06:00, or use backfill for several."
+            )
+        if scheduled[0].run_after and scheduled[0].run_after > site.now:
+            raise NotApplicableError(
+                f"That run is not due until {say('{}', scheduled[0].run_after)}. "
+                "Started now, it would see only part of its data, and take the scheduled run's place."
+            )
+        return dated_run(dag.dag_id, scheduled[0])
+
+    async def plan(self, site: FixContext, fix: Fix) -> Plan:
+        _, details = await parsed_dag(site, fix)
+        date, interval = _date(fix), _interval(fix)
+        _refuse_empty_run(date, details)
+        if date > site.now:
+            raise NotApplicableError("That date is in the future, so the run would only wait.")
+        if interval:
+            await require_data_intervals(site)
+        if existing := await run_dated(site, fix.dag_id, date):
+            raise NotApplicableError(
+                f"{site.name(fix.dag_id)} already has a run for that date: "
+                f"{existing.run_id} ({existing.state}). Use retry or clear-run."
+            )
+        covers = say("Airflow works out its data interval from that date.")
+        if interval:
+            covers = say(
+                "Its data interval is {} to {}, as if it had been scheduled.",
+                *(dated_in(each, details) for each in interval),
+            )
+        return Plan(
+            what=say("a run of {}", site.name(fix.dag_id)),
+            changes=(
+                say(
+                    "A new run starts, with the logical date {} and default parameters.",
+                    dated_in(date, details),
+                ),
+                covers,
+            ),
+            basis={},
+        )
+
+    async def risks(self, site: FixContext, fix: Fix) -> list[Text]:
+        date, interval = _date(fix), _interval(fix)
+        due = interval[1] if interval else date
+        new = Run(dag_id=fix.dag_id or "", run_id="", state="queued", run_type="manual", run_after=due)
+        beside = say("Another run is active. This one works beside it, or waits if the DAG allows no more.")
+        return [
+            *await risks.will_not_start(site, fix),
+            *([beside] if await runs.latest_runs(site, fix, "queued", "running") else ()),
+            *await risks.out_of_order(site, new),
+        ]
+
+    async def send(self, writer: Writer, step: Step) -> None:
+        fix = step.fix
+        await writer.trigger(Trigger(fix.dag_id or "", fix.run_id or "", _date(fix), _interval(fix)))
+
+    async def has_landed(self, site: FixContext, step: Step) -> bool:
+        return await _made_by(site, step) is not None
+
+    async def verify(self, site: FixContext, step: Step) -> Verdict:
+        run = await _made_by(site, step)
+        if run is None:
+            return Verdict("failed", say("Airflow accepted, but has no such run."))
+        return replace(await runs.follow_run(site, replace(step.fix, run_id=run.run_id)), run_id=run.run_id)
+
+
+def run_id_for(date: datetime) -> str:
+    """The id follows from the date, so Airflow itself would refuse a second run."""
+    return f"dagmedic__{date.astimezone(UTC).isoformat()}"
+
+
+def dated_run(dag_id: str, run: NextRun) -> Fix:
+    assert run.logical_date
+    date = {"logical_date": run.logical_date.astimezone(UTC).isoformat()}
+    fix = Fix(remedy="trigger", dag_id=dag_id, run_id=run_id_for(run.logical_date), arguments=date)
+    if not (run.interval_start and run.interval_end):
+        return fix
+    interval = {"from": run.interval_start.isoformat(), "to": run.interval_end.isoformat()}
+    return replace(fix, arguments=fix.arguments | interval)
+
+
+async def parsed_dag(site: FixContext, fix: Fix) -> tuple[Dag, DagDetails]:
+    dag = await site.dag(fix)
+    if dag.is_stale or dag.has_import_errors:
+        raise NotApplicableError(
+            f"The file of {site.name(dag.dag_id)} does not parse now, so no run can start."
+        )
+    details = await site.read(GetDetails(dag.dag_id), f"the details of {site.name(dag.dag_id)}")
+    return dag, with_task_dates(details, await site.glance(ListTasks(dag.dag_id)) or ())
+
+
+async def require_data_intervals(site: FixContext) -> None:
+    if not (await site.capabilities()).trigger_data_interval:
+        raise NotApplicableError("Before 2.9, Airflow cannot give a new run its data interval.")
+
+
+async def run_dated(site: FixContext, dag_id: str | None, date: datetime) -> Run | None:
+    query = ListRuns(dag_id=dag_id, logical_from=date, logical_to=date, limit=1)
+    return next(iter((await site.read(query, f"the runs of {site.name(dag_id)}")).items), None)
+
+
+async def _made_by(site: FixContext, step: Step) -> Run | None:
+    """A backfill may hand this step to Airflow's backfill API, which names the run itself."""
+    run = await run_dated(site, step.fix.dag_id, _date(step.fix))
+    is_ours = run and (
+        run.run_type == "backfill" if "batch" in step.before else run.run_id == step.fix.run_id
+    )
+    return run if is_ours else None
+
+
+def _refuse_empty_run(date: datetime, details: DagDetails) -> None:
+    if details.start_date and date < details.start_date:
+        limit = say("before the DAG's start_date, {}", dated_in(details.start_date, details))
+    elif details.end_date and date > details.end_date:
+        limit = say("after the DAG's end_date, {}", dated_in(details.end_date, details))
+    else:
+        return
+    raise NotApplicableError(f"That date is {limit}. The run would turn green without running a task.")
+
+
+def _date(fix: Fix) -> datetime:
+    return datetime.fromisoformat(fix.arguments["logical_date"])
+
+
+def _interval(fix: Fix) -> tuple[datetime, datetime] | None:
+    if "from" not in fix.arguments:
+        return None
+    return datetime.fromisoformat(fix.arguments["from"]), datetime.fromisoformat(fix.arguments["to"])

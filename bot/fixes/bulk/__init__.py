@@ -1,0 +1,1 @@
+"""Retries all the runs of a grouped incident."""

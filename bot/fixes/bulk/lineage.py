@@ -1,0 +1,36 @@
+"""Which of several DAGs feed which, as far as Airflow shows it: through assets and sensors."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from bot.airflow.model import Task
+from bot.airflow.queries import ListAssets
+from bot.diagnosis.graph import with_downstream
+from bot.fixes.context import FixContext
+from bot.fixes.model import Step
+from bot.fixes.runs import RED
+
+
+def dag_key(step: Step) -> str:
+    return f"{step.deployment}/{step.fix.dag_id}"
+
+
+async def upstream_among(sites: Mapping[str, FixContext], steps: Sequence[Step]) -> dict[str, list[str]]:
+    """For each step's DAG, all the others that it depends on. So an upstream DAG has the shorter list."""
+    parents: dict[str, set[str]] = defaultdict(set)
+    for name, site in sites.items():
+        assets = await site.glance(ListAssets())
+        for asset in assets.items if assets else ():
+            for consumer in asset.consumers:
+                parents[f"{name}/{consumer}"] |= {f"{name}/{producer}" for producer, _ in asset.producers}
+    dags = {dag_key(step): step for step in steps}
+    for key, step in dags.items():
+        site = sites[step.deployment]
+        sensors = [task for task in await site.tasks(await site.run(step.fix), *RED) if task.external_dag_id]
+        parents[key] |= {f"{step.deployment}/{task.external_dag_id}" for task in sensors}
+    reversed_graph = {key: Task(task_id=key, downstream=tuple(above)) for key, above in parents.items()}
+    ancestors = {key: with_downstream(reversed_graph, {key}) & dags.keys() for key in dags}
+    # DAGs in a cycle would wait for each other for ever.
+    return {
+        key: sorted(each for each in found if key not in ancestors[each]) for key, found in ancestors.items()
+    }

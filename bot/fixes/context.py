@@ -1,0 +1,151 @@
+"""One Airflow, as a fix sees it."""
+
+import asyncio
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import cast
+
+from bot.airflow.changes import Clear, Right, WriteRefusedError
+from bot.airflow.model import Capabilities, Dag, Run, TaskInstance
+from bot.airflow.queries import (
+    AirflowUnreachableError,
+    Answer,
+    GetDag,
+    GetRun,
+    GetServer,
+    ListTaskInstances,
+    Query,
+    Unreadable,
+)
+from bot.airflow.versions import Release
+from bot.airflow.writer import Writer
+from bot.core.errors import UserError
+from bot.core.text import Text, code
+from bot.deployments.fleet import Deployment
+from bot.diagnosis.findings import Finding, Fix
+from bot.diagnosis.rules.failed_task import explain_failure
+from bot.evidence.evidence import Evidence, Result
+from bot.runtime import Runtime
+from bot.settings.fixes import FixSettings
+
+MOST_TASKS = 5000
+LOG_PATIENCE_SECONDS = 15
+
+
+class NotApplicableError(UserError):
+    """The fix makes no sense as things stand, and waiting will not change that."""
+
+
+@dataclass(frozen=True)
+class FixContext:
+    """It remembers what it has read, so take a new one for each look at Airflow."""
+
+    deployment: Deployment
+    writer: Writer
+    settings: FixSettings
+    _answers: dict[Query[object], object] = field(default_factory=dict)
+    _dry_runs: dict[Clear, tuple[TaskInstance, ...]] = field(default_factory=dict)
+
+    @property
+    def now(self) -> datetime:
+        return self.deployment.reader.now()
+
+    def name(self, name: str | None) -> Text:
+        return code(self.deployment.qualify(name or ""))
+
+    async def glance(self, query: Query[Answer]) -> Answer | None:
+        """The answer, or None when the fix can do without one that cannot be had."""
+        answer = await self._answer(query)
+        return None if isinstance(answer, Unreadable) else answer
+
+    async def find(self, query: Query[Answer], what: str) -> Answer | None:
+        """The answer, or None when Airflow says that there is no such thing."""
+        answer = await self._answer(query)
+        if not isinstance(answer, Unreadable):
+            return answer
+        if answer.reason == "missing":
+            return None
+        error = AirflowUnreachableError if answer.reason in ("failed", "skipped") else NotApplicableError
+        raise error(f"I could not read {what}: {answer.detail}.")
+
+    async def read(self, query: Query[Answer], what: str) -> Answer:
+        answer = await self.find(query, what)
+        if answer is None:
+            raise NotApplicableError(f"Airflow does not have {what}.")
+        return answer
+
+    async def release(self) -> Release:
+        release = Release.parse((await self.read(GetServer(), "a version")).version)
+        assert release
+        return release
+
+    async def capabilities(self) -> Capabilities:
+        return (await self.read(GetServer(), "a version")).capabilities
+
+    async def known_states(self, states: Iterable[str]) -> tuple[str, ...]:
+        """Airflow refuses a filter that names a task state from a later release."""
+        has_all = (await self.release()).since(3, 3)
+        return tuple(state for state in states if has_all or state != "awaiting_input")
+
+    async def require_login_right(self, right: Right, dag_id: str | None) -> None:
+        if (await self.writer.rights(dag_id))[right] == "denied":
+            raise NotApplicableError(
+                "My Airflow login may not make that change. `dagmedic doctor` lists the permission it lacks."
+            )
+
+    async def dag(self, fix: Fix) -> Dag:
+        return await self.read(GetDag(fix.dag_id or ""), f"the DAG {self.name(fix.dag_id)}")
+
+    async def run(self, fix: Fix) -> Run:
+        query = GetRun(fix.dag_id or "", fix.run_id or "")
+        return await self.read(query, f"the run {fix.run_id} of {self.name(fix.dag_id)}")
+
+    async def tasks(self, run: Run, *states: str, task_id: str | None = None) -> list[TaskInstance]:
+        states = await self.known_states(states)
+        query = ListTaskInstances(
+            dag_id=run.dag_id, run_id=run.run_id, task_id=task_id, states=states, limit=MOST_TASKS
+        )
+        page = await self.read(query, f"the tasks of {run.run_id}")
+        if page.truncated:
+            raise NotApplicableError(
+                f"The run has {page.total:,} such tasks, and I handle at most {MOST_TASKS:,}. "
+                "Use Airflow's page."
+            )
+        return sorted(page.items, key=lambda task: (task.task_id, task.map_index))
+
+    async def preview_clear(self, clear: Clear) -> list[TaskInstance]:
+        if clear not in self._dry_runs:
+            try:
+                self._dry_runs[clear] = await self.writer.preview_clear(clear)
+            except WriteRefusedError as refusal:
+                error = AirflowUnreachableError if refusal.reason == "unreachable" else NotApplicableError
+                raise error(str(refusal)) from refusal
+        return list(self._dry_runs[clear])
+
+    async def cause_of(self, failed: TaskInstance) -> Finding | None:
+        return await self.diagnose(lambda evidence: explain_failure(evidence, failed))
+
+    async def diagnose(self, question: Callable[[Evidence], Result]) -> Result | None:
+        """None when the logs take too long."""
+        try:
+            async with asyncio.timeout(LOG_PATIENCE_SECONDS):
+                answer, _ = await self.deployment.examine(question)
+        except TimeoutError:
+            return None
+        return answer
+
+    async def _answer(self, query: Query[Answer]) -> Answer | Unreadable:
+        if query not in self._answers:
+            self._answers[query] = await self.deployment.reader.read(query)
+        return cast(Answer | Unreadable, self._answers[query])
+
+
+@dataclass(frozen=True)
+class FixContexts:
+    runtime: Runtime
+    writers: Mapping[str, Writer]
+
+    def look_at(self, deployment: str) -> FixContext:
+        found = self.runtime.fleet.named(deployment)
+        return FixContext(found, self.writers[found.name], self.runtime.settings.fixes)

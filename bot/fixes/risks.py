@@ -1,0 +1,96 @@
+"""What can go wrong, said only where it applies."""
+
+import re
+from collections.abc import Sequence
+
+from bot.airflow.model import Run, TaskInstance
+from bot.airflow.queries import ListRuns, ListTasks
+from bot.core.text import Text, counted, say
+from bot.diagnosis.findings import Fix
+from bot.fixes.context import FixContext
+from bot.fixes.runs import task_name, task_names
+
+# Operators that start work elsewhere, which outlives the task that watches it.
+_REMOTE = re.compile(
+    "Airbyte|Athena|AzureContainer|Batch|Beam|BigQuery|CloudRun|DataFactory|Databricks|Dataflow|Dataform|"
+    "Dataproc|DbtCloud|Docker|Ecs|Emr|Fivetran|Glue|Livy|Pod|Redshift|SageMaker|Snowflake|Spark|SSH|StepFunction"
+)
+_ENDED_ABRUPTLY = frozenset(
+    (
+        "zombie",
+        "out-of-memory",
+        "sigterm",
+        "task-timeout",
+        "state-changed-externally",
+        "log-missing",
+        "network",
+    )
+)
+
+
+def remote_jobs(tasks: Sequence[TaskInstance]) -> list[Text]:
+    if remote := [task for task in tasks if task.try_number and _REMOTE.search(task.operator)]:
+        template = "The remote job of {} ({}) may still be running. Stop it there, or it may run twice."
+        return [say(template, task_names(remote), remote[0].operator)]
+    return []
+
+
+async def of_the_failure(site: FixContext, failed: Sequence[TaskInstance]) -> list[Text]:
+    """Judged by the first task's log."""
+    name = task_name(failed[0])
+    finding = await site.cause_of(failed[0])
+    if finding is None:
+        return [say("I could not read why `{}` failed, so check that it has really stopped.", name)]
+    risks = remote_jobs(failed) if finding.cause in _ENDED_ABRUPTLY else []
+    if finding.cause == "zombie":
+        host = say(" on `{}`", failed[0].hostname) if failed[0].hostname else ""
+        risks.append(
+            say("`{}` was a zombie. Its process may still be running{}, beside the new one.", name, host)
+        )
+    if finding.retry == "futile":
+        risks.append(
+            say("`{}` will probably fail again, unless its cause (`{}`) has been fixed.", name, finding.cause)
+        )
+    return risks
+
+
+async def out_of_order(site: FixContext, run: Run) -> list[Text]:
+    page = await site.glance(ListRuns(dag_id=run.dag_id, states=("success", "running"), limit=100))
+    later = [other for other in (page.items if page else ()) if other.run_after > run.run_after]
+    return [ran_since(len(later), more=len(later) == 100)] if later else []
+
+
+def ran_since(runs: int, more: bool = False) -> Text:
+    return say(
+        "This runs out of order, after {}{}. A DAG that keeps a checkpoint or overwrites a table "
+        "may skip rows, or replace new data with old.",
+        "at least " if more else "",
+        counted(runs, "later run"),
+    )
+
+
+async def will_not_start(site: FixContext, fix: Fix) -> list[Text]:
+    dag = await site.dag(fix)
+    if dag.is_stale or dag.has_import_errors:
+        return [say("The DAG's file does not parse now, so nothing will run until it does.")]
+    return [say("The DAG is paused, so nothing will run until it is unpaused.")] if dag.is_paused else []
+
+
+async def downstream_of(site: FixContext, dag_id: str, task_ids: set[str]) -> set[str]:
+    graph = {task.task_id: task.downstream for task in await site.glance(ListTasks(dag_id)) or ()}
+    found: set[str] = set()
+    frontier = set(task_ids)
+    while frontier:
+        frontier = {child for task_id in frontier for child in graph.get(task_id, ())} - found
+        found |= frontier
+    return found - task_ids
+
+
+async def left_stale(site: FixContext, run: Run, again: Sequence[TaskInstance]) -> list[Text]:
+    downstream = await downstream_of(site, run.dag_id, {task.task_id for task in again})
+    done = (
+        [task for task in await site.tasks(run, "success") if task.task_id in downstream]
+        if downstream
+        else []
+    )
+    return [say("Downstream, {} already ran and will not run again.", task_names(done))] if done else []

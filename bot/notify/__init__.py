@@ -1,0 +1,1 @@
+"""Tells channels and webhooks about incidents."""

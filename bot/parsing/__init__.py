@@ -1,0 +1,1 @@
+"""Commands, sentences and dates as people type them."""

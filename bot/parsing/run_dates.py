@@ -1,0 +1,40 @@
+"""The runs that "last night", "yesterday" or a date in a sentence stand for."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from bot.airflow.model import Run
+from bot.airflow.queries import ListRuns, Unreadable
+from bot.core.errors import UserError
+from bot.deployments.fleet import Deployment
+from bot.parsing.sentences import Sentence, Word
+from bot.parsing.vocabulary import LAST_NIGHT
+
+_DAY = timedelta(days=1)
+
+
+def day_in(word: Word) -> datetime | None:
+    with suppress(ValueError):
+        return datetime.strptime(word.name, "%Y-%m-%d").replace(tzinfo=UTC)
+    return None
+
+
+async def runs_meant(deployment: Deployment, dag_id: str, sentence: Sentence) -> list[Run] | None:
+    """Newest first, and only the failed ones if some failed. None when the sentence names no time."""
+    now = deployment.reader.now()
+    query, first, last = ListRuns(dag_id=dag_id, states=("failed",), limit=100), now - _DAY, now
+    if day := next(filter(None, map(day_in, sentence.words)), None):
+        end = day.replace(hour=23, minute=59, second=59)
+        query = ListRuns(dag_id=dag_id, logical_from=day, logical_to=end, limit=100)
+    elif sentence.has(frozenset({"yesterday"})):
+        last = now.astimezone(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+        first = last - _DAY
+    elif not sentence.has(LAST_NIGHT):
+        return None
+    page = await deployment.reader.read(query)
+    if isinstance(page, Unreadable):
+        raise UserError(f"I could not read the runs of {dag_id}: {page.detail or page.reason}.")
+    if day and not page.items:
+        raise UserError(f"{dag_id} has no run with a logical date on {day:%Y-%m-%d} (UTC).")
+    runs = [run for run in page.items if day or first <= run.run_after <= last]
+    return [run for run in runs if run.state == "failed"] or runs

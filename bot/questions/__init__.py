@@ -1,0 +1,1 @@
+"""The questions that any front end can ask, answered as values."""

@@ -1,0 +1,1 @@
+"""`check`: trouble that a DAG does not have yet."""

@@ -1,0 +1,79 @@
+"""Trouble that a DAG does not have yet."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from bot.airflow.queries import GetSource, ListTasks
+from bot.core.errors import UserError
+from bot.diagnosis import timetable
+from bot.diagnosis.findings import Excerpts
+from bot.diagnosis.history import green_lengths
+from bot.diagnosis.queries import need_outline
+from bot.evidence.evidence import Evidence, side_by_side
+from bot.evidence.not_checked import not_checked
+from bot.reports.check.risks import TESTS, Patient, Risk
+from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS
+from bot.reports.common import details_of, green_runs_query, required_dag, timed_runs
+
+_DOES_NO_WORK = ("EmptyOperator", "DummyOperator", "LatestOnlyOperator")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkup:
+    dag_id: str
+    risks: tuple[Risk, ...]
+    not_checked: tuple[str, ...]
+
+    def limited_to(self, excerpts: Excerpts) -> "Checkup":
+        if excerpts == "masked":
+            return self
+        risks = (
+            replace(
+                risk,
+                evidence=tuple(line for line in risk.evidence if not line.quotes_a_log),
+                change=risk.change and replace(risk.change, before="", after=""),
+            )
+            for risk in self.risks
+        )
+        return replace(self, risks=tuple(risks))
+
+
+def check(evidence: Evidence, dag_id: str) -> Checkup:
+    own = green_runs_query(dag_id), GetSource(dag_id), UNPAUSED_DAGS
+    side_by_side([partial(need_outline, evidence, dag_id), partial(evidence.need, *own)])
+    dag = required_dag(evidence, dag_id)
+    if dag.is_stale or dag.has_import_errors:
+        raise UserError(
+            f"Airflow cannot load {dag_id} at present, so there is nothing to check. Ask: why {dag_id}"
+        )
+    details = details_of(evidence, dag_id)
+    if details is None:
+        raise UserError(f"I cannot check {dag_id}: I could not read {not_checked(evidence)[0]}.")
+    patient = Patient(
+        evidence,
+        dag,
+        details,
+        [task for task in evidence.get(ListTasks(dag_id)) or () if task.operator not in _DOES_NO_WORK],
+        green_lengths(timed_runs(evidence, dag_id)),
+        evidence.get(GetSource(dag_id)),
+    )
+    risks = [risk for risk in side_by_side(partial(test, patient) for test in TESTS) if risk]
+    risks.sort(key=lambda risk: risk.severity == "info")
+    return Checkup(
+        dag_id=dag_id, risks=tuple(risks), not_checked=(*not_checked(evidence), *_beyond_reach(patient))
+    )
+
+
+def _beyond_reach(patient: Patient) -> Iterator[str]:
+    dag, now = patient.dag, patient.evidence.now
+    if dag.parse_duration is None:
+        yield "its parse time (Airflow reports it from version 3.1)"
+    if dag.schedule.kind == "other":
+        yield "run time against its schedule (a custom timetable)"
+    elif timetable.period(dag, patient.details, now) and not patient.lengths:
+        yield "run time against its schedule (no green run yet)"
+    if patient.details.catchup and dag.is_paused and timetable.missed(dag, patient.details, now) is None:
+        yield "how many runs an unpause would start (its timetable cannot be computed)"
+    if (dags := patient.evidence.get(UNPAUSED_DAGS)) and dags.truncated:
+        yield f"the schedules of DAGs beyond the first {MOST_DAGS:,}"

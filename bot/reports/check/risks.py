@@ -1,0 +1,245 @@
+"""The tests behind `check`. Each gives one risk, or none."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from statistics import median_low
+from typing import Literal
+
+from bot.airflow.model import Dag, DagDetails, Task
+from bot.core.text import Text, code, counted, listing, say
+from bot.diagnosis import timetable
+from bot.diagnosis.dag_file.arguments import change_argument, is_misplaced
+from bot.diagnosis.findings import CodeChange
+from bot.diagnosis.rules.start_date import (
+    explain_moving_start,
+    first_start_date,
+    fixed_start_date,
+    start_date_moves,
+)
+from bot.evidence.evidence import Evidence
+from bot.reports.check.stampede import UNPAUSED_DAGS, crowds, stampede
+
+_NEAR_THE_INTERVAL = 0.8
+_NEAR_THE_PARSE_LIMIT = 0.5
+_DEFAULT_IMPORT_TIMEOUT = timedelta(seconds=30)
+_RECENT_RUNS = 5
+_ENDING_SOON = timedelta(days=14)
+_DAG_ARGUMENTS = ("catchup", "max_active_runs", "dagrun_timeout")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Risk:
+    cause: str
+    severity: Literal["warning", "info"] = "warning"
+    summary: Text
+    evidence: tuple[Text, ...]
+    next_step: Text
+    change: CodeChange | None = None
+
+
+@dataclass(frozen=True)
+class Patient:
+    evidence: Evidence
+    dag: Dag
+    details: DagDetails
+    working_tasks: list[Task]
+    lengths: list[timedelta]  # of green runs, newest first
+    source: str | None
+
+    def change(self, name: str, value: str) -> CodeChange:
+        return change_argument(self.source, self.dag.dag_id, self.dag.file, name, value)
+
+
+def _nearing_the_interval(patient: Patient) -> Risk | None:
+    gaps = timetable.gaps(patient.dag, patient.details, patient.evidence.now)
+    recent, earlier = patient.lengths[:_RECENT_RUNS], patient.lengths[_RECENT_RUNS:]
+    if not gaps or not recent or (usual := median_low(recent)) < _NEAR_THE_INTERVAL * min(gaps):
+        return None
+    evidence = [say("Its latest runs take {} (median), and the next can be due after {}.", usual, min(gaps))]
+    if earlier and usual > 1.1 * median_low(earlier):
+        evidence.append(say("Earlier runs took {}.", median_low(earlier)))
+    is_serial = patient.dag.max_active_runs == 1
+    outcome = "fall behind" if is_serial else "overlap"
+    advice = "Speed up its slowest task, or lengthen the schedule."
+    return Risk(
+        cause="nearing-interval",
+        summary=say("runs are {}long enough to {}", "" if usual >= min(gaps) else "nearly ", outcome),
+        evidence=tuple(evidence),
+        next_step=say(advice if is_serial else advice + " If runs share data, allow only one at a time."),
+        change=None if is_serial else patient.change("max_active_runs", "1"),
+    )
+
+
+def _nearing_the_run_timeout(patient: Patient) -> Risk | None:
+    limit, recent = patient.details.run_timeout, patient.lengths[:_RECENT_RUNS]
+    if not limit or not recent or max(recent) < _NEAR_THE_INTERVAL * limit:
+        return None
+    return Risk(
+        cause="nearing-run-timeout",
+        summary=say("runs come close to their time limit"),
+        evidence=(
+            say("A recent run took {}, and `dagrun_timeout` fails a run after {}.", max(recent), limit),
+        ),
+        next_step=say("Speed up its slowest task, or raise the limit."),
+        change=patient.change("dagrun_timeout", _generous_limit(patient)),
+    )
+
+
+def _moving_start_date(patient: Patient) -> Risk | None:
+    evidence, dag = patient.evidence, patient.dag
+    start = first_start_date(evidence, dag.dag_id)
+    if start is None or dag.schedule.kind in ("none", "assets") or not start_date_moves(evidence, dag):
+        return None
+    costly = explain_moving_start(evidence, dag)
+    harmless = say(
+        "It is far enough back for now. Runs missed in a longer pause or outage are never made up."
+    )
+    return Risk(
+        cause="dynamic-start-date",
+        summary=costly.summary if costly else say("its `start_date` moves with the clock"),
+        evidence=costly.evidence[:2] if costly else (harmless,),
+        next_step=say("Use a fixed date."),
+        change=costly.change if costly else fixed_start_date(evidence, dag, start),
+    )
+
+
+def _flood_behind_a_pause(patient: Patient) -> Risk | None:
+    dag, details = patient.dag, patient.details
+    missed = (
+        timetable.missed(dag, details, patient.evidence.now) if dag.is_paused and details.catchup else None
+    )
+    if not missed or missed < patient.evidence.settings.flood_runs:
+        return None
+    at_once = min(dag.max_active_runs or missed, missed)
+    evidence = [say("It is paused with catchup on, and runs {} at once.", at_once)]
+    if patient.lengths:
+        total = math.ceil(missed / at_once) * median_low(patient.lengths)
+        evidence.append(say("They would take at least {}.", total))
+    return Risk(
+        cause="catchup-flood",
+        summary=say("unpausing will start {}", counted(missed, "missed run")),
+        evidence=tuple(evidence),
+        next_step=say(
+            "If they are not all needed, turn catchup off first, then backfill the dates that are."
+        ),
+        change=patient.change("catchup", "False"),
+    )
+
+
+def _ignored_arguments(patient: Patient) -> Risk | None:
+    names = [name for name in _DAG_ARGUMENTS if is_misplaced(patient.source, patient.dag.dag_id, name)]
+    if not names:
+        return None
+    return Risk(
+        cause="ignored-argument",
+        summary=say("{} {} no effect", listing(map(code, names)), "has" if len(names) == 1 else "have"),
+        evidence=(say("`default_args` goes to the tasks, and Airflow drops what they do not take."),),
+        next_step=say("Move it out of `default_args`, into the DAG's own arguments."),
+    )
+
+
+def _slow_parse(patient: Patient) -> Risk | None:
+    configured = patient.evidence.knowledge.limits.dagbag_import_timeout
+    limit, taken = configured or _DEFAULT_IMPORT_TIMEOUT, patient.dag.parse_duration
+    if taken is None or taken < _NEAR_THE_PARSE_LIMIT * limit:
+        return None
+    assumed = "" if configured else " (assuming the default)"
+    return Risk(
+        cause="slow-parse",
+        summary=say("its file parses close to the time limit"),
+        evidence=(
+            say("The last parse took {}. Past {}{}, the DAG stops being scheduled.", taken, limit, assumed),
+        ),
+        next_step=say(
+            "Move slow imports, variable look-ups and network calls from the top level into tasks."
+        ),
+    )
+
+
+def _ending_soon(patient: Patient) -> Risk | None:
+    end, now = patient.details.end_date, patient.evidence.now
+    if end is None or not now < end <= now + _ENDING_SOON:
+        return None
+    return Risk(
+        cause="ending-soon",
+        summary=say("its schedule ends in {}", end - now),
+        evidence=(say("Its `end_date` is {}. After that it stops, with no error.", end),),
+        next_step=say("If it should go on, remove `end_date`."),
+    )
+
+
+def _stampede(patient: Patient) -> Risk | None:
+    page = patient.evidence.get(UNPAUSED_DAGS)
+    others = [each for each in page.items if each.dag_id != patient.dag.dag_id] if page else []
+    for minute, crowd in crowds([patient.dag, *others], patient.evidence.now).items():
+        if patient.dag in crowd and (found := stampede(patient.evidence, minute, len(crowd), patient.dag)):
+            return Risk(
+                cause="schedule-stampede",
+                severity="info",
+                summary=say("it starts in the same minute as {}", counted(found.dags - 1, "other DAG")),
+                evidence=(say("All are next due {}.", minute), found.evidence),
+                next_step=say("Move its schedule by some minutes."),
+            )
+    return None
+
+
+def _no_timeout(patient: Patient) -> Risk | None:
+    # A sensor gives up by a timeout of its own.
+    tasks = [
+        task for task in patient.working_tasks if not task.execution_timeout and "Sensor" not in task.operator
+    ]
+    if patient.details.run_timeout or not tasks:
+        return None
+    blocks = ", and hold up every later run" if patient.dag.max_active_runs == 1 else ""
+    return Risk(
+        cause="no-timeout",
+        severity="info",
+        summary=say("a task that hangs would run for ever{}", blocks),
+        evidence=(
+            say("There is no `dagrun_timeout`, and no `execution_timeout` on {}.", _named(tasks, patient)),
+        ),
+        next_step=say("Set a limit well above the time that a task needs."),
+        change=patient.change("execution_timeout", _generous_limit(patient)),
+    )
+
+
+def _no_retries(patient: Patient) -> Risk | None:
+    # Where some tasks retry, the others were probably left out on purpose.
+    if not patient.working_tasks or any(task.retries for task in patient.working_tasks):
+        return None
+    return Risk(
+        cause="no-retries",
+        severity="info",
+        summary=say("one lost worker or dropped connection would fail the run"),
+        evidence=(say("No task has `retries`."),),
+        next_step=say("Add retries, if the tasks are safe to run twice."),
+        change=patient.change("retries", "2"),
+    )
+
+
+def _named(tasks: list[Task], patient: Patient) -> Text:
+    is_all = len(tasks) == len(patient.working_tasks)
+    return say("any task") if is_all else listing(code(task.task_id) for task in tasks)
+
+
+def _generous_limit(patient: Patient) -> str:
+    longest = 3 * max(patient.lengths, default=timedelta(minutes=20))
+    if longest < timedelta(hours=1):
+        return f"timedelta(minutes={10 * math.ceil(longest / timedelta(minutes=10))})"
+    return f"timedelta(hours={math.ceil(longest / timedelta(hours=1))})"
+
+
+TESTS: tuple[Callable[[Patient], Risk | None], ...] = (
+    _moving_start_date,
+    _flood_behind_a_pause,
+    _nearing_the_interval,
+    _nearing_the_run_timeout,
+    _slow_parse,
+    _ignored_arguments,
+    _ending_soon,
+    _stampede,
+    _no_timeout,
+    _no_retries,
+)

@@ -1,0 +1,1 @@
+"""`eta`: when the data will be ready."""

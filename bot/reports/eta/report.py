@@ -1,0 +1,183 @@
+"""When the data was last good, what holds it up, and when it should be ready. No log text gets into it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from typing import Literal, get_args
+
+from bot.access.withholding import WITHHELD
+from bot.airflow.model import Asset, Dag, Run
+from bot.airflow.queries import GetDag, GetTaskInstance, ListAssetEvents, ListTaskInstances
+from bot.diagnosis.findings import Finding
+from bot.diagnosis.queries import need_outline, tasks_in
+from bot.diagnosis.why import why
+from bot.evidence.evidence import Evidence, side_by_side
+from bot.evidence.not_checked import not_checked
+from bot.reports.common import green_runs, green_runs_query, required_dag
+from bot.reports.eta.forecast import Forecast, forecast, unfinished_runs
+
+Effect = Literal["stops", "retries", "delays", "caveat"]  # worst first
+
+_RUNS_VERIFIED = 3
+_DEFAULT_OWNER = "airflow"
+# Every other cause stops the data until someone acts.
+_EFFECTS: dict[str, Effect | None] = {
+    "overlap": "caveat",
+    "all-skipped": "caveat",
+    "waiting-for-dag": "delays",
+    "pool-full": "delays",
+    "max-active-runs": "delays",
+    "concurrency-limit": "delays",
+    "depends-on-past": "delays",
+    "waiting-for-assets": None,
+    "catchup-flood": None,
+    "not-due-yet": None,
+    "overload": None,
+    "schedule-stampede": None,
+    "new-task-old-date": None,
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Obstacle:
+    """The root of what `why` finds."""
+
+    cause: str
+    effect: Effect
+    is_certain: bool
+    dag_id: str | None  # None when it is Airflow's own trouble
+    task_id: str | None
+    owners: tuple[str, ...]
+    since: datetime | None
+
+    def without_cause(self) -> "Obstacle":
+        """For someone who may not read about its DAG."""
+        return replace(self, cause=WITHHELD, dag_id=None, task_id=None, owners=(), since=None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Eta:
+    dag_id: str | None  # None for an asset that no DAG produces
+    now: datetime
+    last_good: datetime | None
+    covers_until: datetime | None = None
+    forecast: Forecast
+    obstacle: Obstacle | None = None
+    not_checked: tuple[str, ...] = ()
+
+
+def eta(evidence: Evidence, dag_id: str) -> Eta:
+    side_by_side([partial(need_outline, evidence, dag_id), partial(evidence.need, green_runs_query(dag_id))])
+    dag = required_dag(evidence, dag_id)
+    steps = (
+        partial(forecast, evidence, dag),
+        partial(_last_good, evidence, dag_id),
+        partial(why, evidence, dag_id),
+    )
+    side_by_side(steps)
+    expected, diagnosis = forecast(evidence, dag), why(evidence, dag_id)
+    skipped = {each.subject.run_id for each in diagnosis.findings if each.cause == "all-skipped"}
+    good = _last_good(evidence, dag_id, skipped)
+    obstacle = _obstacle(evidence, dag, diagnosis.findings)
+    if obstacle and obstacle.effect != "caveat":
+        expected = replace(expected, finish=None)
+    return Eta(
+        dag_id=dag_id,
+        now=evidence.now,
+        last_good=good.end if good else None,
+        covers_until=good.interval_end if good and good.interval_start != good.interval_end else None,
+        forecast=expected,
+        obstacle=obstacle,
+        not_checked=not_checked(evidence),
+    )
+
+
+def producer_of(evidence: Evidence, asset: Asset) -> str | None:
+    """Of several, the DAG that updated it last."""
+    producers = [dag_id for dag_id, _ in asset.producers]
+    latest = [
+        event.dag_id for event in evidence.items(ListAssetEvents(asset.asset_id)) if event.dag_id in producers
+    ]
+    return next(iter([*latest, *producers]), None)
+
+
+def eta_of_asset(evidence: Evidence, asset: Asset) -> Eta:
+    updated = max((event.when for event in evidence.items(ListAssetEvents(asset.asset_id))), default=None)
+    if producer := producer_of(evidence, asset):
+        return replace(eta(evidence, producer), last_good=updated, covers_until=None)
+    unscheduled = Forecast(stage="unscheduled")
+    return Eta(
+        dag_id=None,
+        now=evidence.now,
+        last_good=updated,
+        forecast=unscheduled,
+        not_checked=not_checked(evidence),
+    )
+
+
+def _last_good(evidence: Evidence, dag_id: str, skipped: Collection[str | None] = ()) -> Run | None:
+    """Green is not enough: such a run can hide a failed task, have skipped its work, or have no tasks."""
+    runs = green_runs(evidence, dag_id)
+    since = min((run.start for run in runs if run.start), default=None)
+    failures = (
+        evidence.items(ListTaskInstances(dag_id=dag_id, states=("failed",), started_since=since))
+        if since
+        else ()
+    )
+    spoiled = {*skipped, *(each.run_id for each in failures)}
+    for run in [run for run in runs if run.run_id not in spoiled][:_RUNS_VERIFIED]:
+        succeeded = ListTaskInstances(dag_id=dag_id, run_id=run.run_id, states=("success",), limit=1)
+        evidence.need(succeeded, tasks_in(run, "failed"))
+        if evidence.total(succeeded) and not evidence.total(tasks_in(run, "failed")):
+            return run
+    return None
+
+
+def _effect(evidence: Evidence, root: Finding) -> Effect | None:
+    subject = root.subject
+    if subject.name == "dag-processor" or (root.cause == "dynamic-start-date" and not root.alertable):
+        return None
+    if root.cause not in _EFFECTS and subject.dag_id and subject.run_id and subject.task_id:
+        task = evidence.get(
+            GetTaskInstance(subject.dag_id, subject.run_id, subject.task_id, subject.map_index)
+        )
+        if task and task.state == "up_for_retry":
+            return "retries"
+    return _EFFECTS.get(root.cause, "stops")
+
+
+def _obstacle(evidence: Evidence, dag: Dag, findings: tuple[Finding, ...]) -> Obstacle | None:
+    unfinished = unfinished_runs(evidence, dag.dag_id)
+    current = {run.run_id for run in unfinished}
+    is_at_work = any(run.state == "running" for run in unfinished)
+    effects: list[tuple[Effect, Finding]] = []
+    roots = [finding.root for finding in findings]
+    for finding in (each for each in findings if each not in roots):
+        effect = _effect(evidence, finding.root or finding)
+        subject = finding.subject
+        # A newer run that is under way may well succeed where the last one failed.
+        is_superseded = current and subject.dag_id == dag.dag_id and subject.run_id not in (None, *current)
+        # Runs that only wait their turn behind a healthy one are the forecast's backlog.
+        is_backlog = is_at_work and finding.cause == "max-active-runs" and finding.root is None
+        if effect == "caveat" or (effect and not is_superseded and not is_backlog):
+            effects.append((effect, finding))
+    if not effects:
+        return None
+    effect, finding = min(effects, key=lambda each: get_args(Effect).index(each[0]))
+    root = finding.root or finding
+    owner_id = (
+        None
+        if root.subject.kind in ("component", "deployment", "pool")
+        else root.subject.dag_id or dag.dag_id
+    )
+    owner = evidence.get(GetDag(owner_id)) if owner_id else None
+    return Obstacle(
+        cause=root.cause,
+        effect=effect,
+        is_certain=root.confidence == "high",
+        dag_id=owner_id,
+        task_id=root.subject.task_id,
+        owners=tuple(name for name in (owner.owners if owner else ()) if name.lower() != _DEFAULT_OWNER),
+        since=root.since or finding.since,
+    )

@@ -1,0 +1,1 @@
+"""`status`: what needs attention in a deployment."""

@@ -1,0 +1,167 @@
+"""`status`: a deployment on one screen, worst first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from bot.advice import layout
+from bot.advice.adviser import Adviser
+from bot.chat.blocks import Block, Divider, Message, Note, Paragraph
+from bot.core.text import Text, counted, join, listing, say
+from bot.reports.status.survey import Survey, Trouble
+
+MOST_LINES = 12
+MOST_FILES = 3
+MOST_NAMES = 3
+
+_FEWEST_LINES = 4
+_SEVERITIES = ("critical", "warning", "info")
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One deployment's survey, or why there is none."""
+
+    name: str
+    adviser: Adviser
+    survey: Survey | None = None
+    error: str | None = None
+
+    def severity(self, trouble: Trouble) -> str:
+        """Whatever has stopped data outranks what only might."""
+        if trouble.kind in ("component", "file", "failed", "vanished"):
+            return "critical"
+        return self.adviser.library.get(trouble.cause).severity if trouble.cause else "warning"
+
+    @property
+    def troubles(self) -> list[Trouble]:
+        troubles = self.survey.troubles if self.survey else ()
+        return sorted(troubles, key=lambda each: _SEVERITIES.index(self.severity(each)))
+
+
+def status_message(standings: Sequence[Standing], command: str, most_lines: int = MOST_LINES) -> Message:
+    first, *others = sorted(standings, key=_urgency)
+    lines = max(most_lines // len(standings), _FEWEST_LINES)
+    blocks = list(_blocks(first, lines))
+    for other in others:
+        blocks += [Divider(), Paragraph(_headline(other)), *_blocks(other, lines)]
+    if any(trouble.subject.dag_id for each in standings for trouble in each.troubles):
+        blocks.append(Note(say("For the evidence and the fix: `{} why DAG`", command)))
+    return Message(_headline(first), tuple(blocks))
+
+
+def status_json(standings: Sequence[Standing]) -> dict[str, Any]:
+    return {"deployments": [_as_json(each) for each in sorted(standings, key=_urgency)]}
+
+
+def _as_json(standing: Standing) -> dict[str, Any]:
+    seen = standing.survey
+    troubles = [
+        {
+            "cause": each.cause,
+            "severity": standing.severity(each),
+            "summary": str(each.summary),
+            "subject": asdict(each.subject),
+            "since": each.since,
+        }
+        for each in standing.troubles
+    ]
+    crowd = seen and seen.stampede
+    return {
+        "deployment": standing.adviser.deployment,
+        "error": standing.error,
+        "findings": troubles,
+        "counts": seen
+        and {"dags": seen.dags, "paused": seen.paused, "running": seen.running, "queued": seen.queued},
+        "stampede": crowd and {"minute": crowd.minute, "dags": crowd.dags, "evidence": str(crowd.evidence)},
+        "not_checked": seen.not_checked if seen else (),
+    }
+
+
+def _urgency(standing: Standing) -> tuple[int, int, str]:
+    worst = next((_SEVERITIES.index(standing.severity(each)) for each in standing.troubles), len(_SEVERITIES))
+    return -1 if standing.error else worst, -len(standing.troubles), standing.name
+
+
+def _headline(standing: Standing) -> Text:
+    troubles = standing.troubles
+    if standing.survey is None:
+        return say("{} *{}: no status*", layout.ICONS["critical"], standing.name)
+    if not troubles:
+        is_whole = not standing.survey.not_checked
+        verdict = "nothing needs attention" if is_whole else "no trouble in what I could check"
+        return say("{} *{}: {}*", layout.ALL_CLEAR if is_whole else "⚪", standing.name, verdict)
+    at_least = "at least " if standing.survey.is_cut_short else ""
+    count = say("{}{} attention", at_least, counted(len(troubles), "thing needs", "things need"))
+    summary = troubles[0].summary if troubles[0].kind == "component" else count
+    return say("{} *{}: {}*", layout.ICONS[standing.severity(troubles[0])], standing.name, summary)
+
+
+def _blocks(standing: Standing, most_lines: int) -> Iterator[Block]:
+    seen = standing.survey
+    if seen is None:
+        yield Paragraph(say("{}", standing.error))
+        return
+    # One bad deploy breaks many files, and they must not push everything else off the screen.
+    surplus = [each for each in standing.troubles if each.kind == "file"][MOST_FILES:]
+    is_surplus = set(surplus).__contains__ if len(standing.troubles) > most_lines else lambda _: False
+    lines = _folded([each for each in standing.troubles if not is_surplus(each)])[:most_lines]
+    shown = [each for alike in lines for each in alike]
+    if lines:
+        yield Paragraph(join((_line(standing, alike) for alike in lines), "\n"))
+    if more := _left_out(standing.troubles, shown):
+        yield Paragraph(say("And {}.", more))
+    if crowd := seen.stampede:
+        hint = (
+            "💡 {} are next due in the same minute, {}. {} Spreading their schedules would shorten the wait."
+        )
+        yield Paragraph(say(hint, counted(crowd.dags, "DAG"), crowd.minute, crowd.evidence))
+    counts = [
+        counted(seen.dags, "active DAG"),
+        f"{seen.paused:,} paused" if seen.paused else "",
+        f"{counted(seen.running, 'run')} under way",
+        f"{seen.queued} queued" if seen.queued else "",
+    ]
+    yield Note(join(counts, " · "))
+    yield from layout.not_checked_note(seen.not_checked)
+
+
+def _folded(troubles: Sequence[Trouble]) -> list[list[Trouble]]:
+    """Failed DAGs that have the same explanation share a line, so that a storm does not fill the screen."""
+    lines: dict[object, list[Trouble]] = {}
+    for place, each in enumerate(troubles):
+        is_explained = each.kind == "failed" and each.cause
+        lines.setdefault(str(each.summary) if is_explained else place, []).append(each)
+    return list(lines.values())
+
+
+def _line(standing: Standing, alike: Sequence[Trouble]) -> Text:
+    trouble, *others = alike
+    subject, icon = trouble.subject, layout.ICONS[standing.severity(trouble)]
+    if others:
+        return say("{} {}: {}", icon, _names(alike), trouble.summary)
+    since = say(", since {}", trouble.since) if trouble.since else ""
+    if subject.kind == "component":
+        return say("{} {}{}", icon, trouble.summary, since)
+    name = subject.dag_id or subject.name or ""
+    if subject.kind == "file" and name in str(trouble.summary):
+        return say("{} {}", icon, trouble.summary)
+    return say("{} `{}`: {}", icon, name, trouble.summary)
+
+
+def _names(alike: Sequence[Trouble]) -> Text:
+    names = [say("`{}`", each.subject.dag_id) for each in alike]
+    if len(names) <= MOST_NAMES:
+        return listing(names, MOST_NAMES)
+    return say("{} and {}", names[0], counted(len(names) - 1, "more DAG"))
+
+
+def _left_out(troubles: Sequence[Trouble], shown: Sequence[Trouble]) -> Text:
+    rest = [each.kind for each in troubles if each not in shown]
+    files, failed = rest.count("file"), rest.count("failed")
+    counts = {
+        "more broken file": files,
+        "more failed DAG": failed,
+        "other problem": len(rest) - files - failed,
+    }
+    return join(counted(number, noun) for noun, number in counts.items() if number)

@@ -1,0 +1,1 @@
+"""`when`: the next runs of a DAG."""

@@ -1,0 +1,177 @@
+"""Turns one Markdown file into a runbook, or into a team's note."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, get_args
+
+from bot.core.errors import UserError
+from bot.core.masking import strip_controls
+from bot.diagnosis.findings import Confidence, RetryOutlook
+from bot.diagnosis.logs.signature import (
+    DEFAULT_RANK,
+    PATTERN_FIELDS,
+    Hides,
+    Quoted,
+    Signature,
+    compiled,
+)
+from bot.runbooks.frontmatter import Fields, split, suggestion
+from bot.runbooks.model import HEADINGS, Link, Note, Passage, Runbook, RunbookError, Severity
+from bot.settings.fix_ids import FixId
+
+MAX_FILE_BYTES = 100_000
+TEAM_RANK = 100  # above every built-in signature
+
+_RUNBOOK_FIELDS = ("title", "severity", "retry", "fixes", "signatures")
+_NOTE_FIELDS = ("dags", "causes", "links")
+_SIGNATURE_CHOICES = {
+    "retry": get_args(RetryOutlook),
+    "confidence": get_args(Confidence),
+    "hides": get_args(Hides),
+    "quoted": get_args(Quoted),
+}
+_SIGNATURE_FIELDS = ("summary", "rank", *_SIGNATURE_CHOICES, *PATTERN_FIELDS)
+_PARTS = {heading.lower(): part for part, heading in HEADINGS.items()}
+_HEADING = re.compile(r"(#{1,6})[ \t]*(.*)")
+
+
+def read_file(path: Path, built_in: Mapping[str, Runbook] | None = None) -> Runbook | Note:
+    """Reads one of our files, or, given our runbooks, one of a team's. Raises RunbookError."""
+    fields, body, body_line = split(_text_of(path), (*_RUNBOOK_FIELDS, *_NOTE_FIELDS))
+    passage = Passage(path, body_line, body)
+    if "dags" in fields.names or "causes" in fields.names:
+        return _note(fields, passage)
+    cause = cause_id(path.stem)
+    if not re.fullmatch(r"[a-z0-9][a-z0-9-]{0,63}", cause):
+        raise RunbookError(1, "name the file after its cause in letters, digits and hyphens: vendor-down.md")
+    if "links" in fields.names:
+        raise RunbookError(
+            fields.line_of("links"), "`links` belong in a note: a file with `dags` or `causes`"
+        )
+    base = (built_in or {}).get(cause)
+    parts = _parts(passage)
+    if base is None:
+        _require_whole(fields, parts, cause, built_in or {})
+        runbook = Runbook(cause, "", origin="built-in" if built_in is None else "team")
+    else:
+        runbook = replace(base, origin="overridden")
+    runbook = replace(runbook, parts={**runbook.parts, **parts}, **_overrides(fields))
+    signatures = [_signature(item, runbook) for item in fields.mappings("signatures", _SIGNATURE_FIELDS)]
+    return replace(runbook, signatures=(*signatures, *runbook.signatures))
+
+
+def cause_id(name: str) -> str:
+    return re.sub(r"[\s_]+", "-", name.strip().lower())
+
+
+def _text_of(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise RunbookError(1, f"the file is larger than {MAX_FILE_BYTES // 1000} kB")
+        return strip_controls(path.read_text(encoding="utf-8-sig")).replace("\xa0", " ")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise RunbookError(line, "the file is not UTF-8; save it as UTF-8") from error
+    except OSError as error:
+        raise RunbookError(1, f"cannot be read: {error.strerror}") from error
+
+
+def _require_whole(
+    fields: Fields, parts: Mapping[str, Passage], cause: str, known: Mapping[str, Runbook]
+) -> None:
+    missing = ["a `title`"] * ("title" not in fields.names)
+    missing += [f"`## {heading}`" for part, heading in HEADINGS.items() if part not in parts]
+    if missing:
+        hint = suggestion(cause, known)
+        other = f" To override a built-in one, {hint}" if hint.endswith("?") else ""
+        raise RunbookError(1, f"a new cause needs {', '.join(missing)}.{other}")
+
+
+def _overrides(fields: Fields) -> dict[str, Any]:
+    readers: dict[str, Callable[[], object]] = {
+        "title": lambda: " ".join(fields.text("title").split()),
+        "severity": lambda: fields.choice("severity", get_args(Severity)),
+        "retry": lambda: fields.choice("retry", get_args(RetryOutlook)),
+        "fixes": lambda: fields.words("fixes", get_args(FixId)),
+    }
+    return {name: read() for name, read in readers.items() if name in fields.names}
+
+
+def _parts(body: Passage) -> dict[str, Passage]:
+    lines = body.source.split("\n")
+    starts: dict[str, int] = {}
+    fenced = False
+    for index, line in enumerate(lines):
+        fenced ^= line.lstrip().startswith("```")
+        heading = None if fenced else _HEADING.match(line.strip())
+        name = heading[2].strip(" #:*").lower() if heading else ""
+        if name in _PARTS:
+            if _PARTS[name] in starts:
+                raise RunbookError(body.line + index, "this part is given twice")
+            starts[_PARTS[name]] = index
+        elif heading and heading[1] == "##":
+            message = f"`{name}` is not a part of a runbook; {suggestion(name, _PARTS)}"
+            raise RunbookError(body.line + index, message)
+        elif line.strip() and not starts and not heading:
+            raise RunbookError(body.line + index, "put this text under a heading such as `## What to do`")
+    parts = {}
+    for (part, start), end in zip(starts.items(), [*starts.values(), len(lines)][1:], strict=True):
+        parts[part] = Passage(body.file, body.line + start + 1, "\n".join(lines[start + 1 : end]))
+        if not parts[part].source.strip():
+            raise RunbookError(body.line + start, "this part is empty")
+    return parts
+
+
+def _signature(fields: Fields, runbook: Runbook) -> Signature:
+    ours = runbook.origin == "built-in"
+    given: dict[str, Any] = {
+        "summary": runbook.title,
+        "retry": runbook.retry,
+        "rank": DEFAULT_RANK if ours else TEAM_RANK,
+        # A team writes a pattern with the error in view, and expects it to match as it stands.
+        "quoted": "ignore" if ours else "match",
+    }
+    for name in fields.names:
+        if name in PATTERN_FIELDS:
+            given[name] = _pattern(fields, name, trusted=ours)
+        elif name in _SIGNATURE_CHOICES:
+            given[name] = fields.choice(name, _SIGNATURE_CHOICES[name])
+        elif name == "summary":
+            given[name] = " ".join(fields.text(name).split())
+        elif re.fullmatch(r"[0-9]{1,3}", fields.text(name)):
+            given[name] = int(fields.text(name))
+        else:
+            raise RunbookError(fields.line_of(name), "`rank` must be a whole number from 0 to 999")
+    if ("event" in given) == any(name in given for name in ("exception", "message", "frame")):
+        message = "a signature needs either `event`, or some of `exception`, `message` and `frame`"
+        raise RunbookError(fields.line, message)
+    return Signature(cause=runbook.cause, **given)
+
+
+def _pattern(fields: Fields, name: str, *, trusted: bool) -> str:
+    """Joins a list of patterns into one. Ours are checked by the tests, which keeps start-up quick."""
+    patterns = fields.texts(name) or [(fields.line_of(name), "")]
+    for line, pattern in () if trusted else patterns:
+        try:
+            matches_nothing = compiled(pattern).search(b"")
+        except UserError as error:
+            raise RunbookError(line, f"`{name}`: {error}") from error
+        if matches_nothing:
+            raise RunbookError(line, f"`{name}` matches empty text, and so would match every log")
+    return "|".join(f"(?:{pattern})" for _, pattern in patterns)
+
+
+def _note(fields: Fields, text: Passage) -> Note:
+    for name in fields.names:
+        if name not in _NOTE_FIELDS:
+            message = f"a file with `dags` or `causes` is a note, which cannot set `{name}`"
+            raise RunbookError(fields.line_of(name), message)
+    links = []
+    for group in fields.mappings("links", None):
+        for label in group.names:
+            if not re.fullmatch(r"(?i)https?://[^\s<>|]+", group.text(label)):
+                raise RunbookError(group.line_of(label), "write a link as `Label: https://…`")
+            links.append(Link(label, group.text(label)))
+    return Note(fields.words("dags"), tuple(map(cause_id, fields.words("causes"))), tuple(links), text)

@@ -1,0 +1,177 @@
+"""The remedies on a real store, with Airflow and the chat in memory and a clock that the test moves."""
+
+import asyncio
+import math
+import re
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+
+import sqlalchemy as sa
+
+from bot.chat.blocks import Choice, TextInput
+from bot.chat.router import Router
+from bot.deployments.fleet import Deployment, Fleet
+from bot.evidence.evidence import RuleConfig
+from bot.fixes import audit
+from bot.fixes.service import FixService
+from bot.notify.outbox.queue import DELIVERY_JOB
+from bot.runbooks import Library
+from bot.settings.load import load_settings
+from bot.store.jobs import jobs
+from tests.fixes.world import World
+from tests.support.runtime import (
+    HandClock,
+    RecordingChat,
+    RecordingConversation,
+    buttons_of,
+    open_runtime,
+    settle,
+    words_of,
+)
+
+ANA, BEN, GUEST = "U0ANA", "U0BEN", "U0GUEST"
+OPERATORS = "S0OPERATORS"
+_CHANGES_A_FIX = re.compile("(INSERT INTO|UPDATE|DELETE FROM) fix_")
+
+
+class Killed(asyncio.CancelledError):
+    """The process is gone: nothing more reaches the store or Airflow."""
+
+
+class Bench:
+    def __init__(self, runtime, world, chat):
+        self.runtime, self.world, self.chat, self.clock = runtime, world, chat, runtime.clock
+        self.deployment = runtime.fleet.deployments[0]
+        self.lives = math.inf  # how many more moments the process survives
+        world.may_die = self._may_die
+        alive = runtime.database.transaction
+
+        @asynccontextmanager
+        async def transaction():
+            self._may_die(counts=False)
+            async with alive() as connection:
+                statements = []
+                sa.event.listen(
+                    connection.sync_connection,
+                    "before_cursor_execute",
+                    lambda *each: statements.append(each[2]),
+                )
+                yield connection
+                # Dying before one commit is the same as dying after the one before.
+                self._may_die(counts=any(map(_CHANGES_A_FIX.match, statements)))
+
+        runtime.database.transaction = transaction
+        self.restart()
+
+    def _may_die(self, counts=True):
+        self.lives -= counts
+        if self.lives < 0:
+            raise Killed
+
+    def restart(self):
+        self.lives, self.router = math.inf, Router()
+        self.desk = FixService(
+            self.runtime, {each.name: each.reader for each in self.runtime.fleet.deployments}
+        )
+        self.desk.install(self.router)
+
+    async def dying_after(self, moments, work):
+        """A moment is a commit that changes a fix, or either end of a write. Says whether it died."""
+        self.lives = moments
+        with suppress(Killed):
+            await work
+        has_died = self.lives < 0
+        await asyncio.gather(*self.runtime.jobs._tasks(), return_exceptions=True)
+        self.restart()
+        return has_died
+
+    async def ask(self, line, user=ANA):
+        """The form that the command leaves open, or else its private reply."""
+        command, text = self.router.command_in(line)
+        return await self._talk(command.handler, RecordingConversation(user, text))
+
+    async def click(self, on, label=None, user=ANA):
+        button = next(each for each in buttons_of(on) if each.label.startswith(label)) if label else on
+        return await self._talk(
+            self.router.handler_for(button.action), RecordingConversation(user, button.value)
+        )
+
+    async def submit(self, form, user=ANA, **typed):
+        """What the person then sees. None means that the form just closed."""
+        assert getattr(form, "submit", None), words_of(form)
+        inputs = {each.name: each.initial for each in form.blocks if isinstance(each, Choice)}
+        inputs |= {each.name: (each.initial,) for each in form.blocks if isinstance(each, TextInput)}
+        inputs |= {name: (value,) if isinstance(value, str) else value for name, value in typed.items()}
+        return await self._talk(
+            self.router.handler_for(form.action), RecordingConversation(user, form.value, inputs)
+        )
+
+    async def _talk(self, handler, conversation):
+        await handler(conversation)
+        return next(iter([*conversation.replies[-1:], *conversation.forms[-1:]]), None)
+
+    async def wait(self, seconds=300, every=30):
+        """Lets time pass, and then the chat catch up. It ends early when the bot has nothing left to do."""
+        for _ in range(seconds // every):
+            await self.runtime.jobs.settle()
+            async with self.runtime.database.transaction() as transaction:
+                if not await transaction.scalar(
+                    sa.select(sa.func.count()).where(jobs.c.kind != DELIVERY_JOB)
+                ):
+                    break
+            self.clock.advance(seconds=every)
+            for each in self.runtime.fleet.deployments:
+                each.reader.work()
+        await settle(self.runtime)
+
+    async def apply(self, line, seconds=300, **typed):
+        assert await self.submit(await self.ask(line), **typed) is None
+        await self.wait(seconds)
+
+    @property
+    def message(self):
+        """The newest message outside threads."""
+        return self.chat.top_level[-1].message
+
+    @property
+    def said(self):
+        return words_of(self.message)
+
+    @property
+    def thread(self):
+        return [words_of(each.message) for each in self.chat.thread_of(self.chat.top_level[-1])]
+
+    async def audit(self, **filters):
+        async with self.runtime.database.transaction() as transaction:
+            return (await audit.entries(transaction, **filters))[::-1]
+
+
+@asynccontextmanager
+async def open_bench(folder, toml="", version="3.3.2", database_url=None, deployments=("default",)):
+    config, clock = folder / "dagmedic.toml", HandClock()
+    tables = (
+        f'\n[deployments.{name}]\nurl = "http://airflow.test"\ntoken = "made-up"' for name in deployments
+    )
+    config.write_text(toml + "".join(tables))
+    settings = load_settings(config, {"DAGMEDIC_OPERATORS": OPERATORS, "DAGMEDIC_CHANNEL": "CALERTS"})
+    chat, worlds = RecordingChat(groups={OPERATORS: {ANA, BEN}}), [World(clock, version) for _ in deployments]
+    knowledge = RuleConfig(
+        signatures=_signatures(),
+        limits=settings.deployments[deployments[0]].limits,
+        settings=settings.diagnosis,
+    )
+    fleet = Fleet(
+        tuple(
+            Deployment(name, settings.deployments[name], world, world.links, knowledge, len(deployments) > 1)
+            for name, world in zip(deployments, worlds, strict=True)
+        )
+    )
+    async with open_runtime(
+        database_url or f"sqlite:///{folder}/dagmedic.db", settings, fleet, clock, chat
+    ) as runtime:
+        yield Bench(runtime, worlds[0], chat)
+
+
+@cache
+def _signatures():
+    return Library.load(None).signatures

@@ -1,0 +1,107 @@
+from bot.airflow.queries import ListBrokenFiles
+from bot.evidence.fetch import MOST_QUERIES
+from bot.reports.status.report import MOST_LOGS
+from bot.reports.status.report import status as survey_of
+from tests.diagnosis.scenery import BUG, HOUR, MINUTE, NOW, Scenery, log
+from tests.reports.asking import add_hourly, due, status
+
+BROKEN = 'Traceback (most recent call last):\n  File "ads.py", line 3\nSyntaxError: invalid syntax'
+
+
+def findings_of(answer):
+    findings = answer.json["deployments"][0]["findings"]
+    return [(each["subject"]["dag_id"] or each["subject"]["name"], each["cause"]) for each in findings]
+
+
+async def test_what_recovered_is_paused_or_is_at_work_needs_no_attention(airflow):
+    add_hourly(airflow, "recovered", "failed", "success")
+    add_hourly(airflow, "off", "success", is_paused=True, next_run=due(NOW - 5 * HOUR))
+    add_hourly(airflow, "busy", "success")
+    airflow.add_task(airflow.add_run("busy", "running"), "load", "running", log=log("working"))
+    assert (await status(airflow)).words == (
+        "🟢 Airflow: nothing needs attention\n2 active DAGs · 1 paused · 1 run under way"
+    )
+
+
+async def test_the_worst_comes_first_with_its_cause(airflow, snapshot):
+    add_hourly(airflow, "late", "success", next_run=due(NOW - HOUR))
+    add_hourly(airflow, "hides")
+    airflow.add_task(airflow.add_run("hides"), "load", "failed", log=BUG)
+    add_hourly(airflow, "sales", "success", "failed")
+    airflow.break_file("ads.py", BROKEN)
+    airflow.add_pool("warehouse", 2, 2, waiting_slots=3)
+    answer = await status(airflow)
+    assert findings_of(answer)[:2] == [("ads.py", "import-error"), ("sales", "code-error")]
+    assert {name for name, _ in findings_of(answer)[2:]} == {"late", "hides", "warehouse"}
+    assert answer.words == snapshot
+
+
+async def test_a_dead_scheduler_speaks_for_the_dags_that_it_holds_up(airflow):
+    add_hourly(airflow, "late", "success", next_run=due(NOW - HOUR))
+    airflow.unhealthy.add("scheduler")
+    assert findings_of(await status(airflow)) == [("scheduler", "component-down")]
+
+
+async def test_a_failure_of_a_paused_dag_is_still_listed(airflow):
+    add_hourly(airflow, "sales", "failed", is_paused=True)
+    assert [name for name, _ in findings_of(await status(airflow))] == ["sales"]
+
+
+async def test_a_storm_fits_one_screen_and_one_budget(airflow):
+    for number in range(200):
+        add_hourly(airflow, f"dag_{number}", "failed", next_run=due(NOW + HOUR + number * MINUTE))
+    answer = await status(airflow)
+    assert len(findings_of(answer)) == 200
+    explained = sum(cause == "code-error" for _, cause in findings_of(answer))
+    assert f"and {explained - 1} more DAGs: load failed" in answer.words
+    assert f"And {200 - explained - 11} more failed DAGs." in answer.words
+    assert airflow.count() <= MOST_QUERIES + MOST_LOGS
+
+
+async def test_many_broken_files_leave_room_for_other_trouble(airflow):
+    for number in range(20):
+        airflow.break_file(f"ads_{number}.py", BROKEN)
+    add_hourly(airflow, "sales", "failed")
+    words = (await status(airflow)).words
+    assert "sales" in words
+    assert "17 more broken files" in words
+
+
+async def test_a_crowded_minute_is_a_hint():
+    airflow = Scenery(parallelism=4)
+    for number in range(4):
+        add_hourly(airflow, f"dag_{number}")
+    assert "same minute" not in (await status(airflow)).words
+    add_hourly(airflow, "one_more")
+    assert "5 DAGs are next due in the same minute" in (await status(airflow)).words
+
+
+async def test_it_gives_no_all_clear_for_what_it_could_not_read(airflow):
+    airflow.forbidden.add(ListBrokenFiles)
+    assert "no trouble in what I could check" in (await status(airflow)).words
+
+
+async def test_a_dag_that_the_reader_may_not_read_is_never_named(airflow):
+    add_hourly(airflow, "payroll", "success", "failed")
+    airflow.add_sensor("sales", "payroll")
+    answer = await status(airflow, may_read=lambda dag_id, _: dag_id != "payroll")
+    assert [name for name, _ in findings_of(answer)] == ["sales"]
+    assert "payroll" not in answer.words
+
+
+async def test_a_deployment_that_is_down_comes_first_and_hides_no_other(airflow):
+    add_hourly(airflow, "sales", "failed")
+    down = Scenery()
+    down.down = True
+    words = (await status({"prod": airflow, "test": down})).words
+    assert words.startswith("🔴 test: no status\nCannot reach Airflow")
+    assert "prod: 1 thing needs attention" in words
+
+
+async def test_a_broken_file_is_shown_only_to_a_reader_of_all_its_dags(airflow):
+    for dag_id in ("payroll", "sales"):
+        add_hourly(airflow, dag_id, file="finance.py")
+    airflow.break_file("finance.py", BROKEN)
+    (trouble,) = (await survey_of(airflow, airflow.knowledge, lambda *_: True)).troubles
+    assert trouble.named_dags == ("payroll", "sales")
+    assert findings_of(await status(airflow, may_read=lambda dag_id, _: dag_id != "payroll")) == []
