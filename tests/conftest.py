@@ -1,7 +1,9 @@
+import gc
 import os
 import signal
 
 import pytest
+import sqlalchemy as sa
 import structlog
 from hypothesis import HealthCheck, settings
 
@@ -18,7 +20,9 @@ structlog.configure(
 )
 
 # Started in the background, this process would ignore Ctrl-C, and so would those that tests start.
-signal.signal(signal.SIGINT, signal.default_int_handler)
+# Given the default handler itself, asyncio would swap it around each fixture, and on Python 3.11 each swap
+# builds the repr of the fixture's value, which takes a second for a whole bot.
+signal.signal(signal.SIGINT, lambda *details: signal.default_int_handler(*details))
 
 # A developer's own settings must not point a test at a real Airflow or Slack, nor a proxy at loopback.
 for name in list(os.environ):
@@ -29,6 +33,16 @@ for name in list(os.environ):
         del os.environ[name]
 os.environ["DAGMEDIC_CONFIG"] = os.devnull
 os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1", "localhost"]))
+
+
+@sa.event.listens_for(sa.Engine, "connect")
+def never_wait_for_the_disk(connection, _record):
+    if "sqlite" in type(connection).__module__:
+        connection.cursor().execute("PRAGMA synchronous=OFF")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection walks every test and library again
 
 
 @pytest.fixture(scope="session")

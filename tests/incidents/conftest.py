@@ -1,7 +1,6 @@
 from contextlib import AsyncExitStack
 from datetime import timedelta
 
-import aiosqlite
 import pytest
 from structlog.testing import capture_logs
 
@@ -45,17 +44,7 @@ def crashes():
 
 
 @pytest.fixture
-def sqlite_inline(monkeypatch):
-    """A timeline makes thousands of statements, and handing each to a thread takes most of its time."""
-
-    async def inline(_connection, call, *arguments, **options):
-        return call(*arguments, **options)
-
-    monkeypatch.setattr(aiosqlite.Connection, "_execute", inline)
-
-
-@pytest.fixture
-async def start(tmp_path, airflow, clock, chat, crashes, sqlite_inline):
+async def start(tmp_path, airflow, clock, chat, crashes):
     """Starts the bot. Starting it again stops the first one, and keeps its database."""
     async with AsyncExitStack() as stack:
 

@@ -11,9 +11,8 @@ from bot.notify.outbox.delivery import PACE, Delivery
 from bot.notify.outbox.queue import Outbox
 from bot.runbooks import Library
 from bot.runtime import Runtime
-from bot.store.database import Database
 from bot.store.jobs import Jobs
-from bot.store.migrate import migrate
+from tests.support.inline_database import open_quickly
 
 
 @dataclass
@@ -120,8 +119,7 @@ class RecordingConversation:
 
 @asynccontextmanager
 async def open_runtime(database_url, settings, fleet, clock, chat):
-    database = Database(database_url)
-    await migrate(database)
+    database = await open_quickly(database_url)
     jobs = Jobs(database, clock)
     outbox = Outbox(jobs, clock)
     Delivery(outbox, database, chat, clock, settings.channel).install(jobs)
