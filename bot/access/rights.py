@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from bot.access.readers import DeniedError
 from bot.access.restrictions import Tags, has_readers, restriction_on
 from bot.airflow.queries import GetDag
 from bot.chat.ports import ChatError
@@ -12,13 +13,7 @@ from bot.fixes.context import FixContext
 from bot.runtime import Runtime
 from bot.settings.fixes import Grant, Scope
 
-
-class DeniedError(UserError):
-    """`text` is the message with the people to ask as names that can be clicked."""
-
-    def __init__(self, text: Text) -> None:
-        super().__init__(str(text))
-        self.text = text
+__all__ = ["DeniedError", "Rights", "tags_for"]
 
 
 async def tags_for(

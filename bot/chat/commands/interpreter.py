@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from bot.access.readers import fleet_for
+from bot.access.readers import ReadAccess
 from bot.chat.blocks import Button, Buttons, Message, Note
 from bot.chat.commands.mute import length_and_reason
 from bot.chat.commands.threads import Thread, dags_in_trouble, thread_at
@@ -102,7 +102,9 @@ class _Interpretation:
         return len(rest) <= 2 and rest[0].is_run_id
 
     async def _recognise(self, sentence: Sentence) -> tuple[Fleet, Recognised]:
-        fleet = await fleet_for(self.conversation.user, self.runtime.fleet, self.remedies)
+        fleet = await ReadAccess(self.runtime.settings, self.runtime.directory).fleet_for(
+            self.conversation.user, self.runtime.fleet
+        )
         aliases = self.runtime.settings.reports.aliases if self.command.name == "eta" else ()
         subject = self.thread.dags[0] if len(self.thread.dags) == 1 else None
         found = await recognise(fleet, sentence, subject, aliases)

@@ -6,7 +6,7 @@ from contextlib import aclosing
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bot.access.readers import fleet_for
+from bot.access.readers import ReadAccess
 from bot.chat.blocks import Message
 from bot.chat.cards import Cards
 from bot.chat.ports import Conversation
@@ -66,7 +66,9 @@ class _Reports:
         await conversation.reply(replace(private, blocks=(*private.blocks, share_button)))
 
     async def eta(self, conversation: Conversation) -> None:
-        fleet = await fleet_for(conversation.user, self.runtime.fleet, self.remedies)
+        fleet = await ReadAccess(self.runtime.settings, self.runtime.directory).fleet_for(
+            conversation.user, self.runtime.fleet
+        )
         name, sources = await sources_of(fleet, self.runtime.settings.reports, conversation.value)
         for source in sources:
             await self.remedies.require_reader(conversation.user, source.deployment, source.dag_id)
@@ -107,7 +109,9 @@ class _Reports:
     async def _readable_dag(self, conversation: Conversation, typed: list[str], usage: str) -> Located:
         if len(typed) != 1:
             raise UserError(f"Which DAG? Write: {usage}.")
-        fleet = await fleet_for(conversation.user, self.runtime.fleet, self.remedies)
+        fleet = await ReadAccess(self.runtime.settings, self.runtime.directory).fleet_for(
+            conversation.user, self.runtime.fleet
+        )
         located = await locate(fleet, typed[0])
         await self.remedies.require_reader(conversation.user, located.deployment, located.dag_id)
         return located

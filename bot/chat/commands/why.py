@@ -1,6 +1,6 @@
 """`why`: what is wrong with a DAG."""
 
-from bot.access.readers import fleet_for
+from bot.access.readers import ReadAccess
 from bot.chat.cards import Cards
 from bot.chat.ports import Conversation
 from bot.chat.router import Command, Router
@@ -14,7 +14,10 @@ from bot.runtime import Runtime
 def install_why(router: Router, runtime: Runtime, remedies: FixService, cards: Cards) -> None:
     async def why(conversation: Conversation) -> None:
         typed = parse_question(conversation.value)
-        located = await locate(await fleet_for(conversation.user, runtime.fleet, remedies), typed.dag_id)
+        located = await locate(
+            await ReadAccess(runtime.settings, runtime.directory).fleet_for(conversation.user, runtime.fleet),
+            typed.dag_id,
+        )
         await remedies.require_reader(conversation.user, located.deployment, located.dag_id)
         diagnosis, _ = await ask_why(located, question_about(located, typed.run_id, typed.task_id))
         metrics.answers.labels(diagnosis.findings[0].cause if diagnosis.findings else "healthy").inc()
