@@ -28,8 +28,9 @@ TAIL_LINES = 30
 
 
 def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((LOOPBACK, 0))
+    """A port left in TIME_WAIT: a server can take it, but for a minute the system gives it to nobody else."""
+    with socket.create_server((LOOPBACK, 0)) as probe, socket.create_connection(probe.getsockname()):
+        probe.accept()[0].close()
         return int(probe.getsockname()[1])
 
 
