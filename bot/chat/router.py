@@ -1,6 +1,6 @@
 """Which handler answers a command, a button or a form."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -28,6 +28,7 @@ RUN_COMMAND = "command"  # the action of a button whose value is a whole command
 # A handler raises UserError to refuse; the message goes privately to the person who asked.
 Handler = Callable[[Conversation], Awaitable[None]]
 Topic = Literal["Ask", "Fix", "Alerts"]
+Takes = Literal["dag", "run", "task", "date", "dates", "pool", "reason"]
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Command:
     example: str  # what follows the name
     purpose: str
     opens_form: bool = False
+    takes: Takes = "dag"
+    phrases: str | None = None  # a regular expression for other ways to order it; its group is the object
 
 
 Request = tuple[Command, str]  # the command, and what follows its name
@@ -59,6 +62,10 @@ class Router:
     interpret: Callable[[Conversation, Command], Awaitable[list[Request]]] = _as_typed
     # True the first time that it is asked about a message.
     is_new: Callable[[str], Awaitable[bool]] = _always_new
+
+    def add(self, commands: Iterable[Command], actions: Mapping[str, Handler]) -> None:
+        self.commands |= {command.name: command for command in commands}
+        self.actions |= actions
 
     def add_command(self, command: Command) -> None:
         self.commands[command.name] = command
