@@ -71,8 +71,9 @@ async def connect(settings: Settings, masker: Masker) -> AsyncIterator[dict[str,
 
 
 def fleet_of(
-    connections: Mapping[str, Connection], settings: Settings, signatures: Sequence[Signature]
+    connections: Mapping[str, Connection], settings: Settings, library: Library | Sequence[Signature]
 ) -> Fleet:
+    causes = library if isinstance(library, Library) else Library.load(settings.runbooks)
     return Fleet(
         tuple(
             Deployment(
@@ -80,7 +81,7 @@ def fleet_of(
                 each,
                 connections[name].reader,
                 connections[name].links,
-                RuleConfig(signatures=signatures, limits=each.limits, settings=settings.diagnosis),
+                RuleConfig(causes=causes, limits=each.limits, settings=settings.diagnosis),
                 one_of_several=len(settings.deployments) > 1,
             )
             for name, each in settings.deployments.items()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from bot.airflow.model import Item, Page
 from bot.airflow.queries import Answer, Query, Unreadable
@@ -26,10 +26,15 @@ class RuleConfig:
     """What rules know without asking Airflow."""
 
     signatures: Sequence[Signature] = ()
+    causes: Any = None
     limits: Limits = Limits()  # noqa: RUF009 - frozen
     settings: DiagnosisSettings = DiagnosisSettings()  # noqa: RUF009 - frozen
     # Whether a DAG, given by its id and tags, may be suggested to the person who asks.
     may_read: Callable[[str | None, tuple[str, ...]], bool] = lambda _dag_id, _tags: True
+
+    def __post_init__(self) -> None:
+        if self.causes:
+            object.__setattr__(self, "signatures", self.causes.signatures)
 
 
 @dataclass(frozen=True)

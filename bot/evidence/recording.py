@@ -1,7 +1,7 @@
 """Evidence as a file, so that a wrong answer can be reported, replayed and made a test."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
@@ -15,7 +15,6 @@ from bot.airflow.model import BrokenFile, DagWarning, Event, Page, RequiredActio
 from bot.airflow.queries import Query, Unreadable
 from bot.core.errors import UserError
 from bot.diagnosis.findings import Diagnosis, Excerpts
-from bot.diagnosis.logs import Signature
 from bot.diagnosis.why import why
 from bot.evidence.evidence import Evidence, NotYetRead, RuleConfig
 from bot.settings.deployments import Limits
@@ -66,7 +65,7 @@ def to_json(question: Question, evidence: Evidence, mask: Callable[[str], str], 
     return f'{json.dumps(head).removesuffix("}")}, "answers": [\n{lines}\n]}}\n'
 
 
-def from_json(content: str | bytes, signatures: Sequence[Signature]) -> tuple[Question, Evidence]:
+def from_json(content: str | bytes, causes: Any) -> tuple[Question, Evidence]:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -87,15 +86,16 @@ def from_json(content: str | bytes, signatures: Sequence[Signature]) -> tuple[Qu
         fault = error.errors()[0]
         place = ".".join(map(str, (error.title.strip("_"), *fault["loc"])))
         raise UserError(f"This recording is damaged at {place}: {fault['msg']}.") from None
-    knowledge = RuleConfig(signatures=signatures, limits=recording.limits, settings=recording.settings)
+    given: Any = {"signatures" if isinstance(causes, tuple) else "causes": causes}
+    knowledge = RuleConfig(**given, limits=recording.limits, settings=recording.settings)
     return recording.question, Evidence(recording.now, answers, knowledge)
 
 
-def replay(file: Path, signatures: Sequence[Signature]) -> Diagnosis:
+def replay(file: Path, causes: Any) -> Diagnosis:
     try:
         if file.stat().st_size > LARGEST_FILE:
             raise UserError(f"{file} is larger than {LARGEST_FILE // 2**20} MB, so it is not a recording.")
-        question, evidence = from_json(file.read_bytes(), signatures)
+        question, evidence = from_json(file.read_bytes(), causes)
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}.") from None
     while True:  # rules may have learnt to ask for more since the recording was made

@@ -10,6 +10,7 @@ from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import run_name, task_name, task_subject
 from bot.evidence.evidence import Evidence
 
+AWAITING_APPROVAL = "awaiting-approval"
 _LONGEST_QUESTION = 200
 _LONGEST_OPTION = 40
 
@@ -38,7 +39,7 @@ def explain_approval(evidence: Evidence, run: Run, under_way: Sequence[TaskInsta
         say("It has waited for {} in {}.{}", waited, run_name(run), others if len(waiting) > 1 else ""),
     )
     return Finding(
-        cause="awaiting-approval",
+        cause=AWAITING_APPROVAL,
         subject=task_subject(task),
         confidence="high",
         retry="futile",

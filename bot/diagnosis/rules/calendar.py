@@ -14,6 +14,9 @@ from bot.diagnosis.rules.start_date import first_start_date
 from bot.diagnosis.timetable import missed, period
 from bot.evidence.evidence import Evidence
 
+CATCHUP_FLOOD = "catchup-flood"
+NOT_DUE_YET = "not-due-yet"
+
 
 def explain_flood(evidence: Evidence, dag: Dag) -> Finding | None:
     """A backlog that does not move is the effect of some stall, and is left to that rule."""
@@ -38,7 +41,7 @@ def explain_flood(evidence: Evidence, dag: Dag) -> Finding | None:
     verb = "will start when it is unpaused" if dag.is_paused else "are being caught up"
     pace = say(" At {} each, that takes about {}.", usual, usual * -(-owed // at_once)) if usual else ""
     return Finding(
-        cause="catchup-flood",
+        cause=CATCHUP_FLOOD,
         subject=dag_subject(dag.dag_id),
         confidence="high",
         retry="futile",
@@ -103,7 +106,7 @@ def explain_not_due(evidence: Evidence, dag: Dag) -> Finding | None:
         ]
         step = say("Check `schedule`, `start_date` and `end_date`, in `default_args` too.")
     return Finding(
-        cause="not-due-yet",
+        cause=NOT_DUE_YET,
         subject=dag_subject(dag.dag_id),
         confidence="high",
         retry="futile",

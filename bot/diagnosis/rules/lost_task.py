@@ -21,11 +21,12 @@ from bot.diagnosis.queries import (
 )
 from bot.evidence.evidence import Evidence
 
+ZOMBIE = "zombie"
 SAME_MINUTE = timedelta(minutes=1)
 DEFAULT_QUEUED_TIMEOUT = timedelta(minutes=10)
 
 # What a log shows when the task was ended from outside. Any other cause in it is the task's own.
-_SAYS_NOTHING_OF_WHY = (None, "unknown", "zombie", "log-missing", "state-changed-externally")
+_SAYS_NOTHING_OF_WHY = (None, "unknown", ZOMBIE, "log-missing", "state-changed-externally")
 ENDED_FROM_OUTSIDE = (*_SAYS_NOTHING_OF_WHY, "sigterm")
 
 
@@ -45,7 +46,7 @@ def explain_lost_task(
     stops_short = (
         verdict is not None
         and verdict.ending == "cut-off"
-        and (cause == "zombie" or verdict.may_have_succeeded)
+        and (cause == ZOMBIE or verdict.may_have_succeeded)
     )
     is_final = is_log_whole(evidence, instance) and not is_log_arriving(evidence, instance)
     if stops_short and is_final and not _are_heartbeats_recorded(evidence, instance):
@@ -171,7 +172,7 @@ def _zombie(
     scope, neighbours = _who_else_died(evidence, instance, timeout)
     finding = _finding(
         instance,
-        "zombie",
+        ZOMBIE,
         "high" if is_sure else "medium",
         "unclear" if ending == "success" else "helps",
         say("{} became a zombie: its process died or lost touch with Airflow", task_name(instance)),

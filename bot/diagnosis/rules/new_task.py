@@ -11,6 +11,7 @@ from bot.diagnosis.naming import run_name, task_fix, task_name
 from bot.diagnosis.queries import known_runs, task_history, tasks_of
 from bot.evidence.evidence import Evidence
 
+NEW_TASK_OLD_DATE = "new-task-old-date"
 # Ways to fail that an old date can bring about. A dead worker or a refused login has nothing to do with it.
 _DATE_DEPENDENT = (
     "data-missing",
@@ -42,7 +43,7 @@ def explain_new_task(
         return None
     return replace(
         failure,
-        cause="new-task-old-date",
+        cause=NEW_TASK_OLD_DATE,
         confidence="high" if works_now and failure.confidence == "high" else "medium",
         retry="futile",
         retry_reason=say("It will meet the same old date again."),

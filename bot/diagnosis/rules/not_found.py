@@ -15,6 +15,8 @@ from bot.diagnosis.rules.parsing import explain_broken_file
 from bot.diagnosis.similar_names import Comparison, compare_ids
 from bot.evidence.evidence import Evidence
 
+DAG_NOT_FOUND = "dag-not-found"
+
 
 def explain_unknown_dag(evidence: Evidence, dag_id: str) -> list[Finding]:
     (comparison,) = evidence.while_reading([ListBrokenFiles()], [partial(compare_ids, evidence, dag_id)])
@@ -64,7 +66,7 @@ def _not_found(dag_id: str, comparison: Comparison, unparsed: list[BrokenFile]) 
             say("A new file shows up within minutes; one that is too slow to parse leaves no trace.")
         )
     return Finding(
-        cause="dag-not-found",
+        cause=DAG_NOT_FOUND,
         subject=dag_subject(dag_id),
         confidence="high",
         retry="futile",

@@ -25,6 +25,7 @@ from bot.diagnosis.naming import dag_subject, run_date
 from bot.diagnosis.queries import known_runs, tasks_in
 from bot.evidence.evidence import Evidence
 
+OVERLAP = "overlap"
 # An overlap is today's news while it involves one of this many latest runs.
 STILL_CURRENT = 3
 BARS = 4
@@ -103,7 +104,7 @@ def _despite_the_limit(evidence: Evidence, dag: Dag, runs: Sequence[Run]) -> Fin
 def _finding(evidence: Evidence, dag: Dag, found: Sequence[Overlap]) -> Finding:
     shown = _runs_of(found)[-BARS:]
     return Finding(
-        cause="overlap",
+        cause=OVERLAP,
         subject=dag_subject(dag.dag_id),
         confidence="high",
         retry="futile",

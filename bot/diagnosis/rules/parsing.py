@@ -15,6 +15,8 @@ from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.rules.components import component_down
 from bot.evidence.evidence import Evidence
 
+IMPORT_ERROR = "import-error"
+DAG_VANISHED = "dag-vanished"
 DEFAULT_PROCESSOR_TIMEOUT = timedelta(seconds=50)
 DEFAULT_PARSE_INTERVAL = timedelta(seconds=30)
 
@@ -27,7 +29,7 @@ def explain_broken_file(evidence: Evidence, broken_file: BrokenFile) -> Finding:
     trace = read_trace(broken_file.trace, broken_file.file)
     name = PurePosixPath(broken_file.file).name
     finding = Finding(
-        cause="import-error",
+        cause=IMPORT_ERROR,
         subject=Subject(kind="file", name=broken_file.file),
         confidence="high",
         retry="futile",
@@ -121,7 +123,7 @@ def _for_dag(finding: Finding, dag: Dag) -> Finding:
 
 def _unseen_error(dag: Dag) -> Finding:
     return Finding(
-        cause="import-error",
+        cause=IMPORT_ERROR,
         subject=Subject(kind="file", name=dag.file),
         confidence="medium",
         retry="futile",
@@ -155,7 +157,7 @@ def _vanished(evidence: Evidence, dag: Dag) -> Finding:
             )
         )
     return Finding(
-        cause="dag-vanished",
+        cause=DAG_VANISHED,
         subject=dag_subject(dag.dag_id),
         confidence="high",
         retry="futile",

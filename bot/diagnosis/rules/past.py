@@ -14,6 +14,8 @@ from bot.diagnosis.naming import run_name, task_name, task_subject
 from bot.diagnosis.queries import UNDER_WAY_STATES, every_task_in, known_runs, tasks_of
 from bot.evidence.evidence import Evidence
 
+DEPENDS_ON_PAST = "depends-on-past"
+
 
 def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collection[str]) -> Finding | None:
     held = _next_in_line(evidence, run, only)
@@ -43,7 +45,7 @@ def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collect
     setting = "wait_for_downstream" if task.wait_for_downstream else "depends_on_past"
     blocked = sum(not is_finished(each) and each != blocker for each in known_runs(evidence, run.dag_id))
     finding = Finding(
-        cause="depends-on-past",
+        cause=DEPENDS_ON_PAST,
         subject=task_subject(instance),
         confidence="medium" if reasons is None else "high",
         retry="futile",

@@ -13,6 +13,7 @@ from bot.diagnosis.queries import DAG_SWITCHED, active_runs, known_runs
 from bot.diagnosis.timetable import missed
 from bot.evidence.evidence import Evidence
 
+PAUSED = "paused"
 _SET_TO = re.compile(r"""is_paused\W+(true|false)""", re.IGNORECASE)
 
 
@@ -33,7 +34,7 @@ def explain_pause(evidence: Evidence, dag: Dag, follower: Follower) -> Finding |
         _what_unpausing_starts(dag, details, owed) if details and owed is not None else None,
     )
     finding = Finding(
-        cause="paused",
+        cause=PAUSED,
         subject=dag_subject(dag.dag_id),
         confidence="high",
         retry="futile",
@@ -57,12 +58,12 @@ def explain_pause(evidence: Evidence, dag: Dag, follower: Follower) -> Finding |
 
 def _pausing_event(evidence: Evidence, dag: Dag) -> Event | None:
     """The latest change to the switch, if it was a pause. Its event may have been cleaned away."""
-    for event in evidence.items(ListEvents(dag_id=dag.dag_id, names=(DAG_SWITCHED, "paused"), limit=10)):
+    for event in evidence.items(ListEvents(dag_id=dag.dag_id, names=(DAG_SWITCHED, PAUSED), limit=10)):
         if event.owner == "scheduler":
             return event
         if set_to := _SET_TO.search(event.extra):
             # The switch in Airflow 2's own pages sends the state that the DAG is leaving.
-            is_pause = (set_to[1].lower() == "true") != (event.name == "paused")
+            is_pause = (set_to[1].lower() == "true") != (event.name == PAUSED)
             return event if is_pause else None
     return None
 

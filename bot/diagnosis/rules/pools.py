@@ -13,6 +13,8 @@ from bot.diagnosis.queries import SLOT_HOLDING_STATES
 from bot.diagnosis.rules.slot_wait import AT_WORK, Wait, behind_holder, dependencies_of, held_by, oldest_of
 from bot.evidence.evidence import Evidence
 
+POOL_FULL = "pool-full"
+
 
 def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
     evidence, name = wait.evidence, wait.task.pool
@@ -33,7 +35,7 @@ def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
     if wait.is_by_design(holders):
         return None
     finding = wait.finding(
-        "pool-full", "high", say("waits for a slot in pool `{}`", name), _usage(evidence, pool, holders)
+        POOL_FULL, "high", say("waits for a slot in pool `{}`", name), _usage(evidence, pool, holders)
     )
     if pool:
         slots = str(pool.slots + max(1, min(wait.count, pool.slots)))

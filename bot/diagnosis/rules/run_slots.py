@@ -13,6 +13,8 @@ from bot.diagnosis.queries import known_runs
 from bot.diagnosis.timetable import period
 from bot.evidence.evidence import Evidence
 
+MAX_ACTIVE_RUNS = "max-active-runs"
+
 
 def slot_holders(evidence: Evidence, dag: Dag) -> list[Run]:
     """The running runs, oldest first, if they leave no room for another. Backfills have their own limit."""
@@ -31,7 +33,7 @@ def explain_run_slots(evidence: Evidence, dag: Dag) -> Finding | None:
     oldest = max(holders, key=lambda run: length(run, evidence.now))
     more = f", and {len(holders) - 1} more" if len(holders) > 1 else ""
     return Finding(
-        cause="max-active-runs",
+        cause=MAX_ACTIVE_RUNS,
         subject=dag_subject(dag.dag_id),
         confidence="high",
         retry="futile",

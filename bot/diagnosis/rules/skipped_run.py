@@ -11,6 +11,7 @@ from bot.diagnosis.naming import run_fix, run_name, run_subject, task_name
 from bot.diagnosis.queries import log_of, tasks_in, tasks_of
 from bot.evidence.evidence import Evidence
 
+ALL_SKIPPED = "all-skipped"
 _GATES = {
     "shortcircuit": "its condition was false",
     "latestonly": "this is not the latest run",
@@ -40,7 +41,7 @@ def explain_skips(evidence: Evidence, run: Run) -> Finding | None:
     if any(child in passed for each in passed.values() if _gate(each) for child in _children(tasks, each)):
         return None
     return Finding(
-        cause="all-skipped",
+        cause=ALL_SKIPPED,
         subject=run_subject(run),
         confidence="high",
         retry="unclear",

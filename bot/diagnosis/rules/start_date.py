@@ -15,6 +15,7 @@ from bot.diagnosis.ticks import zone_named
 from bot.diagnosis.timetable import period
 from bot.evidence.evidence import Evidence
 
+DYNAMIC_START_DATE = "dynamic-start-date"
 # A start date this close to its parse moves ahead of the clock's ticks, whatever the timetable.
 JUST_NOW = timedelta(minutes=5)
 
@@ -84,7 +85,7 @@ def explain_moving_start(evidence: Evidence, dag: Dag) -> Finding | None:
         summary = say("its `start_date` moves with every parse, so runs can be missed")
         effect = say("A run is dropped without a trace when the file is parsed just as it falls due.")
     return Finding(
-        cause="dynamic-start-date",
+        cause=DYNAMIC_START_DATE,
         subject=dag_subject(dag.dag_id),
         confidence="high",
         retry="futile",
