@@ -28,7 +28,7 @@ RUN_COMMAND = "command"  # the action of a button whose value is a whole command
 # A handler raises UserError to refuse; the message goes privately to the person who asked.
 Handler = Callable[[Conversation], Awaitable[None]]
 Topic = Literal["Ask", "Fix", "Alerts"]
-Takes = Literal["dag", "run", "task", "date", "dates", "pool", "reason"]
+Takes = Literal["nothing", "run", "run-and-task", "dates", "reason", "slots"]  # after the DAG or pool
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Command:
     example: str  # what follows the name
     purpose: str
     opens_form: bool = False
-    takes: Takes = "dag"
+    takes: Takes = "nothing"
     phrases: str | None = None  # a regular expression for other ways to order it; its group is the object
 
 
