@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 from bot.diagnosis.logs.signature import Signature
 
 UNKNOWN = "unknown"
+WITHHELD = "withheld"  # stands in for a cause in a DAG that the reader may not see
 FAILURE_RANK = 50
 
 Grouping = Literal[

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 from bot.airflow.model import Item, Page
 from bot.airflow.queries import Answer, Query, Unreadable
+from bot.diagnosis.causes import Cause
 from bot.diagnosis.logs import Signature
 from bot.settings.deployments import Limits
 from bot.settings.diagnosis import DiagnosisSettings
@@ -46,6 +47,9 @@ class Evidence:
     @property
     def settings(self) -> DiagnosisSettings:
         return self.knowledge.settings
+
+    def cause(self, cause_id: str) -> Cause:
+        return cast(Cause, self.knowledge.causes.get(cause_id))
 
     def need(self, *queries: Query[object]) -> None:
         """Have all of these read in one wave."""

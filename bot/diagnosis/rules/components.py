@@ -8,6 +8,7 @@ from bot.core.text import Text, say
 from bot.diagnosis.findings import Finding, Subject
 from bot.evidence.evidence import Evidence
 
+AIRFLOW_UNREACHABLE = "airflow-unreachable"
 JUST_STOPPED = timedelta(minutes=1)
 
 # Worst first: the parts further down cannot work without the database.

@@ -58,12 +58,12 @@ def explain_pause(evidence: Evidence, dag: Dag, follower: Follower) -> Finding |
 
 def _pausing_event(evidence: Evidence, dag: Dag) -> Event | None:
     """The latest change to the switch, if it was a pause. Its event may have been cleaned away."""
-    for event in evidence.items(ListEvents(dag_id=dag.dag_id, names=(DAG_SWITCHED, PAUSED), limit=10)):
+    for event in evidence.items(ListEvents(dag_id=dag.dag_id, names=(DAG_SWITCHED, "paused"), limit=10)):
         if event.owner == "scheduler":
             return event
         if set_to := _SET_TO.search(event.extra):
             # The switch in Airflow 2's own pages sends the state that the DAG is leaving.
-            is_pause = (set_to[1].lower() == "true") != (event.name == PAUSED)
+            is_pause = (set_to[1].lower() == "true") != (event.name == "paused")
             return event if is_pause else None
     return None
 
