@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
-from bot.chat.ports import ChatState, Directory
 from bot.core.clock import Clock
 from bot.core.masking import Masker
+from bot.core.ports import ChatState, Directory
 from bot.deployments.fleet import Fleet
 from bot.notify.outbox.queue import Outbox
 from bot.runbooks import Library

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from bot.access.redaction import Screen, is_partly_withheld, is_wholly_withheld
 from bot.access.rights import Rights
-from bot.chat.ports import ChatError
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from bot.fixes.service import FixService
 from bot.incidents.view import IncidentView, tally_by_reference
 from bot.runtime import Runtime

@@ -7,8 +7,8 @@ from typing import Protocol
 
 from bot.access.restrictions import Tags, has_readers, hidden_among, restriction_on
 from bot.airflow.queries import GetDag, Unreadable
-from bot.chat.ports import ChatError
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from bot.core.text import Text, join, person, say
 from bot.deployments.fleet import Deployment, Fleet
 from bot.settings.model import Settings
@@ -98,7 +98,9 @@ class ReadAccess:
     async def fleet_for(self, user: Person, fleet: Fleet) -> Fleet:
         """The fleet, such that no search of it suggests a DAG that the user may not read about."""
         deployments = [
-            replace(each, knowledge=replace(each.knowledge, may_read=await self.readable_by(user, each.name)))
+            replace(
+                each, rule_config=replace(each.rule_config, may_read=await self.readable_by(user, each.name))
+            )
             for each in fleet.deployments
         ]
         return replace(fleet, deployments=tuple(deployments))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from bot.airflow.model import Dag
 from bot.airflow.queries import GetDag
-from bot.chat.ports import ChatError, Directory
+from bot.core.ports import ChatError, Directory
 from bot.deployments.fleet import Deployment
 from bot.settings.alerts import Match, Route
 from bot.settings.fields import matches_any

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from bot.access.readers import DeniedError
 from bot.access.restrictions import Tags, has_readers, restriction_on
 from bot.airflow.queries import GetDag
-from bot.chat.ports import ChatError
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from bot.core.text import Text, join, person, say
 from bot.fixes.context import FixContext
 from bot.runtime import Runtime

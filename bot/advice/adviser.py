@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from bot.advice import layout
 from bot.advice.markdown import text_of
 from bot.airflow.links import Links
-from bot.chat.blocks import Message, Note, Paragraph
+from bot.core.blocks import Message, Note, Paragraph
 from bot.core.text import Text, link, say
 from bot.diagnosis.findings import Diagnosis, Finding, Subject
 from bot.runbooks import FilledRunbook, Library, RunbookContext

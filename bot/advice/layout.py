@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from bot.advice.bars import text_bars
 from bot.advice.markdown import blocks_of
-from bot.chat.blocks import Block, Bullets, Note, Paragraph, Preformatted
+from bot.core.blocks import Block, Bullets, Note, Paragraph, Preformatted
 from bot.core.text import Text, join, link, say
 from bot.diagnosis.findings import CodeChange, Finding
 from bot.runbooks import FilledRunbook

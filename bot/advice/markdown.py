@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
-from bot.chat.blocks import Block, Bullets, Paragraph, Preformatted
+from bot.core.blocks import Block, Bullets, Paragraph, Preformatted
 from bot.core.text import Span, SpanKind, Text, join, say
 
 _parser = MarkdownIt("commonmark", {"html": False})

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from PIL import Image, ImageDraw, ImageFont
 
-from bot.chat.blocks import Picture
+from bot.core.blocks import Picture
 from bot.core.text import duration
 from bot.diagnosis.findings import Bar, Finding
 

@@ -10,10 +10,10 @@ from bot.access.withholding import WITHHELD, dags_in, finding_without, without
 from bot.advice import layout
 from bot.advice.adviser import Adviser, other_findings
 from bot.advice.picture import timeline_picture
-from bot.chat.blocks import Button, Buttons, Form, Message, Note, Paragraph, Picture
-from bot.chat.ports import ChatError, Conversation
 from bot.chat.router import Router
+from bot.core.blocks import Button, Buttons, Form, Message, Note, Paragraph, Picture
 from bot.core.errors import UserError
+from bot.core.ports import ChatError, Conversation
 from bot.core.text import join, listing, person, say
 from bot.deployments.fleet import Deployment
 from bot.diagnosis.findings import Diagnosis, Finding, Subject

@@ -7,7 +7,6 @@ from typing import Literal
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from bot.chat.blocks import Button, Buttons, Message, Note
 from bot.chat.intents import (
     has_thanks,
     is_courtesy,
@@ -17,8 +16,9 @@ from bot.chat.intents import (
     question_in,
     without_courtesies,
 )
-from bot.chat.ports import Conversation
+from bot.core.blocks import Button, Buttons, Message, Note
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.core.text import Text, say
 from bot.parsing.sentences import words_of
 from bot.parsing.words import LONGEST_COMMAND, spellings, straightened, with_schemes

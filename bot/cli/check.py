@@ -16,7 +16,7 @@ def check(dag: DagArgument, as_json: JsonOption = False, config: ConfigOption = 
 async def _ask(dag: str, config: Path | None, *, as_json: bool) -> None:
     from bot.cli.output import print_json, print_message
     from bot.cli.sentence import targets_in
-    from bot.deployments.locate import locate
+    from bot.parsing.locate import locate
     from bot.questions.reports import ask_check
     from bot.reports.check.message import check_json, check_message
 

@@ -10,8 +10,8 @@ def doctor(as_json: JsonOption = False, config: ConfigOption = None) -> None:
     import asyncio
     from dataclasses import asdict
 
-    from bot.chat.blocks import Block, Bullets, Message, Paragraph
     from bot.cli.output import print_json, print_message
+    from bot.core.blocks import Block, Bullets, Message, Paragraph
     from bot.core.logging import silence_logs
     from bot.core.text import counted, say
     from bot.doctor import check_everything

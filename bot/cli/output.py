@@ -6,7 +6,7 @@ from dataclasses import asdict
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from bot.chat.blocks import Block, Bullets, Message, Note, Paragraph, Preformatted
+from bot.core.blocks import Block, Bullets, Message, Note, Paragraph, Preformatted
 from bot.core.text import Text
 from bot.diagnosis.findings import Diagnosis, Finding
 

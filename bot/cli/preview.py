@@ -10,7 +10,7 @@ from bot.cli.common import ConfigOption, JsonOption, open_fleet
 from bot.core.errors import UserError
 
 if TYPE_CHECKING:
-    from bot.chat.blocks import Message
+    from bot.core.blocks import Message
     from bot.notify.dry_run import Preview
 
 LONGEST = timedelta(days=366)
@@ -61,7 +61,7 @@ async def _count(span: timedelta, typed: str, config: Path | None, *, as_json: b
 
 
 def _message(result: "Preview", span: timedelta) -> "Message":
-    from bot.chat.blocks import Bullets, Message, Note
+    from bot.core.blocks import Bullets, Message, Note
     from bot.core.text import counted, join, listing, say
 
     lines = tuple(

@@ -10,7 +10,7 @@ from bot.cli.common import ConfigOption, JsonOption, open_fleet
 from bot.core.errors import UserError
 
 if TYPE_CHECKING:
-    from bot.chat.blocks import Message
+    from bot.core.blocks import Message
     from bot.notify.routing import DagMetadata, Destination
 
 _VERBS = {"alert": "An alert in", "digest": "The digest of", "webhook": "The webhook", "off": "Nothing to"}
@@ -34,10 +34,10 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
     from bot.airflow.model import Dag
     from bot.airflow.queries import GetDag, Unreadable
     from bot.cli.output import print_json, print_message
-    from bot.deployments.locate import locate
     from bot.incidents.dag_metadata import profile_of
     from bot.notify.dry_run import is_withheld_from, routes_by_cause
     from bot.notify.routing import DagMetadata
+    from bot.parsing.locate import locate
 
     async with open_fleet(config) as opened:
         if cause and cause not in opened.library.runbooks:
@@ -75,7 +75,7 @@ def _message(
     cause: str,
     withheld: set["Destination"],
 ) -> "Message":
-    from bot.chat.blocks import Block, Bullets, Message, Paragraph
+    from bot.core.blocks import Block, Bullets, Message, Paragraph
     from bot.core.text import join, listing, say
 
     blocks: list[Block] = []

@@ -49,8 +49,8 @@ def show(
 ) -> None:
     """Print one runbook."""
     from bot.advice.layout import runbook_blocks
-    from bot.chat.blocks import Message
     from bot.cli.output import print_message
+    from bot.core.blocks import Message
     from bot.core.text import say
     from bot.runbooks import RunbookContext
     from bot.runbooks.files import cause_id

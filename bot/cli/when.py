@@ -26,7 +26,7 @@ def when(
 async def _ask(dag: str, count: int | None, config: Path | None, *, as_json: bool) -> None:
     from bot.cli.output import print_json, print_message
     from bot.cli.sentence import targets_in
-    from bot.deployments.locate import locate
+    from bot.parsing.locate import locate
     from bot.questions.reports import ask_when
     from bot.reports.when.message import when_json, when_message
 

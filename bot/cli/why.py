@@ -42,8 +42,8 @@ async def _ask(
     from bot.cli.output import print_diagnosis
     from bot.cli.sentence import targets_in
     from bot.core.masking import Masker
-    from bot.deployments.locate import locate
-    from bot.evidence.recording import to_json
+    from bot.diagnosis.recording import to_json
+    from bot.parsing.locate import locate
     from bot.parsing.run_dates import runs_meant
     from bot.parsing.sentences import sentence_of
     from bot.questions.why import ask_why, question_about
@@ -75,7 +75,7 @@ def _save(file: Path, recording: str) -> None:
 def _replay(file: Path, dag: str | None, config: Path | None, *, as_json: bool) -> None:
     from bot.advice.adviser import Adviser
     from bot.cli.output import print_diagnosis
-    from bot.evidence.recording import replay
+    from bot.diagnosis.recording import replay
     from bot.runbooks import Library, RunbookContext
     from bot.settings.load import load_settings
 

@@ -11,9 +11,9 @@ from bot.airflow.queries import Query, Reader
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.core.metrics import diagnosis_seconds
+from bot.diagnosis.evidence import Evidence, Result, RuleConfig
+from bot.diagnosis.examine import examine
 from bot.diagnosis.logs import Signature, condense
-from bot.evidence.evidence import Evidence, Result, RuleConfig
-from bot.evidence.fetch import examine
 from bot.runbooks import Library, RunbookContext
 from bot.settings.deployments import DeploymentSettings
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
@@ -25,14 +25,14 @@ class Deployment:
     settings: DeploymentSettings
     reader: Reader
     links: Links
-    knowledge: RuleConfig
+    rule_config: RuleConfig
     one_of_several: bool = False
 
     async def examine(
         self, question: Callable[[Evidence], Result], known: Mapping[Query[object], object] | None = None
     ) -> tuple[Result, Evidence]:
         with diagnosis_seconds.labels(self.name).time():
-            return await examine(question, self.reader, self.knowledge, known)
+            return await examine(question, self.reader, self.rule_config, known)
 
     def adviser(self, library: Library, command: str) -> Adviser:
         context = RunbookContext(deployment=self.name, platform=self.settings.platform, command=command)

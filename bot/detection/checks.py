@@ -9,6 +9,7 @@ from bot.core.errors import UserError
 from bot.detection.activity import WORKING
 from bot.detection.candidates import part_of
 from bot.detection.deadlines import explain_deadline
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.queries import need_outline, tasks_in
@@ -19,7 +20,6 @@ from bot.diagnosis.rules.parsing import explain_parsing
 from bot.diagnosis.rules.paused import explain_pause
 from bot.diagnosis.rules.runs import explain_run
 from bot.diagnosis.runner import RuleRunner
-from bot.evidence.evidence import Evidence
 from bot.incidents.tables import Row
 
 # Failures, health and parsing have checks of their own, which would tell the same story twice.

@@ -7,10 +7,10 @@ from bot.airflow.queries import GetHealth, ListBrokenFiles
 from bot.deployments.fleet import Deployment
 from bot.detection import fallback
 from bot.detection.exhibits import diagnose
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.rules.components import explain_components
 from bot.diagnosis.rules.parsing import explain_broken_file
-from bot.evidence.evidence import Evidence
 from bot.incidents.alert import Alert, key_of
 from bot.incidents.dag_metadata import dag_in_file
 from bot.incidents.fingerprint import digest, error_in, shared_origin_of
@@ -26,7 +26,7 @@ def unhealthy(
 ) -> list[Alert]:
     """A busy scheduler often misses Airflow's own 30 s, so only a longer silence counts."""
     now = deployment.reader.now()
-    findings = explain_components(Evidence(now, {GetHealth(): health}, deployment.knowledge))
+    findings = explain_components(Evidence(now, {GetHealth(): health}, deployment.rule_config))
     return [
         Alert(
             key=key_of(HEALTH, finding.subject.name),

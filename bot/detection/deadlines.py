@@ -11,11 +11,11 @@ from bot.core.errors import UserError
 from bot.core.text import Text, say
 from bot.deployments.fleet import Deployment
 from bot.detection.candidates import Candidate
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.history import due_time
 from bot.diagnosis.queries import known_runs, latest_due
 from bot.diagnosis.why import why
-from bot.evidence.evidence import Evidence
 from bot.notify.daily import latest_passing
 from bot.runtime import Runtime
 from bot.settings.alerts import WEEK, AlertSettings

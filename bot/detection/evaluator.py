@@ -19,8 +19,8 @@ from bot.detection.failures import free_keys, known_failures
 from bot.detection.poll import watch_of
 from bot.detection.safe_filing import file_or_tell
 from bot.detection.tables import suspects
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.evidence.evidence import Evidence
 from bot.incidents.alert import Alert, key_of
 from bot.incidents.dag_metadata import silenced_among
 from bot.incidents.fingerprint import group_keys_of

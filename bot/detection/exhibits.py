@@ -12,9 +12,9 @@ import structlog
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment
 from bot.detection.fallback import OWN_FAULT
-from bot.evidence.evidence import Evidence, Result
+from bot.diagnosis.evidence import Evidence, Result
+from bot.diagnosis.recording import Question, to_json
 from bot.evidence.not_checked import not_checked
-from bot.evidence.recording import Question, to_json
 from bot.incidents.alert import Alert
 from bot.runtime import Runtime
 

@@ -8,11 +8,11 @@ from bot.deployments.fleet import Deployment
 from bot.detection import fallback
 from bot.detection.exhibits import diagnose
 from bot.detection.failures import Failure
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.diagnosis.rules.runs import explain_run
 from bot.diagnosis.runner import RuleRunner
-from bot.evidence.evidence import Evidence
 from bot.incidents.alert import Alert
 
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 import structlog
 
-from bot.chat.blocks import Message, Paragraph
-from bot.chat.ports import Place
+from bot.core.blocks import Message, Paragraph
+from bot.core.ports import Place
 from bot.core.text import code, counted, listing, say
 from bot.deployments.fleet import Deployment
 from bot.detection import fallback

@@ -3,12 +3,12 @@
 from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, counted, join, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import due_time, is_finished, length
 from bot.diagnosis.naming import dag_subject, names, run_name
 from bot.diagnosis.queries import UNDER_WAY_STATES, active_runs, known_runs, latest_due, tasks_in
 from bot.diagnosis.rules.calendar import schedule_ended
-from bot.evidence.evidence import Evidence
 from bot.evidence.not_checked import cut_short
 
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from bot.airflow.queries import ListAssets, ListTaskInstances
 from bot.core.text import join, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_downstream
 from bot.diagnosis.naming import names
 from bot.diagnosis.queries import tasks_of
-from bot.evidence.evidence import Evidence
 
 _SENSING = ListTaskInstances(states=("up_for_reschedule", "deferred", "running"))
 _DELAYS_NOBODY = (

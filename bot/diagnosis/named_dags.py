@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from bot.airflow.model import Asset, Dag, Page, Run, TaskInstance
 from bot.airflow.queries import GetDag, Unreadable
 from bot.core.text import Text
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.evidence.evidence import Evidence
 
 
 def dags_named(evidence: Evidence, said: Finding | Text) -> tuple[str, ...]:

@@ -18,8 +18,8 @@ from bot.airflow.queries import (
     ListTaskInstances,
     ListTasks,
 )
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.logs import LogVerdict, read_log
-from bot.evidence.evidence import Evidence
 
 Listed = TypeVar("Listed", ListRuns, ListTaskInstances)
 
@@ -132,7 +132,7 @@ def log_of(instance: TaskInstance) -> GetLog:
 
 def verdict_on(evidence: Evidence, instance: TaskInstance) -> LogVerdict | None:
     log = evidence.get(log_of(instance))
-    return read_log(log.text, evidence.knowledge.signatures) if log else None
+    return read_log(log.text, evidence.rule_config.signatures) if log else None
 
 
 def is_log_whole(evidence: Evidence, instance: TaskInstance) -> bool:

@@ -8,6 +8,7 @@ from bot.airflow.model import RUN_STATES, Dag, Run
 from bot.airflow.queries import GetDag, ListBrokenFiles
 from bot.diagnosis.all_clear import doubt
 from bot.diagnosis.chains import first_obstacle, loose_end
+from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_upstream
 from bot.diagnosis.history import is_finished
@@ -26,7 +27,6 @@ from bot.diagnosis.rules.paused import explain_pause
 from bot.diagnosis.rules.run_slots import explain_run_slots
 from bot.diagnosis.rules.start_date import explain_moving_start
 from bot.diagnosis.rules.unknown_state import explain_unknown_run_state
-from bot.evidence.evidence import Evidence, side_by_side
 
 # Each hop costs waves of requests; a DAG and its run count as two.
 LONGEST_TRAIL = 8

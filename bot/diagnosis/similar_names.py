@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from bot.airflow.model import Dag
 from bot.airflow.queries import ListDags
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.naming import near_names
-from bot.evidence.evidence import Evidence
 
 DAGS_PER_LIST = 1000
 MOST_DAGS_COMPARED = 10_000
@@ -35,5 +35,5 @@ def compare_ids(evidence: Evidence, typed: str) -> Comparison:
         lists += [ListDags(containing=part) for part in parts if part]
     evidence.need(*lists)
     dags = {dag.dag_id: dag for query in lists for dag in evidence.items(query)}
-    readable = (dag.dag_id for dag in dags.values() if evidence.knowledge.may_read(dag.dag_id, dag.tags))
+    readable = (dag.dag_id for dag in dags.values() if evidence.rule_config.may_read(dag.dag_id, dag.tags))
     return Comparison(near_names(typed, readable), tuple(dags.values()), total if first else None)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from bot.chat.ports import ChatError
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from bot.doctor.airflow import Check
 from bot.settings.model import SlackSettings
 from bot.slack.api import call, web_client

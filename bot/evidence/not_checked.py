@@ -3,8 +3,8 @@
 from bot.airflow import queries
 from bot.airflow.model import Page, Server, TaskLog
 from bot.airflow.queries import Query, Unreadable
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.queries import DAG_SWITCHED, MOST_ROWS
-from bot.evidence.evidence import Evidence
 
 _WHAT_AND_COST: dict[type[Query[object]], tuple[str, str]] = {
     queries.GetHealth: ("Airflow's health", "a dead scheduler would go unnoticed"),

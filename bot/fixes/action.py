@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 from bot.airflow.changes import Right
 from bot.airflow.model import Capabilities
 from bot.airflow.writer import Writer
-from bot.chat.blocks import Choice, TextInput
+from bot.core.blocks import Choice, TextInput
 from bot.core.text import Text
 from bot.diagnosis.findings import Fix
 from bot.fixes.context import FixContext

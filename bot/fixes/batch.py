@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from bot.access.rights import DeniedError
-from bot.chat.blocks import Block, Button, Message, Note, Paragraph
-from bot.chat.ports import Conversation
+from bot.core.blocks import Block, Button, Message, Note, Paragraph
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.core.text import Text, counted, join, person, say
 from bot.fixes import store
 from bot.fixes.context import NotApplicableError

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
-from bot.chat.blocks import Button
+from bot.core.blocks import Button
 from bot.core.errors import UserError
 from bot.diagnosis.findings import Fix
 

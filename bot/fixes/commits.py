@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from bot.airflow.model import ACTIVE_RUN_STATES, Run
 from bot.airflow.queries import GetDetails
-from bot.chat.blocks import Choice
+from bot.core.blocks import Choice
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix
 from bot.fixes.context import FixContext

@@ -23,9 +23,9 @@ from bot.airflow.writer import Writer
 from bot.core.errors import UserError
 from bot.core.text import Text, code
 from bot.deployments.fleet import Deployment
+from bot.diagnosis.evidence import Evidence, Result
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.rules.failed_task import explain_failure
-from bot.evidence.evidence import Evidence, Result
 from bot.runtime import Runtime
 from bot.settings.fixes import FixSettings
 

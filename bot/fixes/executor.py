@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from bot.chat.blocks import Message
+from bot.core.blocks import Message
 from bot.core.text import Text, person, say
 from bot.fixes import store
 from bot.fixes.journal import ORDER, Journal, job_kind

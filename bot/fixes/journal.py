@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from typing import Any
 
-from bot.chat.blocks import Message
-from bot.chat.ports import Place
 from bot.core import metrics
+from bot.core.blocks import Message
+from bot.core.ports import Place
 from bot.core.text import Text
 from bot.diagnosis.findings import Fix
 from bot.fixes import store

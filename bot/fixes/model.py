@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
 
-from bot.chat.ports import Place
+from bot.core.ports import Place
 from bot.core.text import Text
 from bot.diagnosis.findings import Fix
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 from bot.airflow.model import UNMAPPED
 from bot.airflow.queries import GetRun, ListTasks
 from bot.core.errors import UserError
-from bot.deployments.locate import AmbiguousError, Located, locate
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.similar_names import compare_ids
 from bot.fixes.actions import ACTIONS
 from bot.fixes.buttons import Request
 from bot.fixes.context import FixContext, FixContexts
+from bot.parsing.locate import AmbiguousError, Located, locate
 from bot.parsing.words import spellings, words
 
 BACKFILL_EXAMPLE = "my_dag 2026-01-01 2026-03-31 [task…] [--all]"
@@ -74,7 +74,7 @@ async def _near_names(site: FixContext, typed: str) -> list[str]:
     def is_open(dag_id: str | None, tags: tuple[str, ...]) -> bool:
         return not any(rule.covers(site.deployment.name, dag_id, tags) for rule in site.settings.readers)
 
-    deployment = replace(site.deployment, knowledge=replace(site.deployment.knowledge, may_read=is_open))
+    deployment = replace(site.deployment, rule_config=replace(site.deployment.rule_config, may_read=is_open))
     comparison, _ = await deployment.examine(lambda evidence: compare_ids(evidence, typed))
     return comparison.near
 

@@ -8,8 +8,8 @@ from functools import partial
 import sqlalchemy as sa
 
 from bot.airflow.queries import GetDag
-from bot.chat.blocks import Buttons, Message, Paragraph
-from bot.chat.ports import Place
+from bot.core.blocks import Buttons, Message, Paragraph
+from bot.core.ports import Place
 from bot.core.text import person, say
 from bot.diagnosis.findings import Fix
 from bot.fixes.buttons import fix_button

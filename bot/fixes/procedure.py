@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from bot.access.rights import Rights
-from bot.chat.blocks import Block, Bullets, Choice, Message, Paragraph, TextInput
+from bot.core.blocks import Block, Bullets, Choice, Message, Paragraph, TextInput
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.fixes.context import FixContexts

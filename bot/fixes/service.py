@@ -8,11 +8,11 @@ from functools import partial
 from bot.access.rights import Rights
 from bot.airflow.queries import GetServer, Unreadable
 from bot.airflow.writer import Writer
-from bot.chat.blocks import Button
 from bot.chat.commands.audit import answer_audit
-from bot.chat.ports import Conversation
 from bot.chat.router import Command, Router
+from bot.core.blocks import Button
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.deployments.fleet import Deployment
 from bot.diagnosis.findings import Fix
 from bot.fixes import own_failures, parsing, pauses, store

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.chat.blocks import Block, Message, Note, Paragraph
+from bot.core.blocks import Block, Message, Note, Paragraph
 from bot.core.text import Text, person, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, pauses, runs

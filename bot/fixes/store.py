@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.chat.ports import Place
+from bot.core.ports import Place
 from bot.core.text import Text
 from bot.diagnosis.findings import Fix
 from bot.fixes.model import OPEN, Json, Order, OrderState, Step, StepState

@@ -5,9 +5,9 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, replace
 
 from bot.access.rights import DeniedError
-from bot.chat.blocks import Block, Bullets, Choice, Form, Message, Note, Paragraph, Preformatted, TextInput
-from bot.chat.ports import Conversation
+from bot.core.blocks import Block, Bullets, Choice, Form, Message, Note, Paragraph, Preformatted, TextInput
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.core.text import Text, code, person, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import store

@@ -6,8 +6,8 @@ from typing import Literal
 
 from pydantic import TypeAdapter
 
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.evidence.evidence import Evidence
 
 # The first two are over once they have happened. The others last until their check no longer sees them.
 Kind = Literal[

@@ -6,8 +6,8 @@ from typing import Any
 
 from bot.core.errors import UserError
 from bot.core.masking import Masker
+from bot.diagnosis.recording import from_json, to_json
 from bot.diagnosis.why import why
-from bot.evidence.recording import from_json, to_json
 from bot.incidents.alert import stored_finding
 from bot.incidents.tables import Row, feedback, occurrences
 from bot.incidents.view import IncidentView

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 import sqlalchemy as sa
 
 from bot.access.redaction import Screen
-from bot.chat.blocks import Message, Note
 from bot.chat.commands.incidents import loose_ends
-from bot.chat.ports import Place
+from bot.core.blocks import Message, Note
+from bot.core.ports import Place
 from bot.core.text import Text, counted, say
 from bot.fixes.service import FixService
 from bot.incidents.silences import mutes_in_force

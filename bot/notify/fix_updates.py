@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from bot.chat.blocks import Message
-from bot.chat.ports import Place
+from bot.core.blocks import Message
+from bot.core.ports import Place
 from bot.core.text import Text, person, say
 from bot.detection.rechecks import schedule_recheck
 from bot.fixes import store

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from bot.chat.blocks import Block, Bullets, Paragraph
+from bot.core.blocks import Block, Bullets, Paragraph
 from bot.core.text import Text, counted, join, say
 from bot.incidents.view import IncidentView
 from bot.notify.routing import SEVERITIES

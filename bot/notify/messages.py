@@ -6,8 +6,8 @@ from dataclasses import replace
 from bot.access.redaction import Screen, is_partly_withheld, is_wholly_withheld
 from bot.access.withholding import WITHHELD
 from bot.advice.picture import timeline_picture
-from bot.chat.blocks import Block, Button, Buttons, Message, Note, Paragraph, Picture, Preformatted
 from bot.chat.cards import Cards, Shown, is_private_to_us
+from bot.core.blocks import Block, Button, Buttons, Message, Note, Paragraph, Picture, Preformatted
 from bot.core.text import Text, counted, quoted, say
 from bot.deployments.fleet import Deployment
 from bot.diagnosis.findings import Finding, Fix, Subject

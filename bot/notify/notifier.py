@@ -6,8 +6,8 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from bot.access.redaction import for_a_reply, name_in_a_reply
-from bot.chat.blocks import Message
-from bot.chat.ports import Place
+from bot.core.blocks import Message
+from bot.core.ports import Place
 from bot.core.text import Text, counted, join, listing, say
 from bot.incidents.alert import Alert
 from bot.incidents.receiver_view import View, change_audience

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from bot.access.redaction import Screen
-from bot.chat.blocks import Message, Note
-from bot.chat.ports import Place
+from bot.core.blocks import Message, Note
+from bot.core.ports import Place
 from bot.core.text import counted, say
 from bot.detection.tables import failures
 from bot.incidents.silences import mutes_in_force

@@ -8,10 +8,10 @@ import sqlalchemy as sa
 import structlog
 
 from bot.access.redaction import Screen
-from bot.chat.blocks import Message, Note
-from bot.chat.ports import Place
 from bot.core import metrics
+from bot.core.blocks import Message, Note
 from bot.core.errors import UserError
+from bot.core.ports import Place
 from bot.core.text import Text, say
 from bot.incidents.silences import mutes_in_force
 from bot.incidents.tables import audiences, pages

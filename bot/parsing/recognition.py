@@ -10,8 +10,8 @@ from itertools import pairwise
 from bot.airflow.queries import GetDag, GetRun, ListDags, ListTasks, Unreadable
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
-from bot.deployments.locate import LONGEST_DAG_ID, ask_all
 from bot.diagnosis.naming import near_names
+from bot.parsing.locate import LONGEST_DAG_ID, ask_all
 from bot.parsing.sentences import Sentence, Word
 from bot.parsing.vocabulary import CONJUNCTIONS, POINTERS
 
@@ -125,7 +125,7 @@ async def _ids_holding(deployment: Deployment, names: list[str], words: Sequence
         found = await asyncio.gather(*(deployment.reader.read(GetDag(each)) for each in guesses))
         dags += [dag for dag in found if not isinstance(dag, Unreadable)]
     typed = _key("".join(word.name for word in words))
-    may_read = deployment.knowledge.may_read
+    may_read = deployment.rule_config.may_read
     # One that was named in full is kept, so that its asker is refused and not given another DAG.
     return sorted({dag.dag_id for dag in dags if may_read(dag.dag_id, dag.tags) or _key(dag.dag_id) in typed})
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from bot.airflow.model import Asset
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
-from bot.deployments.locate import STRAGGLER_SECONDS, AmbiguousError, Located, locate
 from bot.diagnosis.naming import near_names
+from bot.parsing.locate import STRAGGLER_SECONDS, AmbiguousError, Located, locate
 from bot.parsing.words import spellings, words
 from bot.reports.check.report import Checkup, check
 from bot.reports.eta.assets import find_asset
@@ -174,7 +174,7 @@ async def _standing(deployment: Deployment, library: Library, may_read: MayRead)
     adviser = deployment.adviser(library, "")
     try:
         async with asyncio.timeout(PATIENCE_SECONDS):
-            return Standing(name, adviser, await status(deployment.reader, deployment.knowledge, may_read))
+            return Standing(name, adviser, await status(deployment.reader, deployment.rule_config, may_read))
     except UserError as error:
         return Standing(name, adviser, error=str(error))
     except TimeoutError:

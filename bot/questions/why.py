@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from bot.core.errors import UserError
-from bot.deployments.locate import Located
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Diagnosis
+from bot.diagnosis.recording import Question
 from bot.diagnosis.why import why
-from bot.evidence.evidence import Evidence
-from bot.evidence.recording import Question
+from bot.parsing.locate import Located
 from bot.parsing.words import spellings, words
 
 _USAGE = "Write: why my_dag, and optionally --run RUN_ID and --task TASK_ID."

@@ -4,9 +4,9 @@ from bot.airflow.model import Dag, DagDetails, Run
 from bot.airflow.queries import GetDag, GetDetails, ListRuns, ListTasks
 from bot.core.errors import UserError
 from bot.diagnosis import timetable
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.history import is_suspiciously_instant
 from bot.diagnosis.why import why
-from bot.evidence.evidence import Evidence
 
 RUNS_REMEMBERED = 20
 

@@ -9,9 +9,9 @@ from slack_sdk.errors import SlackApiError, SlackClientError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.chat.ports import ChatError, FailureKind
 from bot.core import metrics
 from bot.core.errors import UserError
+from bot.core.ports import ChatError, FailureKind
 from bot.settings.model import SlackSettings
 
 TIMEOUT_SECONDS = 10

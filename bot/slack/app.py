@@ -9,8 +9,8 @@ from slack_bolt.async_app import AsyncAck, AsyncApp, AsyncBoltContext
 from slack_bolt.authorization import AuthorizeResult
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.chat.blocks import Form, Paragraph
-from bot.chat.ports import ChatError
+from bot.core.blocks import Form, Paragraph
+from bot.core.ports import ChatError
 from bot.core.text import say
 from bot.settings.model import SlackSettings
 from bot.slack import payloads

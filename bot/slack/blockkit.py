@@ -4,7 +4,7 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from bot.chat.blocks import (
+from bot.core.blocks import (
     Block,
     Bullets,
     Button,

@@ -11,8 +11,8 @@ from aiohttp import ClientError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
-from bot.chat.blocks import Form, Message, Paragraph
-from bot.chat.ports import ChatError, Place
+from bot.core.blocks import Form, Message, Paragraph
+from bot.core.ports import ChatError, Place
 from bot.slack.api import TIMEOUT_SECONDS, call
 from bot.slack.blockkit import view_payload
 from bot.slack.markup import Json

@@ -8,7 +8,7 @@ from typing import Any
 from cachetools import TTLCache
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.chat.ports import ChatError
+from bot.core.ports import ChatError
 from bot.slack.api import call
 from bot.slack.markup import is_channel_id
 

@@ -10,13 +10,13 @@ from cachetools import TTLCache
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.access.rights import DeniedError
-from bot.chat.blocks import Button, Buttons, Form, Message, Paragraph
-from bot.chat.ports import ChatError
 from bot.chat.router import RUN_COMMAND, Request, Router, confirmation
 from bot.core import metrics
+from bot.core.blocks import Button, Buttons, Form, Message, Paragraph
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from bot.core.text import Text, say
-from bot.deployments.locate import AmbiguousError
+from bot.parsing.locate import AmbiguousError
 from bot.parsing.words import straightened
 from bot.slack.conversation import SlackConversation
 

@@ -11,9 +11,9 @@ from aiohttp import ClientSession, ClientTimeout, web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
 from slack_bolt.adapter.socket_mode.async_handler import AsyncSocketModeHandler
 
-from bot.chat.ports import ChatError, ChatState
 from bot.chat.router import Router
 from bot.core.errors import UserError
+from bot.core.ports import ChatError, ChatState
 from bot.settings.model import SlackSettings
 from bot.slack.api import call, web_client
 from bot.slack.app import build_app

@@ -6,7 +6,7 @@ import re
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.chat.intents import is_courtesy
-from bot.chat.ports import Place
+from bot.core.ports import Place
 from bot.slack.blockkit import MORE_MENU
 from bot.slack.conversation import SlackConversation
 from bot.slack.markup import Json, incoming

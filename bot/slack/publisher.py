@@ -7,8 +7,8 @@ from typing import Any
 import structlog
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.chat.blocks import Message, Picture
-from bot.chat.ports import ChatError, Place, Posted
+from bot.core.blocks import Message, Picture
+from bot.core.ports import ChatError, Place, Posted
 from bot.slack.api import call
 from bot.slack.blockkit import message_payload, plain_payload
 from bot.slack.directory import SlackDirectory

@@ -5,8 +5,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from bot.chat.ports import Place
 from bot.core.clock import Clock
+from bot.core.ports import Place
 from bot.store.database import Database, upsert
 from bot.store.payloads import shelf
 

@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from bot.advice.adviser import Adviser
+from bot.diagnosis.evidence import RuleConfig
+from bot.diagnosis.examine import examine
 from bot.diagnosis.why import why
-from bot.evidence.evidence import RuleConfig
-from bot.evidence.fetch import examine
 from bot.runbooks import Library, RunbookContext
 from bot.settings.deployments import Limits
 from tests.support.fake_airflow import FakeAirflow
@@ -37,7 +37,7 @@ CUT_OFF = log("Starting attempt 1 of 1", "Exported batch 1 of 5")
 class Scenery(FakeAirflow):
     def __init__(self, version="3.3.2", **limits):
         super().__init__(HandClock(), version)
-        self.knowledge = RuleConfig(signatures=LIBRARY.signatures, limits=Limits(**limits))
+        self.rule_config = RuleConfig(signatures=LIBRARY.signatures, limits=Limits(**limits))
         self.waves = 0
 
     async def why(self, dag_id, run_id=None, task_id=None):
@@ -47,7 +47,7 @@ class Scenery(FakeAirflow):
             self.waves += 1
             return why(evidence, dag_id, run_id, task_id)
 
-        diagnosis, _ = await examine(ask, self, self.knowledge)
+        diagnosis, _ = await examine(ask, self, self.rule_config)
         self.words = words_of(Adviser(LIBRARY, RunbookContext(airflow=self.server.major)).answer(diagnosis))
         return diagnosis
 

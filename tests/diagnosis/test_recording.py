@@ -9,9 +9,9 @@ import pytest
 
 from bot.core.errors import UserError
 from bot.core.masking import Masker
+from bot.diagnosis.examine import examine
+from bot.diagnosis.recording import Question, replay, to_json
 from bot.diagnosis.why import why
-from bot.evidence.fetch import examine
-from bot.evidence.recording import Question, replay, to_json
 from tests.diagnosis.scenery import LIBRARY, Scenery, raised
 from tests.diagnosis.staged import RECORDINGS
 from tests.support.simulated import SimulatedAirflow
@@ -54,7 +54,7 @@ async def test_a_replay_names_the_settings_of_the_recorded_version():
 async def test_a_recording_holds_no_secret_and_obeys_the_excerpts_setting(excerpts, kept):
     airflow = Scenery()
     airflow.add_failure("orders", raised("ValueError: no rows for Jane Doe with password=hunter2hunter2"))
-    _, evidence = await examine(lambda seen: why(seen, "orders"), airflow, airflow.knowledge)
+    _, evidence = await examine(lambda seen: why(seen, "orders"), airflow, airflow.rule_config)
     recording = to_json(Question("orders"), evidence, Masker().mask, excerpts)
     assert "hunter2" not in recording
     assert ("Jane Doe" in recording) == kept

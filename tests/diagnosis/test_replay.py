@@ -7,10 +7,10 @@ import pytest
 from bot.advice import layout
 from bot.advice.adviser import Adviser
 from bot.airflow.queries import GetLog, GetSource, ListEvents, Unreadable
-from bot.chat.blocks import Form
+from bot.core.blocks import Form
+from bot.diagnosis.examine import examine
+from bot.diagnosis.recording import from_json, replay
 from bot.diagnosis.why import why
-from bot.evidence.fetch import examine
-from bot.evidence.recording import from_json, replay
 from bot.runbooks import Library, RunbookContext
 from tests.diagnosis.staged import CASES, OUTAGES, RECORDINGS, causes_in
 from tests.support.runtime import words_of
@@ -61,7 +61,7 @@ class Recorded:
             self.waves += 1
             return why(evidence, self.question.dag_id, self.question.run_id)
 
-        diagnosis, _ = await examine(ask, self, self._evidence.knowledge)
+        diagnosis, _ = await examine(ask, self, self._evidence.rule_config)
         return diagnosis
 
 

@@ -8,7 +8,7 @@ from bot.airflow.model import Dependency, RequiredAction
 from bot.airflow.queries import ListRequiredActions
 from bot.detection.candidates import Candidate
 from bot.detection.checks import ask_about
-from bot.evidence.fetch import examine
+from bot.diagnosis.examine import examine
 from tests.diagnosis.scenery import HOUR, MINUTE, NOW, Scenery, log
 from tests.reports.asking import add_hourly, eta, status
 
@@ -31,7 +31,7 @@ async def alert_about(airflow, task):
     scope = Candidate("stall", task.dag_id, task.run_id).scope
     suspect = SimpleNamespace(reason="stall", dag_id=task.dag_id, scope=scope, detail="waiting")
     finding, _ = await examine(
-        lambda evidence: ask_about(evidence, suspect, is_only_deployment=True), airflow, airflow.knowledge
+        lambda evidence: ask_about(evidence, suspect, is_only_deployment=True), airflow, airflow.rule_config
     )
     return finding and finding.cause
 

@@ -8,10 +8,10 @@ from functools import cache
 
 import sqlalchemy as sa
 
-from bot.chat.blocks import Choice, TextInput
 from bot.chat.router import Router
+from bot.core.blocks import Choice, TextInput
 from bot.deployments.fleet import Deployment, Fleet
-from bot.evidence.evidence import RuleConfig
+from bot.diagnosis.evidence import RuleConfig
 from bot.fixes import audit
 from bot.fixes.service import FixService
 from bot.notify.outbox.queue import DELIVERY_JOB
@@ -155,14 +155,16 @@ async def open_bench(folder, toml="", version="3.3.2", database_url=None, deploy
     config.write_text(toml + "".join(tables))
     settings = load_settings(config, {"DAGMEDIC_OPERATORS": OPERATORS, "DAGMEDIC_CHANNEL": "CALERTS"})
     chat, worlds = RecordingChat(groups={OPERATORS: {ANA, BEN}}), [World(clock, version) for _ in deployments]
-    knowledge = RuleConfig(
+    rule_config = RuleConfig(
         signatures=_signatures(),
         limits=settings.deployments[deployments[0]].limits,
         settings=settings.diagnosis,
     )
     fleet = Fleet(
         tuple(
-            Deployment(name, settings.deployments[name], world, world.links, knowledge, len(deployments) > 1)
+            Deployment(
+                name, settings.deployments[name], world, world.links, rule_config, len(deployments) > 1
+            )
             for name, world in zip(deployments, worlds, strict=True)
         )
     )

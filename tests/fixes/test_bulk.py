@@ -3,7 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.airflow.model import Asset
-from bot.chat.blocks import Choice
+from bot.core.blocks import Choice
 from bot.fixes.bulk.procedure import OwedRun
 from tests.fixes.harness import GUEST
 from tests.fixes.world import RESET, log_of

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from bot.airflow.model import DagDetails
-from bot.chat.blocks import Choice
+from bot.core.blocks import Choice
 from bot.fixes.bulk.procedure import OwedRun
 from tests.fixes.world import RESET
 from tests.support.runtime import words_of

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from prometheus_client import REGISTRY
 
 from bot.airflow.model import DagDetails, NextRun, Task
-from bot.chat.blocks import Button
+from bot.core.blocks import Button
 from bot.core.errors import UserError
 from bot.parsing.dates import parse_span
 from tests.fixes.world import DAY, RESET, log_of

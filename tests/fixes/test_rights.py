@@ -2,8 +2,8 @@ import pytest
 
 from bot.airflow.auth.rights import UNTESTED
 from bot.airflow.queries import GetDag
-from bot.chat.ports import ChatError
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from bot.diagnosis.findings import Fix
 from tests.fixes.harness import ANA, GUEST, OPERATORS
 from tests.support.runtime import words_of

@@ -9,7 +9,7 @@ from bot.chat.cards import Cards
 from bot.chat.router import Router
 from bot.deployments.fleet import Deployment, Fleet
 from bot.detection.callbacks import FailureHint
-from bot.evidence.evidence import RuleConfig
+from bot.diagnosis.evidence import RuleConfig
 from bot.fixes.service import FixService
 from bot.incidents.service import Incidents
 from bot.runbooks import Library
@@ -116,9 +116,9 @@ def settings_and_fleet(folder, airflows, toml="", **environment):
     if list(airflows) == ["default"]:
         usual["AIRFLOW_API_URL"] = "http://airflow.test"
     settings = load_settings(config, usual | environment)
-    knowledge = RuleConfig(signatures=SIGNATURES, settings=settings.diagnosis)
+    rule_config = RuleConfig(signatures=SIGNATURES, settings=settings.diagnosis)
     deployments = (
-        Deployment(name, settings.deployments[name], each, each.links, knowledge, len(airflows) > 1)
+        Deployment(name, settings.deployments[name], each, each.links, rule_config, len(airflows) > 1)
         for name, each in airflows.items()
     )
     return settings, Fleet(tuple(deployments))

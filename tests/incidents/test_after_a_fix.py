@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.chat.ports import Place
+from bot.core.ports import Place
 from tests.fixes.world import RESET, World
 from tests.incidents import harness as shifts
 from tests.incidents.harness import OPERATOR

@@ -5,8 +5,8 @@ from datetime import timedelta
 import pytest
 import sqlalchemy as sa
 
-from bot.chat.ports import ChatError
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from bot.incidents.tables import audiences, incidents, occurrences
 from tests.incidents.harness import ANALYST, BUG, OPERATOR, REFUSED
 from tests.support.runtime import words_of

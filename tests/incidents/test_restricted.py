@@ -8,8 +8,8 @@ from aiohttp.test_utils import TestServer
 
 from bot.access.restrictions import restriction_on
 from bot.airflow.queries import GetDag, ListDags
-from bot.chat.ports import ChatError
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from bot.notify.routing import DagMetadata, Trouble, destinations
 from tests.incidents.harness import ALERTS, ANALYST, BUG, REFUSED, import_trace, settings_and_fleet, traceback
 from tests.support.runtime import buttons_of, words_of

@@ -3,8 +3,8 @@
 import pytest
 
 from bot.airflow.queries import GetLog
-from bot.chat.ports import ChatError
 from bot.core.errors import UserError
+from bot.core.ports import ChatError
 from tests.incidents.harness import ALERTS, ANALYST, BUG, REFUSED
 from tests.support.fake_airflow import FakeAirflow
 

@@ -7,7 +7,7 @@ import pytest
 
 from bot.chat.commands.mute import length_and_reason
 from bot.core.errors import UserError
-from bot.evidence.recording import replay
+from bot.diagnosis.recording import replay
 from bot.parsing.words import words
 from tests.incidents.harness import ANALYST, BUG, OPERATOR, REFUSED, SIGNATURES
 from tests.support.terminal import dagmedic

@@ -8,7 +8,7 @@ from aiohttp import ClientTimeout, web
 from aiohttp.test_utils import TestServer
 from prometheus_client import REGISTRY
 
-from bot.chat.ports import ChatError
+from bot.core.ports import ChatError
 from bot.notify import http
 from tests.incidents.harness import BUG
 

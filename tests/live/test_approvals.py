@@ -8,9 +8,9 @@ from bot.airflow.model import UNDER_WAY_STATES
 from bot.airflow.queries import ListTaskInstances
 from bot.demo.airflow import AIRFLOW_3
 from bot.demo.airflow.stage import run_path
+from bot.diagnosis.evidence import RuleConfig
+from bot.diagnosis.examine import examine
 from bot.diagnosis.why import why
-from bot.evidence.evidence import RuleConfig
-from bot.evidence.fetch import examine
 from tests.support.scripted import connected
 
 pytestmark = [pytest.mark.live, pytest.mark.only_on(AIRFLOW_3)]

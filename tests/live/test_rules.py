@@ -15,8 +15,8 @@ import pytest
 from bot.core.masking import Masker
 from bot.demo.airflow.stage import run_path, wait_for
 from bot.deployments.fleet import connect, fleet_of
-from bot.deployments.locate import Located
-from bot.evidence.recording import Question, to_json
+from bot.diagnosis.recording import Question, to_json
+from bot.parsing.locate import Located
 from bot.questions.why import ask_why
 from bot.runbooks import Library
 from bot.settings.diagnosis import DiagnosisSettings

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from bot.demo.airflow.stage import wait_for
-from bot.evidence.recording import Question
+from bot.diagnosis.recording import Question
 from tests.diagnosis.staged import OUTAGES
 from tests.live.test_rules import ask
 

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from bot.airflow.model import DagDetails, NextRun
 from bot.deployments.fleet import Deployment, Fleet
-from bot.deployments.locate import locate
+from bot.parsing.locate import locate
 from bot.questions import reports
 from bot.reports.check.message import check_json, check_message
 from bot.reports.eta.message import eta_json, eta_message
@@ -29,7 +29,7 @@ def fleet_of(airflows):
     settings = DeploymentSettings(url="http://airflow.test", token="unused")
     return Fleet(
         tuple(
-            Deployment(name, settings, each, each.links, each.knowledge, one_of_several=len(named) > 1)
+            Deployment(name, settings, each, each.links, each.rule_config, one_of_several=len(named) > 1)
             for name, each in named.items()
         )
     )

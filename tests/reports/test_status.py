@@ -1,5 +1,5 @@
 from bot.airflow.queries import ListBrokenFiles
-from bot.evidence.fetch import MOST_QUERIES
+from bot.diagnosis.examine import MOST_QUERIES
 from bot.reports.status.report import MOST_LOGS
 from bot.reports.status.report import status as survey_of
 from tests.diagnosis.scenery import BUG, HOUR, MINUTE, NOW, Scenery, log
@@ -102,6 +102,6 @@ async def test_a_broken_file_is_shown_only_to_a_reader_of_all_its_dags(airflow):
     for dag_id in ("payroll", "sales"):
         add_hourly(airflow, dag_id, file="finance.py")
     airflow.break_file("finance.py", BROKEN)
-    (trouble,) = (await survey_of(airflow, airflow.knowledge, lambda *_: True)).troubles
+    (trouble,) = (await survey_of(airflow, airflow.rule_config, lambda *_: True)).troubles
     assert trouble.named_dags == ("payroll", "sales")
     assert findings_of(await status(airflow, may_read=lambda dag_id, _: dag_id != "payroll")) == []

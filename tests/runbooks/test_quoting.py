@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from bot.advice.markdown import blocks_of
-from bot.chat.blocks import Preformatted
+from bot.core.blocks import Preformatted
 from bot.runbooks import Library
 from bot.runbooks.library import EXAMPLE
 from bot.runbooks.model import Passage

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bot.chat.ports import ChatError
+from bot.core.ports import ChatError
 from bot.slack.directory import SlackDirectory
 
 PAGES = 45

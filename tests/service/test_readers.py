@@ -9,9 +9,9 @@ from bot.airflow.queries import GetDag
 from bot.chat.cards import Cards
 from bot.chat.commands.reports import install_reports
 from bot.chat.commands.why import install_why
-from bot.chat.ports import ChatError, Place
 from bot.chat.router import Router
 from bot.core.errors import UserError
+from bot.core.ports import ChatError, Place
 from bot.deployments.fleet import Deployment, Fleet
 from bot.fixes.service import FixService
 from bot.settings.load import load_settings
@@ -92,7 +92,7 @@ async def router(airflow, chat, tmp_path):
     (tmp_path / "dagmedic.toml").write_text(SETTINGS)
     settings = load_settings(tmp_path / "dagmedic.toml", {"DAGMEDIC_CHANNEL": "CALERTS"})
     only = Deployment(
-        "default", settings.deployments["default"], airflow, airflow.links, airflow.knowledge, False
+        "default", settings.deployments["default"], airflow, airflow.links, airflow.rule_config, False
     )
     url = f"sqlite:///{tmp_path}/dagmedic.db"
     async with open_runtime(url, settings, Fleet((only,)), HandClock(), chat) as runtime:

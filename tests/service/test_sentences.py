@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.chat.blocks import Buttons
-from bot.chat.ports import Place
 from bot.chat.router import Router
+from bot.core.blocks import Buttons
 from bot.core.errors import UserError
+from bot.core.ports import Place
 from bot.demo.chat.workspace import ALERTS, ON_CALL
 from tests.support.bot import running_bot
 from tests.support.simulated import SimulatedAirflow

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.chat.blocks import (
+from bot.core.blocks import (
     Bullets,
     Button,
     Buttons,

@@ -8,14 +8,14 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from bot.chat.blocks import Button, Buttons, Choice, Form, Message, Paragraph, TextInput
-from bot.chat.ports import ChatError
 from bot.chat.router import Command, Router
+from bot.core.blocks import Button, Buttons, Choice, Form, Message, Paragraph, TextInput
 from bot.core.errors import UserError
 from bot.core.masking import Masker
+from bot.core.ports import ChatError
 from bot.core.text import say
 from bot.demo.chat.workspace import ALERTS, ANALYST, GENERAL, ON_CALL, OPERATORS, PARTNER, SHARED
-from bot.deployments.locate import AmbiguousError
+from bot.parsing.locate import AmbiguousError
 from bot.settings.load import load_settings
 from bot.slack import app, dispatch
 from bot.slack.gateway import SlackGateway

@@ -4,9 +4,9 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
-from bot.chat.blocks import Bullets, Buttons, Note, Paragraph, Preformatted
-from bot.chat.ports import ChatError, Place, Posted
+from bot.core.blocks import Bullets, Buttons, Note, Paragraph, Preformatted
 from bot.core.masking import Masker
+from bot.core.ports import ChatError, Place, Posted
 from bot.notify.outbox.delivery import PACE, Delivery
 from bot.notify.outbox.queue import Outbox
 from bot.runbooks import Library

@@ -6,10 +6,10 @@ from datetime import timedelta
 import sqlalchemy as sa
 
 from bot.access.incidents import Access
-from bot.chat.blocks import Choice, Form, Message, Note, Paragraph, TextInput
-from bot.chat.ports import Conversation
 from bot.chat.router import Router
+from bot.core.blocks import Choice, Form, Message, Note, Paragraph, TextInput
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.core.text import Text, code, counted, duration, listing, say
 from bot.incidents.feedback import store_feedback
 from bot.incidents.lifecycle import Ledger, lock_incidents

@@ -1,15 +1,15 @@
 """`/airflow audit`."""
 
 from bot.access.rights import Rights
-from bot.chat.blocks import Bullets, Message, Note
-from bot.chat.ports import Conversation
+from bot.core.blocks import Bullets, Message, Note
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.core.text import Text, join, person, say
-from bot.deployments.locate import locate
 from bot.fixes.audit import Entry, entries
 from bot.fixes.backfill.pacing import latest_by_date
 from bot.fixes.batch import ICONS, tally
 from bot.fixes.context import FixContexts
+from bot.parsing.locate import locate
 from bot.parsing.words import spellings, words
 
 MOST_SHOWN = 12

@@ -2,9 +2,9 @@
 
 from typing import get_args
 
-from bot.chat.blocks import Block, Bullets, Message, Note, Paragraph
-from bot.chat.ports import Conversation
 from bot.chat.router import Command, Router, Topic
+from bot.core.blocks import Block, Bullets, Message, Note, Paragraph
+from bot.core.ports import Conversation
 from bot.core.text import say
 
 

@@ -6,9 +6,9 @@ from datetime import timedelta
 
 from bot.access.incidents import Access
 from bot.access.redaction import Screen
-from bot.chat.blocks import Block, Message, Note
-from bot.chat.ports import Conversation
+from bot.core.blocks import Block, Message, Note
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.core.text import Text, counted, person, say
 from bot.fixes.pauses import PausedDag
 from bot.fixes.service import FixService

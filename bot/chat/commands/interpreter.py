@@ -9,12 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot.access.readers import ReadAccess
-from bot.chat.blocks import Button, Buttons, Message, Note
 from bot.chat.commands.mute import length_and_reason
 from bot.chat.commands.threads import Thread, dags_in_trouble, thread_at
-from bot.chat.ports import Conversation
 from bot.chat.router import RUN_COMMAND, Command, Request, Router, confirmation
+from bot.core.blocks import Button, Buttons, Message, Note
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.core.text import Text, code, listing, say
 from bot.deployments.fleet import Fleet
 from bot.fixes.actions import ACTIONS

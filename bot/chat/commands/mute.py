@@ -8,15 +8,15 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from bot.access.incidents import Access
-from bot.chat.blocks import Message, Note
-from bot.chat.ports import Conversation
+from bot.core.blocks import Message, Note
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.core.text import Text, code, counted, listing, say
-from bot.deployments.locate import locate
 from bot.incidents.lifecycle import Ledger, lock_incidents
 from bot.incidents.silences import mutes_in_force, name_of
 from bot.incidents.tables import Row, audiences, incidents, mutes, profiles
 from bot.notify.notifier import Notifier
+from bot.parsing.locate import locate
 from bot.parsing.words import words
 from bot.runtime import Runtime
 from bot.settings.fields import matches_any, parse_duration

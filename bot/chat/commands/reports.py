@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.access.readers import ReadAccess
-from bot.chat.blocks import Message
 from bot.chat.cards import Cards
-from bot.chat.ports import Conversation
 from bot.chat.router import Command, Router
+from bot.core.blocks import Message
 from bot.core.errors import UserError
+from bot.core.ports import Conversation
 from bot.deployments.fleet import Deployment
-from bot.deployments.locate import Located, locate
 from bot.fixes.service import FixService
+from bot.parsing.locate import Located, locate
 from bot.parsing.words import words
 from bot.questions.reports import Source, ask_check, ask_when, chosen_deployments, sources_of, standings
 from bot.reports.check.message import check_message

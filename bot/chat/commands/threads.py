@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from bot.chat.ports import Place
+from bot.core.ports import Place
 from bot.diagnosis.findings import Fix
 from bot.fixes import store
 from bot.fixes.journal import ORDER

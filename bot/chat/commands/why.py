@@ -2,11 +2,11 @@
 
 from bot.access.readers import ReadAccess
 from bot.chat.cards import Cards
-from bot.chat.ports import Conversation
 from bot.chat.router import Command, Router
 from bot.core import metrics
-from bot.deployments.locate import locate
+from bot.core.ports import Conversation
 from bot.fixes.service import FixService
+from bot.parsing.locate import locate
 from bot.questions.why import ask_why, parse_question, question_about
 from bot.runtime import Runtime
 

@@ -9,6 +9,7 @@ from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import GetDag
 from bot.core.text import say
 from bot.diagnosis.chains import Follower
+from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.logs.finding import finding_from_log
@@ -26,7 +27,6 @@ from bot.diagnosis.rules.run_slots import explain_queued_run, slot_holders
 from bot.diagnosis.rules.sensors import explain_awaited
 from bot.diagnosis.rules.slots import explain_slots
 from bot.diagnosis.rules.unknown_state import explain_unknown_task_state
-from bot.evidence.evidence import Evidence, side_by_side
 
 MOST_SENSORS_FOLLOWED = 2
 CLOCK_TOLERANCE = timedelta(seconds=10)

@@ -6,9 +6,9 @@ from textwrap import shorten
 from bot.airflow.model import AWAITING_INPUT, RequiredAction, Run, TaskInstance
 from bot.airflow.queries import GetServer, ListRequiredActions
 from bot.core.text import Text, counted, listing, quoted, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import run_name, task_name, task_subject
-from bot.evidence.evidence import Evidence
 
 AWAITING_APPROVAL = "awaiting-approval"
 _LONGEST_QUESTION = 200

@@ -6,13 +6,13 @@ from bot.airflow.model import Dag, DagDetails, NextRun
 from bot.airflow.queries import GetDetails, GetSource
 from bot.core.text import Text, counted, say
 from bot.diagnosis.dag_file.arguments import change_argument
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import due_time, green_lengths, is_finished, is_overdue, lateness, typical
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.queries import known_runs, latest_due, tasks_of
 from bot.diagnosis.rules.start_date import first_start_date
 from bot.diagnosis.timetable import missed, period
-from bot.evidence.evidence import Evidence
 
 CATCHUP_FLOOD = "catchup-flood"
 NOT_DUE_YET = "not-due-yet"

@@ -5,8 +5,8 @@ from datetime import timedelta
 from bot.airflow.model import Component
 from bot.airflow.queries import GetHealth
 from bot.core.text import Text, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
-from bot.evidence.evidence import Evidence
 
 AIRFLOW_UNREACHABLE = "airflow-unreachable"
 JUST_STOPPED = timedelta(minutes=1)

@@ -6,12 +6,12 @@ from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDag
 from bot.core.errors import UserError
 from bot.core.text import Text, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.history import due_time
 from bot.diagnosis.queries import known_runs, latest_due
 from bot.diagnosis.rules.not_found import DAG_NOT_FOUND
 from bot.diagnosis.why import why
-from bot.evidence.evidence import Evidence
 
 
 def explain_deadline(evidence: Evidence, dag_id: str, due: datetime, *, must_exist: bool) -> Finding | None:

@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDag, GetDetails, ListTasks
 from bot.core.text import Text, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.naming import run_name, run_subject
 from bot.diagnosis.queries import tasks_in, tasks_of
 from bot.diagnosis.rules.start_date import first_start_date, fixed_start_date, start_date_moves
 from bot.diagnosis.ticks import zone_named
-from bot.evidence.evidence import Evidence
 
 WIDEST_OFFSET = timedelta(hours=14)
 

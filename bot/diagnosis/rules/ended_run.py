@@ -5,12 +5,12 @@ from datetime import timedelta
 from bot.airflow.model import Run
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, duration, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import green_lengths, is_finished, length, typical
 from bot.diagnosis.naming import names, run_fix, run_name, run_subject
 from bot.diagnosis.queries import RUN_MARKED, endings_in, every_task_in, known_runs, tasks_in
 from bot.diagnosis.rules.lost_task import SAME_MINUTE, marked_failed, marker_of
-from bot.evidence.evidence import Evidence
 
 
 def explain_ending(evidence: Evidence, run: Run) -> Finding | None:

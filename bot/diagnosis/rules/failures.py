@@ -9,6 +9,7 @@ from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import ListTaskInstances
 from bot.core.text import counted, say
 from bot.diagnosis.chains import Follower, chained, is_loose
+from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_downstream
 from bot.diagnosis.naming import names, run_name, run_subject, task_name
@@ -16,7 +17,6 @@ from bot.diagnosis.queries import UNDER_WAY_STATES, tasks_in, tasks_of, verdict_
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.diagnosis.rules.overload import STARVED, explain_overload
 from bot.diagnosis.rules.sensors import explain_awaited
-from bot.evidence.evidence import Evidence, side_by_side
 
 MOST_LOGS_PER_RUN = 3
 

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from bot.airflow.model import Run
 from bot.diagnosis.chains import Follower
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.queries import tasks_in
 from bot.diagnosis.rules.empty_run import explain_empty_run
 from bot.diagnosis.rules.failures import explain_failures
 from bot.diagnosis.rules.skipped_run import explain_skips
-from bot.evidence.evidence import Evidence
 
 
 def explain_green_run(

@@ -6,18 +6,18 @@ from datetime import timedelta
 from bot.airflow.model import Run
 from bot.airflow.queries import GetServer, ListTaskInstances
 from bot.core.text import say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import length
 from bot.diagnosis.naming import run_name, task_name, task_subject
 from bot.diagnosis.queries import UNDER_WAY_STATES, tasks_in
-from bot.evidence.evidence import Evidence
 
 DEFAULT_HEARTBEAT_TIMEOUT = timedelta(minutes=5)
 
 
 def explain_missed_heartbeats(evidence: Evidence, run: Run, only: Collection[str]) -> list[Finding]:
     """On Airflow 3 each heartbeat updates the task's row. Airflow 2 keeps them where its API cannot see."""
-    server, known = evidence.get(GetServer()), evidence.knowledge.limits.heartbeat_timeout
+    server, known = evidence.get(GetServer()), evidence.rule_config.limits.heartbeat_timeout
     timeout = known or DEFAULT_HEARTBEAT_TIMEOUT
     silence = timeout / 3
     under_way = evidence.items(tasks_in(run, *UNDER_WAY_STATES))

@@ -8,12 +8,12 @@ from functools import partial
 
 from bot.airflow.model import Run, TaskInstance
 from bot.core.text import Text, say
+from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Bar, Finding
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.history import length, typical
 from bot.diagnosis.naming import run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import UNDER_WAY_STATES, log_of, task_history, tasks_in, tasks_of
-from bot.evidence.evidence import Evidence, side_by_side
 
 MOST_TASKS_CHECKED = 3
 ENOUGH_HISTORY = 3

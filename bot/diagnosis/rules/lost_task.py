@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from bot.airflow.model import UNMAPPED, Event, TaskInstance
 from bot.airflow.queries import GetServer, ListEvents, ListTaskInstances
 from bot.core.text import Text, counted, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Confidence, Finding, Fix, Resource, RetryOutlook
 from bot.diagnosis.logs import LogVerdict
 from bot.diagnosis.naming import task_name, task_subject
@@ -19,7 +20,6 @@ from bot.diagnosis.queries import (
     is_log_arriving,
     is_log_whole,
 )
-from bot.evidence.evidence import Evidence
 
 ZOMBIE = "zombie"
 SAME_MINUTE = timedelta(minutes=1)

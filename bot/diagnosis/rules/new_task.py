@@ -5,11 +5,11 @@ from dataclasses import replace
 from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import GetTaskInstance
 from bot.core.text import Text, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import is_finished, is_suspiciously_instant
 from bot.diagnosis.naming import run_name, task_fix, task_name
 from bot.diagnosis.queries import known_runs, task_history, tasks_of
-from bot.evidence.evidence import Evidence
 
 NEW_TASK_OLD_DATE = "new-task-old-date"
 # Ways to fail that an old date can bring about. A dead worker or a refused login has nothing to do with it.

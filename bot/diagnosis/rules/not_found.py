@@ -8,12 +8,12 @@ from pathlib import PurePosixPath
 from bot.airflow.model import BrokenFile
 from bot.airflow.queries import GetServer, ListBrokenFiles
 from bot.core.text import Text, counted, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import dag_subject, names, near_names
 from bot.diagnosis.rules.components import component_down
 from bot.diagnosis.rules.parsing import explain_broken_file
 from bot.diagnosis.similar_names import Comparison, compare_ids
-from bot.evidence.evidence import Evidence
 
 DAG_NOT_FOUND = "dag-not-found"
 

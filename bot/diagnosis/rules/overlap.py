@@ -9,6 +9,7 @@ from bot.airflow.model import Dag, Run, TaskInstance
 from bot.airflow.queries import GetSource
 from bot.core.text import Text, counted, listing, say
 from bot.diagnosis.dag_file.arguments import argument_of, change_argument
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Bar, Finding, Fix
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.history import (
@@ -23,7 +24,6 @@ from bot.diagnosis.history import (
 )
 from bot.diagnosis.naming import dag_subject, run_date
 from bot.diagnosis.queries import known_runs, tasks_in
-from bot.evidence.evidence import Evidence
 
 OVERLAP = "overlap"
 # An overlap is today's news while it involves one of this many latest runs.

@@ -6,9 +6,9 @@ from datetime import timedelta
 from bot.airflow.model import TaskInstance
 from bot.airflow.queries import ListTaskInstances
 from bot.core.text import say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import dag_subject
-from bot.evidence.evidence import Evidence
 
 STARVED = (
     "zombie",

@@ -9,11 +9,11 @@ from bot.airflow.model import BrokenFile, Dag
 from bot.airflow.queries import GetServer, ListBrokenFiles, ListDags
 from bot.core.text import Text, duration, quoted, say
 from bot.diagnosis.dag_file.import_errors import Trace, read_trace
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix, Resource, Subject
 from bot.diagnosis.history import typical
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.rules.components import component_down
-from bot.evidence.evidence import Evidence
 
 IMPORT_ERROR = "import-error"
 DAG_VANISHED = "dag-vanished"
@@ -134,7 +134,7 @@ def _unseen_error(dag: Dag) -> Finding:
 
 
 def _vanished(evidence: Evidence, dag: Dag) -> Finding:
-    known_limit = evidence.knowledge.limits.dag_file_processor_timeout
+    known_limit = evidence.rule_config.limits.dag_file_processor_timeout
     limit = known_limit or DEFAULT_PROCESSOR_TIMEOUT
     lines = [
         _last_parse(evidence, dag),
@@ -178,7 +178,7 @@ def _last_parse(evidence: Evidence, dag: Dag) -> Text:
 
 
 def _falling_behind(evidence: Evidence, dag: Dag) -> Finding | None:
-    interval = evidence.knowledge.limits.min_file_process_interval or DEFAULT_PARSE_INTERVAL
+    interval = evidence.rule_config.limits.min_file_process_interval or DEFAULT_PARSE_INTERVAL
     patience = evidence.settings.stalled_after + 2 * interval
     if _age(evidence, dag.last_parsed) <= patience:
         return None

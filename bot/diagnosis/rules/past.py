@@ -7,12 +7,12 @@ from bot.airflow.model import Run, Task, TaskInstance
 from bot.airflow.queries import ListDependencies
 from bot.core.text import counted, say
 from bot.diagnosis.chains import Follower, chained
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import parents_of
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import run_name, task_name, task_subject
 from bot.diagnosis.queries import UNDER_WAY_STATES, every_task_in, known_runs, tasks_of
-from bot.evidence.evidence import Evidence
 
 DEPENDS_ON_PAST = "depends-on-past"
 

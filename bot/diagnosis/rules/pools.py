@@ -7,11 +7,11 @@ from bot.airflow.model import Pool, TaskInstance
 from bot.airflow.queries import ListPools, ListTaskInstances, ListWarnings
 from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix, Resource
 from bot.diagnosis.naming import names
 from bot.diagnosis.queries import SLOT_HOLDING_STATES
 from bot.diagnosis.rules.slot_wait import AT_WORK, Wait, behind_holder, dependencies_of, held_by, oldest_of
-from bot.evidence.evidence import Evidence
 
 POOL_FULL = "pool-full"
 

@@ -7,9 +7,9 @@ from itertools import takewhile
 from bot.airflow.model import TaskInstance
 from bot.airflow.queries import GetDetails, GetSource
 from bot.core.text import Text, counted, join, quoted, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, RetryOutlook
 from bot.diagnosis.queries import task_history
-from bot.evidence.evidence import Evidence
 
 # This many failures in a row are no passing fault, whatever the log suggests.
 PERSISTENT = 3

@@ -6,12 +6,12 @@ from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import due_time, green_lengths, is_overdue, length, typical
 from bot.diagnosis.naming import dag_subject, run_name
 from bot.diagnosis.queries import known_runs
 from bot.diagnosis.timetable import period
-from bot.evidence.evidence import Evidence
 
 MAX_ACTIVE_RUNS = "max-active-runs"
 

@@ -1,9 +1,9 @@
 """What is wrong with one run, in whatever state it is."""
 
 from bot.airflow.model import Run
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.runner import RuleRunner
-from bot.evidence.evidence import Evidence
 
 
 def explain_run(evidence: Evidence, run: Run) -> list[Finding]:

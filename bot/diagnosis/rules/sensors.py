@@ -9,12 +9,12 @@ from bot.airflow.model import Dag, Run, TaskInstance
 from bot.airflow.queries import GetDag, GetDetails, ListRuns
 from bot.core.text import Text, say
 from bot.diagnosis.chains import Follower, chained, is_loose
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Confidence, Finding, Fix
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import names, run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import every_task_in, known_runs, log_of, need_outline, tasks_of, verdict_on
 from bot.diagnosis.timetable import has_run_at
-from bot.evidence.evidence import Evidence
 
 
 def explain_awaited(evidence: Evidence, sensor: TaskInstance, follower: Follower) -> Finding | None:

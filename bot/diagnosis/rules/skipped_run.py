@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from bot.airflow.model import Run, Task, TaskInstance
 from bot.core.text import Text, counted, quoted, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import is_sensor, parents_of
 from bot.diagnosis.naming import run_fix, run_name, run_subject, task_name
 from bot.diagnosis.queries import log_of, tasks_in, tasks_of
-from bot.evidence.evidence import Evidence
 
 ALL_SKIPPED = "all-skipped"
 _GATES = {

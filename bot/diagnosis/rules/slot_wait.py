@@ -10,12 +10,12 @@ from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import GetRun, ListDependencies, ListTaskInstances
 from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Confidence, Finding
 from bot.diagnosis.graph import parents_of
 from bot.diagnosis.history import green_lengths, length
 from bot.diagnosis.naming import names, run_name, task_name, task_subject
 from bot.diagnosis.queries import SLOT_HOLDING_STATES, known_runs, need_outline, tasks_in, tasks_of, widened
-from bot.evidence.evidence import Evidence
 
 AT_WORK = ListTaskInstances(states=SLOT_HOLDING_STATES)
 

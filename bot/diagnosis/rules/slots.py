@@ -8,6 +8,7 @@ from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import GetDag, GetServer, ListPools
 from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Resource
 from bot.diagnosis.naming import names, run_subject
 from bot.diagnosis.queries import tasks_in
@@ -21,7 +22,6 @@ from bot.diagnosis.rules.slot_wait import (
     held_by,
     wait_of,
 )
-from bot.evidence.evidence import Evidence
 
 DEFAULT_PARALLELISM = 32
 SEVERAL_SCHEDULER_LOOPS = timedelta(seconds=30)
@@ -50,7 +50,7 @@ def explain_slots(
         )
     if (
         queued
-        and evidence.knowledge.limits.parallelism
+        and evidence.rule_config.limits.parallelism
         and (full := _global_limit(wait_of(evidence, run, queued)))
     ):
         return full
@@ -138,7 +138,7 @@ def _left_scheduled(wait: Wait) -> Finding | None:
 
 def _global_limit(wait: Wait) -> Finding | None:
     evidence = wait.evidence
-    known = evidence.knowledge.limits.parallelism
+    known = evidence.rule_config.limits.parallelism
     holders = [each for each in at_work(evidence) if each.state == "running" or wait.task.state != "queued"]
     busy = len(holders) + evidence.total(AT_WORK) - len(at_work(evidence))
     is_waiting_long = wait.waited > evidence.settings.queued_after

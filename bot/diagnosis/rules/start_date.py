@@ -8,12 +8,12 @@ from bot.airflow.model import Dag
 from bot.airflow.queries import GetDetails, GetSource
 from bot.core.text import say
 from bot.diagnosis.dag_file.arguments import argument_of, change_argument
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import CodeChange, Finding
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.queries import known_runs, tasks_of
 from bot.diagnosis.ticks import zone_named
 from bot.diagnosis.timetable import period
-from bot.evidence.evidence import Evidence
 
 DYNAMIC_START_DATE = "dynamic-start-date"
 # A start date this close to its parse moves ahead of the clock's ticks, whatever the timetable.

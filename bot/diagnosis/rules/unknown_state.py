@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from bot.airflow.model import AWAITING_INPUT, UNDER_WAY_STATES, Run, TaskInstance
 from bot.core.text import Text, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import run_name, run_subject, task_name
-from bot.evidence.evidence import Evidence
 
 
 def explain_unknown_run_state(evidence: Evidence, run: Run) -> Finding:

@@ -3,7 +3,7 @@
 from bot.airflow.model import ACTIVE_RUN_STATES
 from bot.airflow.queries import ListRuns
 from bot.airflow.writer import Writer
-from bot.chat.blocks import Choice, TextInput
+from bot.core.blocks import Choice, TextInput
 from bot.core.errors import UserError
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix

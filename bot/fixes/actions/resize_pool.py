@@ -8,7 +8,7 @@ from rapidfuzz import process
 from bot.airflow.model import Pool
 from bot.airflow.queries import ListPools
 from bot.airflow.writer import Writer
-from bot.chat.blocks import TextInput
+from bot.core.blocks import TextInput
 from bot.core.errors import UserError
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix

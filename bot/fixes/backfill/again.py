@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from bot.chat.blocks import Message, Paragraph
+from bot.core.blocks import Message, Paragraph
 from bot.core.text import Text, counted, person, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, risks, store

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from bot.airflow.model import ACTIVE_RUN_STATES
 from bot.airflow.queries import ListRuns
-from bot.chat.blocks import Block, Choice
+from bot.core.blocks import Block, Choice
 from bot.core.text import Text, code, counted, join, listing, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.graph import is_sensor, with_downstream

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 
 from bot.airflow.model import ACTIVE_RUN_STATES, TaskInstance
 from bot.airflow.queries import ListRuns
-from bot.chat.blocks import Buttons, Message, Paragraph
+from bot.core.blocks import Buttons, Message, Paragraph
 from bot.core.text import Text, code, counted, listing, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.naming import task_fix

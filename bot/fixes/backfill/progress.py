@@ -1,6 +1,6 @@
 """The one message that follows a backfill."""
 
-from bot.chat.blocks import Block, Bullets, Buttons, Message, Note, Paragraph
+from bot.core.blocks import Block, Bullets, Buttons, Message, Note, Paragraph
 from bot.core.text import Text, dated, link, person, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.history import typical

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from bot.airflow.model import Run
-from bot.chat.blocks import Block, Bullets, Buttons, Choice, Message, Note, Paragraph
+from bot.core.blocks import Block, Bullets, Buttons, Choice, Message, Note, Paragraph
 from bot.core.errors import UserError
 from bot.core.text import Text, code, counted, listing, person, say
 from bot.diagnosis.findings import Fix

@@ -11,9 +11,9 @@ import sqlalchemy as sa
 import structlog
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.chat.blocks import Message, Note, Paragraph, Picture
-from bot.chat.ports import ChatError, Place, Posted, Publisher
+from bot.core.blocks import Message, Note, Paragraph, Picture
 from bot.core.clock import Clock
+from bot.core.ports import ChatError, Place, Posted, Publisher
 from bot.core.text import Text, join, say
 from bot.notify.outbox.order import next_entry, next_retry
 from bot.notify.outbox.queue import DELIVERY_JOB, FIXED_MESSAGE, Entry, Outbox, outbox, stored_message

@@ -8,9 +8,9 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from bot.chat.blocks import Message, Picture
-from bot.chat.ports import Place
+from bot.core.blocks import Message, Picture
 from bot.core.clock import Clock
+from bot.core.ports import Place
 from bot.store.database import Transaction, upsert
 from bot.store.jobs import Jobs
 from bot.store.schema import Moment, metadata

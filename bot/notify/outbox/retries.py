@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from typing import Any
 
-from bot.chat.ports import ChatError, Place
+from bot.core.ports import ChatError, Place
 from bot.notify.outbox.queue import Entry
 
 TRIES = 3

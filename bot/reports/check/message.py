@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from bot.advice import layout
-from bot.chat.blocks import Block, Message, Note, Paragraph
+from bot.core.blocks import Block, Message, Note, Paragraph
 from bot.core.text import counted, join, say
 from bot.reports.check.report import Checkup
 

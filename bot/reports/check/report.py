@@ -7,10 +7,10 @@ from functools import partial
 from bot.airflow.queries import GetSource, ListTasks
 from bot.core.errors import UserError
 from bot.diagnosis import timetable
+from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Excerpts
 from bot.diagnosis.history import green_lengths
 from bot.diagnosis.queries import need_outline
-from bot.evidence.evidence import Evidence, side_by_side
 from bot.evidence.not_checked import not_checked
 from bot.reports.check.risks import TESTS, Patient, Risk
 from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS

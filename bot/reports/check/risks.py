@@ -11,6 +11,7 @@ from bot.airflow.model import Dag, DagDetails, Task
 from bot.core.text import Text, code, counted, listing, say
 from bot.diagnosis import timetable
 from bot.diagnosis.dag_file.arguments import change_argument, is_misplaced
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import CodeChange
 from bot.diagnosis.rules.start_date import (
     explain_moving_start,
@@ -18,7 +19,6 @@ from bot.diagnosis.rules.start_date import (
     fixed_start_date,
     start_date_moves,
 )
-from bot.evidence.evidence import Evidence
 from bot.reports.check.stampede import UNPAUSED_DAGS, crowds, stampede
 
 _NEAR_THE_INTERVAL = 0.8
@@ -141,7 +141,7 @@ def _ignored_arguments(patient: Patient) -> Risk | None:
 
 
 def _slow_parse(patient: Patient) -> Risk | None:
-    configured = patient.evidence.knowledge.limits.dagbag_import_timeout
+    configured = patient.evidence.rule_config.limits.dagbag_import_timeout
     limit, taken = configured or _DEFAULT_IMPORT_TIMEOUT, patient.dag.parse_duration
     if taken is None or taken < _NEAR_THE_PARSE_LIMIT * limit:
         return None

@@ -10,7 +10,7 @@ from bot.airflow.model import Dag
 from bot.airflow.queries import ListDags, ListTaskInstances
 from bot.core.text import Text, say
 from bot.diagnosis import timetable
-from bot.evidence.evidence import Evidence
+from bot.diagnosis.evidence import Evidence
 from bot.reports.common import timed_runs
 
 MOST_DAGS = 2000
@@ -41,7 +41,7 @@ def crowds(dags: Iterable[Dag], now: datetime) -> dict[datetime, list[Dag]]:
 
 def stampede(evidence: Evidence, minute: datetime, size: int, sample: Dag) -> Stampede | None:
     """A crowd is a stampede when it outnumbers Airflow's task slots, or when `sample` is seen to wait."""
-    configured = evidence.knowledge.limits.parallelism
+    configured = evidence.rule_config.limits.parallelism
     slots = configured or _DEFAULT_PARALLELISM
     if size > slots:
         assumed = "" if configured else " (assuming the default)"

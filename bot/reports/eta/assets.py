@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from bot.airflow.model import Asset, AssetCondition
 from bot.airflow.queries import ListAssets
-from bot.evidence.evidence import Evidence
+from bot.diagnosis.evidence import Evidence
 
 
 def lacking_assets(condition: AssetCondition, arrived: Collection[str]) -> tuple[str, ...]:

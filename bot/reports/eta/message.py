@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 from bot.access.withholding import WITHHELD
 from bot.advice.layout import not_checked_note
-from bot.chat.blocks import Block, Bullets, Message, Paragraph
+from bot.core.blocks import Block, Bullets, Message, Paragraph
 from bot.core.text import Text, code, counted, duration, join, listing, say
 from bot.reports.eta.forecast import Forecast, Window
 from bot.reports.eta.report import Eta, Obstacle

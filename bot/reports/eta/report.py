@@ -9,10 +9,10 @@ from typing import Literal, get_args
 from bot.access.withholding import WITHHELD
 from bot.airflow.model import Asset, Dag, Run
 from bot.airflow.queries import GetDag, GetTaskInstance, ListAssetEvents, ListTaskInstances
+from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.queries import need_outline, tasks_in
 from bot.diagnosis.why import why
-from bot.evidence.evidence import Evidence, side_by_side
 from bot.evidence.not_checked import not_checked
 from bot.reports.common import green_runs, green_runs_query, required_dag
 from bot.reports.eta.forecast import Forecast, forecast, unfinished_runs

@@ -6,7 +6,7 @@ from typing import Any
 
 from bot.advice import layout
 from bot.advice.adviser import Adviser
-from bot.chat.blocks import Block, Divider, Message, Note, Paragraph
+from bot.core.blocks import Block, Divider, Message, Note, Paragraph
 from bot.core.text import Text, counted, join, listing, say
 from bot.reports.status.survey import Survey, Trouble
 

@@ -11,12 +11,12 @@ from bot.airflow.model import TaskInstance
 from bot.airflow.queries import Answer, Query, Reader, Unreadable
 from bot.core.errors import UserError
 from bot.core.text import counted, say
+from bot.diagnosis.evidence import RuleConfig
+from bot.diagnosis.examine import MOST_QUERIES, examine
 from bot.diagnosis.findings import Diagnosis
 from bot.diagnosis.named_dags import is_named
 from bot.diagnosis.rules.failed_task import plain_failure
 from bot.diagnosis.why import why
-from bot.evidence.evidence import RuleConfig
-from bot.evidence.fetch import MOST_QUERIES, examine
 from bot.reports.status.survey import Kind, MayRead, Survey, Trouble, survey
 
 EXPLAINING_SECONDS = 8
@@ -55,12 +55,12 @@ class _SharedBudget:
         await asyncio.gather(*self._reads.values(), return_exceptions=True)
 
 
-async def status(reader: Reader, knowledge: RuleConfig, may_read: MayRead) -> Survey:
+async def status(reader: Reader, rule_config: RuleConfig, may_read: MayRead) -> Survey:
     """What the budget and the time leave unexplained keeps the survey's plainer words."""
     budget = _SharedBudget(reader)
     diagnoses: dict[str, Diagnosis] = {}
     try:
-        seen, _ = await examine(lambda evidence: survey(evidence, may_read), budget, knowledge)
+        seen, _ = await examine(lambda evidence: survey(evidence, may_read), budget, rule_config)
         troubles = sorted(seen.troubles, key=_urgency)
         # In an outage, one log each puts the further DAGs in their group, at a fifteenth of the cost.
         failures = [each.first_failure for each in troubles if each.first_failure]
@@ -70,8 +70,8 @@ async def status(reader: Reader, knowledge: RuleConfig, may_read: MayRead) -> Su
         async def explain() -> None:
             for dag_id in waiting:
                 with suppress(UserError):
-                    plain = await _from_log(reader, knowledge, by_log[dag_id]) if dag_id in by_log else None
-                    diagnoses[dag_id] = plain or await _why(budget, knowledge, dag_id)
+                    plain = await _from_log(reader, rule_config, by_log[dag_id]) if dag_id in by_log else None
+                    diagnoses[dag_id] = plain or await _why(budget, rule_config, dag_id)
 
         with suppress(TimeoutError):
             async with asyncio.timeout(EXPLAINING_SECONDS):
@@ -81,13 +81,13 @@ async def status(reader: Reader, knowledge: RuleConfig, may_read: MayRead) -> Su
     return _with_causes(replace(seen, troubles=tuple(troubles)), diagnoses, may_read)
 
 
-async def _why(reader: Reader, knowledge: RuleConfig, dag_id: str) -> Diagnosis:
-    diagnosis, _ = await examine(lambda evidence: why(evidence, dag_id), reader, knowledge)
+async def _why(reader: Reader, rule_config: RuleConfig, dag_id: str) -> Diagnosis:
+    diagnosis, _ = await examine(lambda evidence: why(evidence, dag_id), reader, rule_config)
     return diagnosis
 
 
-async def _from_log(reader: Reader, knowledge: RuleConfig, task: TaskInstance) -> Diagnosis | None:
-    finding, _ = await examine(lambda evidence: plain_failure(evidence, task), reader, knowledge)
+async def _from_log(reader: Reader, rule_config: RuleConfig, task: TaskInstance) -> Diagnosis | None:
+    finding, _ = await examine(lambda evidence: plain_failure(evidence, task), reader, rule_config)
     return Diagnosis(dag_id=task.dag_id, findings=(finding,)) if finding else None
 
 

@@ -18,13 +18,13 @@ from bot.airflow.queries import (
     ListTaskInstances,
 )
 from bot.core.text import Text, counted, say
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Subject
 from bot.diagnosis.history import due_time, is_finished, is_overdue, is_suspiciously_instant
 from bot.diagnosis.queries import MOST_ROWS
 from bot.diagnosis.rules.components import explain_components, scheduling_stopped
 from bot.diagnosis.rules.parsing import explain_broken_file
 from bot.diagnosis.rules.start_date import JUST_NOW
-from bot.evidence.evidence import Evidence
 from bot.evidence.not_checked import cut_short, not_checked
 from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS, Stampede, crowds, stampede
 

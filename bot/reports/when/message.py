@@ -7,7 +7,7 @@ from typing import Any
 
 from bot.advice.layout import not_checked_note
 from bot.airflow.model import NextRun
-from bot.chat.blocks import Block, Message, Note, Paragraph, Preformatted
+from bot.core.blocks import Block, Message, Note, Paragraph, Preformatted
 from bot.core.text import Text, code, counted, duration, join, listing, say
 from bot.diagnosis.ticks import zone_named
 from bot.reports.when.report import When

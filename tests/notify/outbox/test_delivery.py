@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pytest
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.chat.blocks import Message, Paragraph
-from bot.chat.ports import Place
+from bot.core.blocks import Message, Paragraph
+from bot.core.ports import Place
 from bot.core.text import Span, Text, person, say
 from bot.demo.chat import SlackStandIn
 from bot.demo.chat.workspace import ALERTS, ARCHIVED, DATA_TEAM, FINANCE, ON_CALL

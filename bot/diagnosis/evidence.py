@@ -42,14 +42,14 @@ class RuleConfig:
 class Evidence:
     now: datetime
     answers: Mapping[Query[object], object]
-    knowledge: RuleConfig
+    rule_config: RuleConfig
 
     @property
     def settings(self) -> DiagnosisSettings:
-        return self.knowledge.settings
+        return self.rule_config.settings
 
     def cause(self, cause_id: str) -> Cause:
-        return cast(Cause, self.knowledge.causes.get(cause_id))
+        return cast(Cause, self.rule_config.causes.get(cause_id))
 
     def need(self, *queries: Query[object]) -> None:
         """Have all of these read in one wave."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple, Protocol
 
-from bot.chat.blocks import Form, Message, Picture
+from bot.core.blocks import Form, Message, Picture
 
 FailureKind = Literal["destination", "content", "gone", "credentials", "wait", "refused", "unknown"]
 

@@ -14,9 +14,9 @@ from bot.airflow import queries
 from bot.airflow.model import BrokenFile, DagWarning, Event, Page, RequiredAction, Run, TaskLog
 from bot.airflow.queries import Query, Unreadable
 from bot.core.errors import UserError
+from bot.diagnosis.evidence import Evidence, NotYetRead, RuleConfig
 from bot.diagnosis.findings import Diagnosis, Excerpts
 from bot.diagnosis.why import why
-from bot.evidence.evidence import Evidence, NotYetRead, RuleConfig
 from bot.settings.deployments import Limits
 from bot.settings.diagnosis import DiagnosisSettings
 
@@ -57,7 +57,7 @@ def to_json(question: Question, evidence: Evidence, mask: Callable[[str], str], 
         "version": VERSION,
         "question": _plain(Question, question),
         "now": _plain(datetime, evidence.now),
-        "limits": _spelled(evidence.knowledge.limits),
+        "limits": _spelled(evidence.rule_config.limits),
         "settings": _spelled(evidence.settings),
     }
     entries = [_entry(query, _cleaned(answer, mask, excerpts)) for query, answer in evidence.answers.items()]
@@ -87,8 +87,8 @@ def from_json(content: str | bytes, causes: Any) -> tuple[Question, Evidence]:
         place = ".".join(map(str, (error.title.strip("_"), *fault["loc"])))
         raise UserError(f"This recording is damaged at {place}: {fault['msg']}.") from None
     given: Any = {"signatures" if isinstance(causes, tuple) else "causes": causes}
-    knowledge = RuleConfig(**given, limits=recording.limits, settings=recording.settings)
-    return recording.question, Evidence(recording.now, answers, knowledge)
+    rule_config = RuleConfig(**given, limits=recording.limits, settings=recording.settings)
+    return recording.question, Evidence(recording.now, answers, rule_config)
 
 
 def replay(file: Path, causes: Any) -> Diagnosis:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Mapping
 
 from bot.airflow.queries import Query, Reader, Unreadable
-from bot.evidence.evidence import Evidence, NotYetRead, Result, RuleConfig
+from bot.diagnosis.evidence import Evidence, NotYetRead, Result, RuleConfig
 
 MOST_WAVES = 16
 MOST_QUERIES = 120
@@ -15,7 +15,7 @@ _OVER_BUDGET = Unreadable("skipped", "the limit on requests for one answer was r
 async def examine(
     question: Callable[[Evidence], Result],
     reader: Reader,
-    knowledge: RuleConfig,
+    rule_config: RuleConfig,
     known: Mapping[Query[object], object] | None = None,
 ) -> tuple[Result, Evidence]:
     """`known` holds answers that need not be read again, or that must not be read at all."""
@@ -23,7 +23,7 @@ async def examine(
     waves = asked = 0
     now = reader.now()  # one moment for all waves, or a query that holds the time would never be answered
     while True:
-        evidence = Evidence(now, dict(answers), knowledge)
+        evidence = Evidence(now, dict(answers), rule_config)
         try:
             return question(evidence), evidence
         except NotYetRead as stopped:
