@@ -3,7 +3,7 @@
 from bot.airflow import rows
 from bot.airflow.changes import Clear
 from bot.airflow.client.api import Api
-from bot.airflow.client.messages import Request, RequestError, Row, dag_path, given, segment
+from bot.airflow.client.messages import Request, RequestError, Row, given
 from bot.airflow.listings import TASK_INSTANCE_BATCH
 from bot.airflow.model import UNMAPPED, TaskInstance
 from bot.airflow.versions import Release
@@ -11,35 +11,13 @@ from bot.airflow.versions import Release
 _FAILED = ("failed", "upstream_failed")
 
 
-def request(clear: Clear, release: Release, *, dry_run: bool) -> Request:
-    segment(clear.run_id)  # with no run, Airflow would clear every run of the DAG
-    can_choose_index = release.capabilities.clear_map_index
-    chosen = tuple(
-        dict.fromkeys(
-            (task.task_id, task.map_index)
-            if can_choose_index and task.map_index != UNMAPPED
-            else task.task_id
-            for task in clear.tasks
-        )
-    )
-    body = {
-        "dry_run": dry_run,
-        "dag_run_id": clear.run_id,
-        "task_ids": chosen,
-        "only_failed": clear.only_failed,
-        "include_downstream": clear.downstream,
-        "reset_dag_runs": True,  # or the run stays failed and nothing runs again
-        "run_on_latest_version": clear.latest_version if release.since(3, 1) else None,
-    }
-    return Request("POST", f"{dag_path(clear.dag_id)}/clearTaskInstances", body=given(body))
-
-
 async def preview(api: Api, release: Release, clear: Clear) -> tuple[TaskInstance, ...]:
-    listed = (await api.fetch(release, request(clear, release, dry_run=True)))["task_instances"]
+    dry_run = api.write_requests(release).clear_tasks(clear, dry_run=True)
+    listed = (await api.fetch(release, dry_run))["task_instances"]
     if any((row["dag_id"], row["dag_run_id"]) != (clear.dag_id, clear.run_id) for row in listed):
         raise RequestError("unsupported", "it would also clear tasks of other runs")
     if release.major == 2 and listed:
-        listed = await _in_full(api, release, clear, listed)
+        listed = await _task_instance_rows(api, release, clear, listed)
     found = sorted(
         (rows.task_instance(row, release) for row in listed), key=lambda t: (t.task_id, t.map_index)
     )
@@ -57,10 +35,10 @@ async def preview(api: Api, release: Release, clear: Clear) -> tuple[TaskInstanc
 async def apply(api: Api, release: Release, clear: Clear) -> None:
     if not (release.capabilities.clear_map_index and release.capabilities.clear_running_task):
         await preview(api, release, clear)
-    await api.write(release, request(clear, release, dry_run=False))
+    await api.write(release, api.write_requests(release).clear_tasks(clear, dry_run=False))
 
 
-async def _in_full(api: Api, release: Release, clear: Clear, references: list[Row]) -> list[Row]:
+async def _task_instance_rows(api: Api, release: Release, clear: Clear, references: list[Row]) -> list[Row]:
     """Airflow 2's dry run names tasks, with neither their state nor their map index."""
     filters = {
         "dag_ids": [clear.dag_id],

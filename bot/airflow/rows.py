@@ -5,6 +5,7 @@ from datetime import datetime
 from typing import Any, Literal
 
 from bot.airflow import model
+from bot.airflow.changes import Backfill
 from bot.airflow.client.messages import Row
 from bot.airflow.times import length, moment, moment_in, schedule, zone_name
 from bot.airflow.versions import Release
@@ -201,6 +202,11 @@ def pool(row: Row) -> model.Pool:
         waiting_slots=row.get("scheduled_slots") or 0,
         include_deferred=bool(row.get("include_deferred")),
     )
+
+
+def backfill(row: Row) -> Backfill:
+    first, last = moment(row["from_date"]), moment(row["to_date"])
+    return Backfill(first=first, last=last, completed=moment_in(row, "completed_at"))
 
 
 def asset(row: Row) -> model.Asset:

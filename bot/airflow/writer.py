@@ -9,20 +9,12 @@ from contextlib import asynccontextmanager
 from datetime import datetime
 from typing import Literal, TypeVar
 
-from bot.airflow import backfills, clearing, rows
+from pydantic import ValidationError
+
+from bot.airflow import clearing, rows
 from bot.airflow.auth.rights import Rights, Verdicts
 from bot.airflow.changes import LONGEST_NOTE, Backfill, BackfillPlan, Clear, Trigger, WriteRefusedError
-from bot.airflow.client.messages import (
-    MISSHAPEN,
-    Request,
-    RequestError,
-    Row,
-    dag_path,
-    given,
-    run_path,
-    segment,
-    task_path,
-)
+from bot.airflow.client.messages import MISSHAPEN, Request, RequestError, Row, run_path, segment
 from bot.airflow.client.paging import Listing, read_page
 from bot.airflow.connection import Connection
 from bot.airflow.model import Run, TaskInstance
@@ -30,19 +22,20 @@ from bot.airflow.queries import AirflowUnreachableError, LoginError
 from bot.airflow.times import moment
 from bot.airflow.versions import Release
 
-Made = TypeVar("Made")
+Created = TypeVar("Created")
 
-# Airflow 2 answers any other id with a 500, which would leave the outcome in doubt.
+# Airflow 2 answers any other id with a 500, which would leave the outcome unknown.
 _RUN_ID = re.compile(r"(?!scheduled__|backfill__)[A-Za-z0-9_.~:+-]{1,250}")
 
 
 class Writer:
     def __init__(self, connection: Connection) -> None:
         self._api = connection.api
+        self._requests = connection.api.write_requests
         self._rights = Rights(connection.api)
 
     async def rights(self, dag_id: str | None = None, *, seconds: float = 2) -> Verdicts:
-        """Cached, and never raises. Name the DAG, since a role may allow changes to some DAGs only."""
+        """What the login may change. Cached, and never raises. A role may cover only some DAGs."""
         return await self._rights.verdicts(dag_id, seconds)
 
     async def preview_clear(self, clear: Clear) -> tuple[TaskInstance, ...]:
@@ -57,13 +50,12 @@ class Writer:
         self, dag_id: str, run_id: str, task_id: str, map_index: int, state: Literal["success", "failed"]
     ) -> None:
         async with self._attempt("mark the task") as release:
-            body = given({"new_state": state, "dry_run": False if release.major == 2 else None})
-            path = task_path(dag_id, run_id, task_id, map_index)
-            await self._api.write(release, Request("PATCH", path, body=body))
+            request = self._requests(release).mark_task(dag_id, run_id, task_id, map_index, state)
+            await self._api.write(release, request)
 
     async def mark_run(self, dag_id: str, run_id: str, state: Literal["success", "failed", "queued"]) -> None:
         async with self._attempt("mark the run") as release:
-            await self._api.write(release, Request("PATCH", run_path(dag_id, run_id), body={"state": state}))
+            await self._api.write(release, self._requests(release).mark_run(dag_id, run_id, state))
 
     async def trigger(self, trigger: Trigger) -> Run:
         async with self._attempt("trigger a run") as release:
@@ -71,41 +63,31 @@ class Writer:
                 raise RequestError("invalid", "it does not allow that run id")
             can_set_interval = release.capabilities.trigger_data_interval
             release.require(can_set_interval or not trigger.interval, "cannot give a run its data interval")
-            start, end = trigger.interval or (None, None)
-            body = given(
-                {
-                    "dag_run_id": trigger.run_id,
-                    "logical_date": trigger.logical_date,
-                    "data_interval_start": start,
-                    "data_interval_end": end,
-                }
-            )
-            if release.major == 3:
-                body.setdefault("logical_date", None)
-            request = Request("POST", f"{dag_path(trigger.dag_id)}/dagRuns", body=body)
+            request = self._requests(release).trigger(trigger)
             return await self._create(release, request, lambda row: rows.run(row, self._api.mask))
 
     async def set_paused(self, dag_id: str, paused: bool) -> None:
         async with self._attempt("pause the DAG" if paused else "unpause the DAG") as release:
-            request = Request("PATCH", dag_path(dag_id), {"update_mask": "is_paused"}, {"is_paused": paused})
-            await self._api.write(release, request)
+            await self._api.write(release, self._requests(release).set_paused(dag_id, paused))
 
     async def resize_pool(self, name: str, slots: int) -> None:
         async with self._attempt("resize the pool") as release:
-            path, body = f"/pools/{segment(name)}", _slots(slots)
-            if release.major == 3:  # it wants these even though the mask leaves them alone
-                pool = await self._api.get(release, path)
-                body |= {"pool": name, "include_deferred": pool["include_deferred"]}
-            await self._api.write(release, Request("PATCH", path, {"update_mask": "slots"}, body))
+            _check_slots(slots)
+            include_deferred = None
+            if release.major == 3:
+                pool = await self._api.get(release, f"/pools/{segment(name)}")
+                include_deferred = pool["include_deferred"]
+            await self._api.write(release, self._requests(release).resize_pool(name, slots, include_deferred))
 
     async def create_pool(self, name: str, slots: int) -> None:
         async with self._attempt("create the pool") as release:
-            await self._api.write(release, Request("POST", "/pools", body={"name": name, **_slots(slots)}))
+            _check_slots(slots)
+            await self._api.write(release, self._requests(release).create_pool(name, slots))
 
     async def reparse(self, file_token: str) -> None:
         async with self._attempt("parse the file again") as release:
             release.require(release.capabilities.reparse, "cannot be asked to parse a file")
-            request = Request("PUT", f"/parseDagFile/{segment(file_token)}")
+            request = self._requests(release).reparse(file_token)
             try:
                 await self._api.write(release, request, has_answer=False)
             except RequestError as error:
@@ -114,34 +96,34 @@ class Writer:
 
     async def add_run_note(self, dag_id: str, run_id: str, line: str) -> None:
         async with self._attempt("add a note to the run") as release:
-            path = run_path(dag_id, run_id)
             # Airflow replaces a note. It is read here unmasked, so that it goes back as it was.
-            note = (await self._api.get(release, path)).get("note") or ""
+            note = (await self._api.get(release, run_path(dag_id, run_id))).get("note") or ""
             if f"\n{line}\n" in f"\n{note}\n":
                 return
             note = f"{note}\n{line}" if note else line
             if len(note) > LONGEST_NOTE:
                 raise RequestError("invalid", f"a note holds at most {LONGEST_NOTE} characters")
-            path = f"{path}/setNote" if release.major == 2 else path
-            await self._api.write(release, Request("PATCH", path, body={"note": note}))
+            await self._api.write(release, self._requests(release).set_run_note(dag_id, run_id, note))
 
     async def preview_backfill(self, plan: BackfillPlan) -> tuple[datetime, ...]:
         async with self._backfill_attempt("preview a backfill") as release:
-            listed = (await self._api.fetch(release, backfills.request(plan, dry_run=True)))["backfills"]
+            request = self._requests(release).backfill(plan, dry_run=True)
+            listed = (await self._api.fetch(release, request))["backfills"]
             return tuple(sorted(moment(row["logical_date"]) for row in listed))
 
     async def create_backfill(self, plan: BackfillPlan) -> Backfill:
         async with self._backfill_attempt("start a backfill") as release:
-            return await self._create(release, backfills.request(plan, dry_run=False), backfills.backfill)
+            request = self._requests(release).backfill(plan, dry_run=False)
+            return await self._create(release, request, rows.backfill)
 
     async def list_backfills(self, dag_id: str) -> tuple[Backfill, ...]:
         """The latest hundred, newest first."""
         async with self._backfill_attempt("list backfills") as release:
             filters = {"dag_id": dag_id, "order_by": "-id"}
-            listing = Listing("backfills", backfills.backfill, "/backfills", filters)
+            listing = Listing("backfills", rows.backfill, "/backfills", filters)
             return (await read_page(self._api, release, listing, 100)).items
 
-    async def _create(self, release: Release, request: Request, parse: Callable[[Row], Made]) -> Made:
+    async def _create(self, release: Release, request: Request, parse: Callable[[Row], Created]) -> Created:
         reply = await self._api.write(release, request)
         try:
             return parse(reply.json)
@@ -169,11 +151,14 @@ class Writer:
                 raise WriteRefusedError("forbidden", f"{opening}: {why}.") from None
             reason = "unreachable" if error.reason == "failed" or error.reason == "skipped" else error.reason
             raise WriteRefusedError(reason, f"{opening}: {error.detail}.") from None
+        except ValidationError as error:  # from a request model, so nothing was sent
+            first = error.errors()[0]
+            why = f"{'.'.join(map(str, first['loc']))} is not valid ({first['msg']})"
+            raise WriteRefusedError("invalid", f"{opening}: {why}.") from None
         except MISSHAPEN:  # only from a read that comes before the write
             raise WriteRefusedError("unsupported", f"{opening}: its reply has an unknown form.") from None
 
 
-def _slots(slots: int) -> Row:
+def _check_slots(slots: int) -> None:
     if slots < 0:  # Airflow 2 stores it, and can then no longer list its pools
         raise RequestError("invalid", "a pool cannot have fewer than no slots")
-    return {"slots": slots}

@@ -8,10 +8,9 @@ from typing import get_args
 
 from cachetools import LRUCache, TTLCache
 
-from bot.airflow import backfills, clearing
 from bot.airflow.changes import BackfillPlan, Clear, Right, Verdict
 from bot.airflow.client.api import Api
-from bot.airflow.client.messages import Request, RequestError, run_path
+from bot.airflow.client.messages import Request, RequestError
 from bot.airflow.versions import Release
 from bot.core.errors import UserError
 
@@ -26,13 +25,13 @@ _FRESH_SECONDS = 600
 async def probe(api: Api, dag_id: str = NO_SUCH_ID) -> Verdicts:
     """Only what dry runs prove. Without a DAG, "denied" means that the login lacks it for some DAG."""
     release = await api.release()
-    now = api.vitals.now()
+    now, requests = api.vitals.now(), api.write_requests(release)
     dry_runs = [
-        clearing.request(Clear(dag_id, NO_SUCH_ID), release, dry_run=True),
-        Request("POST", f"{run_path(dag_id, NO_SUCH_ID)}/clear", body={"dry_run": True}),
+        requests.clear_tasks(Clear(dag_id, NO_SUCH_ID), dry_run=True),
+        requests.clear_run_dry_run(dag_id, NO_SUCH_ID),
     ]
     if release.capabilities.backfills:
-        dry_runs.append(backfills.request(BackfillPlan(dag_id, now, now, 1), dry_run=True))
+        dry_runs.append(requests.backfill(BackfillPlan(dag_id, now, now, 1), dry_run=True))
     tasks, runs, *backfill = await asyncio.gather(*(_verdict(api, release, each) for each in dry_runs))
     verdicts: dict[Right, Verdict] = {**UNTESTED, "clear": tasks, "mark": tasks, "note": runs}
     if "allowed" in (tasks, runs):  # both need the right to edit the DAG

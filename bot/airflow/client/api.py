@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from textwrap import shorten
+from typing import TYPE_CHECKING
 
 from bot.airflow.changes import OutcomeUnknownError, ServerError
 from bot.airflow.client.backoff import is_overloaded
@@ -15,6 +16,9 @@ from bot.airflow.client.transport import Transport
 from bot.airflow.queries import AirflowUnreachableError
 from bot.airflow.versions import Release
 from bot.settings.deployments import DeploymentSettings
+
+if TYPE_CHECKING:
+    from bot.airflow.client.write_requests import WriteRequests
 
 HEALTH_PATH = {2: "/health", 3: "/monitor/health"}
 
@@ -54,6 +58,12 @@ class Api:
     @property
     def is_slow(self) -> bool:
         return self.vitals.usual_delay() > self._timeout / 2
+
+    def write_requests(self, release: Release) -> "WriteRequests":
+        # Quick by now: the transport imported the client, off the event loop, to detect the release.
+        from bot.airflow.client.write_requests import WriteRequests
+
+        return WriteRequests(release)
 
     async def get(self, release: Release, path: str, **params: object) -> Row:
         return await self.fetch(release, Request("GET", path, params))

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from http.cookies import SimpleCookie
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from urllib3 import BaseHTTPResponse
 from urllib3.exceptions import HTTPError, ReadTimeoutError
@@ -71,7 +71,7 @@ class Transport:
                 request.method,
                 self._base_url + request.target,
                 header_params={**_usual_headers(request, fresh), **headers},
-                body=None if request.body is None else _json_ready(request.body),
+                body=request.body,
                 post_params=request.form,
                 _request_timeout=(min(_CONNECT_SECONDS, seconds), seconds),
             )
@@ -99,11 +99,6 @@ def _usual_headers(request: Request, fresh: bool) -> dict[str, str]:
             "Connection": "close" if fresh else None,
         }
     )
-
-
-def _json_ready(body: Mapping[str, object]) -> dict[str, Any]:
-    """Unlike in a query, a null in a body is meant."""
-    return {**body, **given(body)}
 
 
 def _received(response: BaseHTTPResponse, request: Request, deadline: float) -> Reply:
