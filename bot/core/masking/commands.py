@@ -1,9 +1,6 @@
 """Finds passwords that clients take by a short flag or by position, in commands as typed and as lists."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-
-from bot.core.masking.rules import PLACEHOLDER, QUOTED, Finder, Rule, Span, compiled
+from bot.core.masking.rules import PLACEHOLDER, QUOTED, Rule
 
 _GAP = r"""(?:\\*["'],\s*\\*["']|[ \t]+)"""  # between two words
 _WORD = r"""[^\s"']+"""
@@ -28,50 +25,39 @@ def _login(flags: str, separator: str) -> Rule:
     )
 
 
-@dataclass(frozen=True)
-class _Clients:
-    """The rule applies from a client's name to the end of its command: `-p` means other things elsewhere."""
-
-    names: str
-    rule: Rule
-
-    def __call__(self, data: bytes) -> Iterator[Span]:
-        for command in compiled(
-            rf"""\b(?:{self.names})(?:\.exe|\.sh)?[ \t"'\\]{_REST_OF_COMMAND}"""
-        ).finditer(data):
-            yield from (
-                (command.start() + start, command.start() + end) for start, end in self.rule(command[0])
-            )
+def _in_command(names: str, rule: Rule) -> Rule:
+    """Applies the rule from a client's name to the end of its command: `-p` means other things elsewhere."""
+    return Rule(rf"""\b(?:{names})(?:\.exe|\.sh)?[ \t"'\\]{_REST_OF_COMMAND}""", inner=rule)
 
 
 def _positional(pattern: str) -> Rule:
     return Rule(pattern, PLACEHOLDER.fullmatch)
 
 
-FINDERS: tuple[Finder, ...] = (
-    _Clients(
+RULES = (
+    _in_command(
         r"mysql\w*|mariadb[\w-]*|mydumper|7z[ar]?|(?:un)?rar",
         Rule(rf"""\s-p{_VALUE}|["']-p({_WORD})""", PLACEHOLDER.fullmatch),
     ),
-    _Clients(
+    _in_command(
         r"sshpass|beeline|mongo\w*|cqlsh|cypher-shell|twine|hdbsql|exaplus|influx|rabbitmqadmin|ncftp\w*|nodetool"
         rf"|sqlline|tabcmd|\w+{_GAP}login|users{_GAP}(?:create|reset-password)|create_user",
         _flag("-p"),
     ),
-    _Clients(r"sqlcmd|bcp|freebcp|[oit]sql|mssql-\w+|mosquitto_\w+|(?:un)?zip|ipmitool", _flag("-P")),
-    _Clients(r"(?:redis|valkey|keydb)-(?:cli|benchmark)", _flag("-a")),
-    _Clients(r"ldap[a-z]+|vsql", _flag("-w")),
-    _Clients("openssl", _flag("-[kK]", rf"{_GAP}({_WORD})")),
-    _Clients(rf"(?:secrets?{_GAP}(?:set|put)|put-parameter)", _flag("--value|--body|--string-value")),
-    _Clients(
+    _in_command(r"sqlcmd|bcp|freebcp|[oit]sql|mssql-\w+|mosquitto_\w+|(?:un)?zip|ipmitool", _flag("-P")),
+    _in_command(r"(?:redis|valkey|keydb)-(?:cli|benchmark)", _flag("-a")),
+    _in_command(r"ldap[a-z]+|vsql", _flag("-w")),
+    _in_command("openssl", _flag("-[kK]", rf"{_GAP}({_WORD})")),
+    _in_command(rf"(?:secrets?{_GAP}(?:set|put)|put-parameter)", _flag("--value|--body|--string-value")),
+    _in_command(
         r"curl|https?|etcdctl|skopeo|podman|buildah|elasticdump",
         _login(r"-[a-zA-Z]*u|-U|-a|--(?:proxy-)?user|--(?:src-|dest-)?creds", ":"),
     ),
-    _Clients("curl", _flag("-b")),
-    _Clients("ssh-keygen", _flag("-[NP]")),
-    _Clients(f"create{_GAP}secret", _flag("--from-literal", rf"(?:=|{_GAP})[\w.-]+={_VALUE}")),
-    _Clients("lftp", _login("-u", ",")),
-    _Clients(r"smb\w+|rpcclient", _login("-U|--user", "%")),
+    _in_command("curl", _flag("-b")),
+    _in_command("ssh-keygen", _flag("-[NP]")),
+    _in_command(f"create{_GAP}secret", _flag("--from-literal", rf"(?:=|{_GAP})[\w.-]+={_VALUE}")),
+    _in_command("lftp", _login("-u", ",")),
+    _in_command(r"smb\w+|rpcclient", _login("-U|--user", "%")),
     _positional(
         rf"(?i)(?:\b(?:sqlplus|sqlldr|expdp|impdp|rman{_GAP}target|(?-i:CONNECT)|SQL> conn(?:ect)?)"
         rf"(?:{_GAP}-\w+)*{_GAP}[\"']?"

@@ -8,7 +8,7 @@ from bot.core.masking.names import HINT, Kind, kind_of
 from bot.core.masking.rules import PLACEHOLDER, QUOTED, Span, compiled, looks_random
 
 _LONGEST_NAME = 120
-_LONGEST_JUDGED = 256  # of a bare value; reading further for each name would not take linear time
+_LONGEST_CHECKED = 256  # bytes of a bare value; without a limit the scan would be quadratic
 
 _NAME = rf"([\w.-]*(?:{HINT})[\w.-]*)"
 _Q = r"""\\*["']"""
@@ -18,7 +18,7 @@ _VALUE_KEY = rf"(?:{_Q})?\w*val(?:ue)?(?:{_Q})? *[:=] *"
 _NAME_KEY = rf"(?:name|key)(?:{_Q})? *[:=] *(?:{_Q})?"
 
 # Each pattern's group is a name, and the value starts where the match ends.
-_PLACES = (
+_ASSIGNMENTS = (
     rf"(?i){_NAME}{_ASSIGNED}",
     rf"(?i)(?:^|[\s\"'])--?{_NAME}(?:{_Q},\s*|[ \t]+)",
     rf"(?i)\(\s*b?{_Q}{_NAME}{_Q},\s*",
@@ -28,8 +28,8 @@ _PLACES = (
     rf"(?i){_NAME}{_ENTITY} *[:=] *{_ENTITY}",
     rf"(?i)<name>{_NAME}</name>\s*<value>",
 )
-# With only a space or a few words between the two, the value must look the part.
-_SPOKEN = rf"(?i){_NAME}(?:[ \t]+(?:is|was|provided|used|of|to|for \S+))?:?[ \t]+(?:\| +)?"
+# With only a space or a few words between the two, the value must also look like a secret.
+_IN_SENTENCE = rf"(?i){_NAME}(?:[ \t]+(?:is|was|provided|used|of|to|for \S+))?:?[ \t]+(?:\| +)?"
 _VALUE_FIRST = rf"(?i)\{{{_VALUE_KEY}{QUOTED}{_Q}, *(?:{_Q})?{_NAME_KEY}{_NAME}"
 _ANY_NAME = rf"([\w.-]+)(?:{_Q})?(?:=|: )(?:{_Q})?([\w+/%~-]{{20,}}=*)"
 
@@ -37,7 +37,7 @@ _QUOTED_VALUE = re.compile(
     rb"""(?:\[|Secret\w*\()?[ruf]?(?:"{3}((?s:.*?))"{3}|'{3}((?s:.*?))'{3}|%s)""" % QUOTED.encode()
 )
 _BARE_VALUE = re.compile(
-    rb"""\{\{|\{(?:[^}\n"']|\}\}){1,%d}\}|[^\s"'\\=](?:[^\s"]){0,%d}""" % (_LONGEST_JUDGED, _LONGEST_JUDGED)
+    rb"""\{\{|\{(?:[^}\n"']|\}\}){1,%d}\}|[^\s"'\\=](?:[^\s"]){0,%d}""" % (_LONGEST_CHECKED, _LONGEST_CHECKED)
 )
 _REST_OF_WORD = re.compile(rb"""[^\s"'&;]*""")
 _NEXT_FIELD = re.compile(
@@ -86,9 +86,9 @@ class _Value:
 
 
 def named_values(data: bytes) -> Iterator[Span]:
-    for place in (*_PLACES, _SPOKEN):
+    for pattern in (*_ASSIGNMENTS, _IN_SENTENCE):
         done = 0
-        for found in compiled(place).finditer(data):
+        for found in compiled(pattern).finditer(data):
             name, at = found[1][-_LONGEST_NAME:], found.end()
             before, between = data[max(0, found.start(1) - 40) : found.start(1)], data[found.end(1) : at]
             kind = "token" if name.lower() == b"key" and _KIND_OF_KEY.search(before) else kind_of(name)
@@ -97,10 +97,14 @@ def named_values(data: bytes) -> Iterator[Span]:
             value = _value_at(data, at, before if kind == "password" else None)
             if value is None or _is_no_secret(data, name, before, value):
                 continue
-            is_secret = _is_spoken(name, kind, value) if place is _SPOKEN else _is_given(kind, between, value)
+            is_secret = (
+                _is_secret_in_sentence(name, kind, value)
+                if pattern is _IN_SENTENCE
+                else _is_secret_in_assignment(kind, between, value)
+            )
             if is_secret:
                 done = value.end
-                if not value.is_quoted and len(value.text) > _LONGEST_JUDGED:
+                if not value.is_quoted and len(value.text) > _LONGEST_CHECKED:
                     done = rest.end() if (rest := _REST_OF_WORD.match(data, done)) else done
                 yield value.start, done
 
@@ -112,7 +116,7 @@ def values_before_names(data: bytes) -> Iterator[Span]:
 
 
 def random_values(data: bytes) -> Iterator[Span]:
-    """Under a name that says nothing. Ids are mostly hexadecimal, so that counts only in a query."""
+    """Finds random values under any name. Ids are often hexadecimal, so hex counts only in a URL's query."""
     for found in compiled(_ANY_NAME).finditer(data):
         name, value = found[1][-_LONGEST_NAME:], found[2]
         in_query = data[found.start() - 1 : found.start()] in (b"?", b"&")
@@ -166,7 +170,7 @@ def _is_no_secret(data: bytes, name: bytes, before: bytes, value: _Value) -> boo
     return bool(_PROSE.fullmatch(text) or _CODE.match(data, value.start, value.end + 2))
 
 
-def _is_given(kind: Kind, between: bytes, value: _Value) -> bool:
+def _is_secret_in_assignment(kind: Kind, between: bytes, value: _Value) -> bool:
     if kind == "maybe":
         return (
             len(value.text) >= 12
@@ -183,7 +187,7 @@ def _is_given(kind: Kind, between: bytes, value: _Value) -> bool:
     return not (kind == "token" and is_after_colon and _WORD_OR_ERROR.fullmatch(value.text))
 
 
-def _is_spoken(name: bytes, kind: Kind, value: _Value) -> bool:
+def _is_secret_in_sentence(name: bytes, kind: Kind, value: _Value) -> bool:
     text = value.text
     if kind == "password" and value.is_quoted:
         return True

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.core.masking.rules import Finder, Rule, Span, compiled
+from bot.core.masking.rules import Rule, Span, compiled
 
 _ADDRESS = r"([\w.+-]+)(?:@|%40)((?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,})\b"
 _ROLE = re.compile(
@@ -19,7 +19,7 @@ _BEFORE_A_LOGIN = re.compile(
 _AFTER_A_LOGIN = re.compile(rb":(?:[/~]|\d|[\w-]+/| Permission denied)")
 _SAMPLES = (b"you@example.com", b"me@example.com")
 
-# A row's number or day finds it again, and says nothing about a person.
+# Serial numbers and dates are kept: they help to find the row, and identify nobody.
 _SERIALS = re.compile(rb"(?:(?:\d{1,8}|20\d\d-\d\d-\d\d|null|None|\*{3})(?:, ?|$))*|\(\)|\{\}")
 _ROW = (
     r"(?i)(?:\b(?:insert|replace|merge) (?:ignore )?into [^\n]*?\bvalues ?\(|\bupdate [\w.\"`]+ set "
@@ -56,9 +56,7 @@ def _fails_luhn(number: bytes) -> bool:
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 != 0
 
 
-FINDERS: tuple[Finder, ...] = (
-    addresses,
-    text_in_rows,
+RULES = (
     # A value may hold line breaks, and a list of rows has one on each line.
     Rule(r"(?m)Failing row contains \(((?:[^\n]*[^.\n]\n){1,5}?[^\n]*)\)\.$"),
     Rule(r"(?m)\[parameters: ((?:[^\n]*,\n)+[^\n]*)\]$"),

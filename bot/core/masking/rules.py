@@ -1,4 +1,4 @@
-"""What the finders of secrets share: a kind of rule, and ways to read and judge a value."""
+"""The rule type, patterns and tests that the finders of secrets share."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -16,7 +16,7 @@ Finder = Callable[[bytes], Iterator[Span]]
 # A closing quote is not required, because logs cut long lines.
 QUOTED = r"""(?:b?"((?:[^"\\\n]|\\.)*)|b?'((?:[^'\\\n]|\\.)*)|\\+["']((?:[^\\\n]|\\+[^\\"'\n])*))"""
 
-# Stands where a secret would, and says where it comes from or that there is none.
+# A variable, template or marker in place of a secret.
 PLACEHOLDER = re.compile(
     rb"\$[A-Z_]+|\$\{[\w.]+\}|\$\(.*|\$?\{\{.*|\{[a-z_.]{,40}(?:pass|pw|token|secret|key)[a-z_]{,40}\}"
     rb"|%s|%\(\w+\)s|\{\}|<[A-Za-z_ -]+>|\[?(?i:redacted|hidden|masked)\]?"
@@ -47,22 +47,25 @@ def compiled(pattern: str) -> Any:
 
 @dataclass(frozen=True)
 class Rule:
-    """Finds the pattern's groups, or its whole match if it has none."""
+    """Finds the pattern's groups, or its whole match if it has none. With `inner`, what that finds there."""
 
     pattern: str
     unless: Callable[[bytes], object] = lambda _: False
+    inner: Finder | None = None
 
     def __call__(self, data: bytes) -> Iterator[Span]:
         pattern = compiled(self.pattern)
         for found in pattern.finditer(data):
             for group in range(1, pattern.groups + 1) or (0,):
                 start, end = found.span(group)
-                if start < end and not self.unless(data[start:end]):
+                if self.inner:
+                    yield from ((start + first, start + last) for first, last in self.inner(data[start:end]))
+                elif start < end and not self.unless(data[start:end]):
                     yield start, end
 
 
 def looks_random(value: bytes) -> bool:
-    """Whether a program made it up, as it would a key, and no person named it."""
+    """Whether the value looks generated, like a key, rather than written by a person."""
     return bool(_UUID.fullmatch(value)) or any(
         len(_RUN.findall(chunk)) >= 4 and len(_WORD_OR_TIME.sub(b"", chunk)) > 0.4 * len(chunk)
         for chunk in _CHUNK.findall(value[:200])

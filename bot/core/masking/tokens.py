@@ -2,9 +2,9 @@
 
 import re
 
-from bot.core.masking.rules import Finder, Rule
+from bot.core.masking.rules import Rule
 
-FINDERS: tuple[Finder, ...] = (
+RULES = (
     # A private key may be cut short, or have a log prefix on each of its lines.
     Rule(r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?:(?:\s|\\+[nr])*[A-Za-z0-9+/=]{16,})+)"),
     Rule(r"([A-Za-z0-9+/=]+)(?:\s|\\+[nr])*-----END [A-Z ]*PRIVATE KEY"),

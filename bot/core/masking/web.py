@@ -2,7 +2,7 @@
 
 import re
 
-from bot.core.masking.rules import PLACEHOLDER, QUOTED, Finder, Rule, looks_random
+from bot.core.masking.rules import PLACEHOLDER, QUOTED, Rule, looks_random
 
 _HEADER = r"""\\*["']?\]?[ \t]*(?:=>|[:=,])[ \t]*\[?[bf]?\\*["']?"""
 _SCHEME = r"(?:bearer|basic|token|negotiate|ntlm|ssws|splunk|bot|oauth|dpop|jwt|[\w-]*(?:key|token))"
@@ -24,7 +24,7 @@ def _is_scheme_or_prose(value: bytes) -> bool:
     )
 
 
-FINDERS: tuple[Finder, ...] = (
+RULES = (
     Rule(
         r"""://[^\s:/"']*:([^\s"']+)@""",
         lambda value: _PORT_AND_PATH.fullmatch(value) or PLACEHOLDER.fullmatch(value),
