@@ -1,4 +1,4 @@
-"""What can be asked of the writer, and the two ways in which a write goes wrong."""
+"""The writer's arguments, results and errors."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,4 +1,4 @@
-"""The event log, with Airflow 2's names for things turned into Airflow 3's."""
+"""Reads the event log, translating Airflow 2's event names into Airflow 3's."""
 
 import json
 from functools import partial
@@ -8,7 +8,7 @@ from bot.airflow.client.paging import Listing
 from bot.airflow.model import Event
 from bot.airflow.queries import ListEvents
 from bot.airflow.rows import Mask
-from bot.airflow.times import moment
+from bot.airflow.times import parse_time
 from bot.airflow.versions import Release
 
 # From 2.9 on, the API's events have a prefix, which tells whether Airflow's own pages made the call.
@@ -44,7 +44,7 @@ def listing(query: ListEvents, release: Release, mask: Mask) -> Listing[Event]:
     if release.since(2, 8):
         filters |= {"dag_id": query.dag_id, "after": query.since}
     if release.since(2, 9):
-        names = query.names if release.major == 3 else ",".join(_spellings_on_2(query.names)) or None
+        names = query.names if release.major == 3 else ",".join(_names_on_airflow_2(query.names)) or None
         filters |= {"run_id": query.run_id, "included_events": names}
 
     def is_wanted(event: Event) -> bool:
@@ -60,7 +60,7 @@ def listing(query: ListEvents, release: Release, mask: Mask) -> Listing[Event]:
     )
 
 
-def _spellings_on_2(names: tuple[str, ...]) -> list[str]:
+def _names_on_airflow_2(names: tuple[str, ...]) -> list[str]:
     older = [old for old, new in (_RENAMED | _RENAMED_WITH_A_FORM).items() if new in names]
     return [prefix + name for name in dict.fromkeys((*names, *older)) for prefix in _PREFIXES]
 
@@ -80,7 +80,7 @@ def _event(row: Row, release: Release, mask: Mask) -> Event | None:
     return Event(
         event_id=row["event_log_id"],
         name=name,
-        when=moment(row["when"]),
+        when=parse_time(row["when"]),
         dag_id=row.get("dag_id"),
         run_id=row.get("run_id") or (run_in_form if isinstance(run_in_form, str) else None),
         task_id=row.get("task_id"),

@@ -1,4 +1,4 @@
-"""Addresses of pages in Airflow's web interface, built and read."""
+"""Builds and parses links to Airflow's web interface."""
 
 import re
 from dataclasses import dataclass
@@ -79,7 +79,7 @@ class PastedLink:
 
 
 def parse_link(url: str) -> PastedLink | None:
-    """What a page of either version is about, or None when it is not about a DAG."""
+    """The DAG, run and task that a link to Airflow 2 or 3 names, or None if it names no DAG."""
     try:
         parts = urlsplit(url.strip())
     except ValueError:

@@ -10,8 +10,8 @@ from bot.airflow.versions import Release
 TASK_INSTANCE_BATCH = f"/dags/{EVERY}/dagRuns/{EVERY}/taskInstances/list"
 
 
-def _holds(text: str, part: str | None) -> bool:
-    """Airflow's own search takes `_`, `%` and `|` for wildcards."""
+def _contains(text: str, part: str | None) -> bool:
+    """Checked again here, because Airflow's search treats `_`, `%` and `|` as wildcards."""
     return (part or "").lower() in text.lower()
 
 
@@ -27,7 +27,7 @@ def dags(query: queries.ListDags, release: Release) -> Listing[model.Dag]:
         partial(rows.dag, release=release),
         "/dags",
         filters | stale_too,
-        keep=lambda dag: _holds(dag.dag_id, query.containing),
+        keep=lambda dag: _contains(dag.dag_id, query.containing),
     )
 
 
@@ -36,7 +36,7 @@ def runs(query: queries.ListRuns, release: Release, mask: rows.Mask) -> Listing[
     common = {
         f"{date}_gte": query.logical_from,
         f"{date}_lte": query.logical_to,
-        # By date, Airflow 2 would bury a run that was triggered just now for a day long past.
+        # By date, Airflow 2 would list last a run that was just triggered for an old date.
         "order_by": "-run_after" if release.major == 3 else "-id",
     }
     batch = f"/dags/{EVERY}/dagRuns/list", {**common, "dag_ids": _one(query.dag_id), "states": query.states}
@@ -93,7 +93,7 @@ def required_actions(query: queries.ListRequiredActions, mask: rows.Mask) -> Lis
 def assets(query: queries.ListAssets, release: Release) -> Listing[model.Asset]:
     def is_wanted(asset: model.Asset) -> bool:
         dag_ids = (None, *asset.consumers, *(dag_id for dag_id, _ in asset.producers))
-        return query.dag_id in dag_ids and _holds(asset.uri, query.containing)
+        return query.dag_id in dag_ids and _contains(asset.uri, query.containing)
 
     key = "assets" if release.major == 3 else "datasets"
     filters = {"uri_pattern": query.containing, "dag_ids": query.dag_id if release.since(2, 9) else None}

@@ -11,11 +11,11 @@ from cachetools import TLRUCache, TTLCache
 
 from bot.airflow.client.api import Api
 from bot.airflow.client.messages import JSON, Reply, Request, RequestError, Stream, task_path
-from bot.airflow.client.threads import Lane
 from bot.airflow.json_logs import JsonLog
 from bot.airflow.model import UNMAPPED, TaskLog
 from bot.airflow.queries import AirflowUnreachableError, GetLog
 from bot.airflow.versions import Release
+from bot.core.threads import ThreadPool
 from bot.settings.deployments import DeploymentSettings
 
 Condense = Callable[[Iterable[bytes]], str]
@@ -39,35 +39,35 @@ class Logs:
             round(settings.log_megabytes * 1_000_000),
             settings.log_timeout.total_seconds(),
         )
-        # A read waits for its turn and is then judged; the lane also counts reads that were given up.
-        self._turns = {major: asyncio.Semaphore(width) for major, width in _AT_ONCE.items()}
-        self._lanes = {major: Lane(width) for major, width in _AT_ONCE.items()}
+        # The semaphore lets a queued read be skipped. The threads also count reads that were abandoned.
+        self._queues = {major: asyncio.Semaphore(size) for major, size in _AT_ONCE.items()}
+        self._pools = {major: ThreadPool(size) for major, size in _AT_ONCE.items()}
         self._cache: TTLCache[tuple[GetLog, datetime | None], TaskLog] = TTLCache(
             _CACHED_CHARACTERS,
             _CACHED_SECONDS,
             getsizeof=lambda log: min(len(log.text) + 1000, _CACHED_CHARACTERS),
         )
-        self._shunned: TLRUCache[tuple[str, str], tuple[float, str]] = TLRUCache(
-            1000, lambda _, shunning, now: now + shunning[0]
+        self._skipped: TLRUCache[tuple[str, str], tuple[float, str]] = TLRUCache(
+            1000, lambda _, skip, now: now + skip[0]
         )
 
     async def read(self, query: GetLog, release: Release) -> TaskLog:
         if query.try_number < 1:
             raise RequestError("missing", "the task has not run")
-        return self._cache.get((query, query.ended)) or await self._api.shared.run(
-            query, partial(self._read_in_turn, query, release)
+        return self._cache.get((query, query.ended)) or await self._api.flights.run(
+            query, partial(self._queue_and_read, query, release)
         )
 
-    async def _read_in_turn(self, query: GetLog, release: Release) -> TaskLog:
-        turn = self._turns[release.major]
+    async def _queue_and_read(self, query: GetLog, release: Release) -> TaskLog:
+        queue = self._queues[release.major]
         try:
-            await asyncio.wait_for(turn.acquire(), self._stream.seconds)
+            await asyncio.wait_for(queue.acquire(), self._stream.seconds)
         except TimeoutError:
             raise RequestError("skipped", "too many other logs are waiting to be read") from None
         try:
             reply = await self._fetch(query, release)
         finally:
-            turn.release()
+            queue.release()
         log = TaskLog(text=reply.text, complete=reply.ending == "whole")
         # A log without its ending may still be arriving from remote storage. A huge one is not read twice.
         if query.finished and (log.has_ending if log.complete else reply.ending != "dropped"):
@@ -76,8 +76,8 @@ class Logs:
 
     async def _fetch(self, query: GetLog, release: Release) -> Reply:
         task = query.dag_id, query.task_id
-        if shunning := self._shunned.get(task):
-            raise RequestError("skipped", shunning[1])
+        if skip := self._skipped.get(task):
+            raise RequestError("skipped", skip[1])
         if self._api.is_slow:
             raise RequestError("skipped", "Airflow is slow just now, and reading logs would slow it further")
         request = Request(
@@ -90,34 +90,34 @@ class Logs:
         stalled = _STALLED_SECONDS, "Airflow struggled with this task's last log"
         began = time.monotonic()
         try:
-            reply = await self._in_a_form_that_works(request, release)
+            reply = await self._fetch_any_format(request, release)
         except (RequestError, AirflowUnreachableError):
             if time.monotonic() - began >= min(
                 self._settings.timeout.total_seconds() / 2, self._stream.seconds
             ):
-                self._shunned[task] = stalled
+                self._skipped[task] = stalled
             raise
         if reply.ending == "too-large":
             size = f"{self._settings.log_megabytes:g} MB"
-            self._shunned[task] = (
+            self._skipped[task] = (
                 _HUGE_SECONDS,
                 f"this task's last log was over {size}, which strains Airflow",
             )
         elif reply.ending == "too-slow":
-            self._shunned[task] = stalled
+            self._skipped[task] = stalled
         return reply
 
-    async def _in_a_form_that_works(self, request: Request, release: Release) -> Reply:
-        """3.0.0 and 3.0.1 refuse ndjson, and MWAA's log handler on 3.0.6 breaks off in it.
+    async def _fetch_any_format(self, request: Request, release: Release) -> Reply:
+        """Asks for ndjson, then for JSON, which costs Airflow four times the memory.
 
-        JSON costs Airflow four times the memory, so it is only the second choice.
+        3.0.0 and 3.0.1 refuse ndjson, and MWAA's log handler on 3.0.6 breaks off in it.
         """
         if release == self._lacks_ndjson:
-            return await self._as_json(request, release)
+            return await self._fetch_json(request, release)
         may_lack_it = release.number == (3, 0)
         began = time.monotonic()
         try:
-            reply = await self._api.read(release, request, self._lanes[release.major])
+            reply = await self._api.read(release, request, self._pools[release.major])
             if not may_lack_it or reply.ending in ("too-large", "too-slow"):
                 return reply
             if reply.ending == "whole" and reply.text:
@@ -126,23 +126,23 @@ class Logs:
             was_slow = time.monotonic() - began >= self._settings.timeout.total_seconds() / 2
             if not may_lack_it or was_slow or error.reason not in ("invalid", "failed"):
                 raise
-        reply = await self._as_json(request, release)
+        reply = await self._fetch_json(request, release)
         if reply.text and reply.ending == "whole":
             self._lacks_ndjson = release
         return reply
 
-    async def _as_json(self, request: Request, release: Release) -> Reply:
-        """A handler such as Elasticsearch's sends a page at a time."""
+    async def _fetch_json(self, request: Request, release: Release) -> Reply:
+        """Follows continuation tokens: a handler such as Elasticsearch's sends a page at a time."""
         pages: list[JsonLog] = []
 
-        def digest(chunks: Iterable[bytes]) -> str:
+        def reduce(chunks: Iterable[bytes]) -> str:
             pages.append(JsonLog(chunks))
-            return self._stream.digest(pages[-1])
+            return self._stream.reduce(pages[-1])
 
-        request = replace(request, accept=JSON, stream=replace(self._stream, digest=digest))
+        request = replace(request, accept=JSON, stream=replace(self._stream, reduce=reduce))
         deadline, texts = time.monotonic() + self._stream.seconds, []
         while True:
-            reply = await self._api.read(release, request, self._lanes[release.major])
+            reply = await self._api.read(release, request, self._pools[release.major])
             texts.append(reply.text)
             if reply.ending != "whole" or not reply.text or not pages or not pages[-1].token:
                 break

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from bot.airflow import model
 from bot.airflow.changes import Backfill
 from bot.airflow.client.messages import Row
-from bot.airflow.times import length, moment, moment_in, schedule, zone_name
+from bot.airflow.times import parse_duration, parse_time, schedule, time_in, zone_name
 from bot.airflow.versions import Release
 
 Mask = Callable[[str], str]
@@ -29,7 +29,7 @@ def components(health: Row) -> tuple[model.Component, ...]:
         model.Component(
             name=name,
             healthy=part["status"] == "healthy",
-            last_heartbeat=moment_in(part, f"latest_{key}_heartbeat"),
+            last_heartbeat=time_in(part, f"latest_{key}_heartbeat"),
         )
         for key, name in _COMPONENTS.items()
         if (part := health.get(key) or {}).get("status")
@@ -46,14 +46,14 @@ def dag(row: Row, release: Release) -> model.Dag:
         is_paused=bool(row.get("is_paused")),
         is_stale=bool(row.get("is_stale")) or row.get("is_active") is False,
         has_import_errors=bool(row.get("has_import_errors")),
-        last_parsed=moment_in(row, "last_parsed_time"),
-        parse_duration=length(row.get("last_parse_duration")),
+        last_parsed=time_in(row, "last_parsed_time"),
+        parse_duration=parse_duration(row.get("last_parse_duration")),
         schedule=schedule(row),
         next_run=model.NextRun(
-            logical_date=moment_in(row, "next_dagrun_logical_date", "next_dagrun"),
-            interval_start=moment_in(row, "next_dagrun_data_interval_start"),
-            interval_end=moment_in(row, "next_dagrun_data_interval_end"),
-            run_after=moment_in(row, "next_dagrun_run_after", "next_dagrun_create_after"),
+            logical_date=time_in(row, "next_dagrun_logical_date", "next_dagrun"),
+            interval_start=time_in(row, "next_dagrun_data_interval_start"),
+            interval_end=time_in(row, "next_dagrun_data_interval_end"),
+            run_after=time_in(row, "next_dagrun_run_after", "next_dagrun_create_after"),
         ),
         max_active_runs=row.get("max_active_runs"),
         max_active_tasks=row.get("max_active_tasks"),
@@ -65,11 +65,11 @@ def dag(row: Row, release: Release) -> model.Dag:
 def details(row: Row) -> model.DagDetails:
     expression = row.get("asset_expression") or row.get("dataset_expression")
     return model.DagDetails(
-        start_date=moment_in(row, "start_date"),
-        end_date=moment_in(row, "end_date"),
+        start_date=time_in(row, "start_date"),
+        end_date=time_in(row, "end_date"),
         timezone=zone_name(row.get("timezone")),
         catchup=bool(row.get("catchup")),
-        run_timeout=length(row.get("dag_run_timeout")),
+        run_timeout=parse_duration(row.get("dag_run_timeout")),
         assets=_condition(expression) if expression else None,
         version=_version(row.get("latest_dag_version")),
         bundle_version=row.get("bundle_version") or None,
@@ -100,10 +100,10 @@ def task(row: Row) -> model.Task:
         operator=(row.get("class_ref") or {}).get("class_name") or row.get("operator_name") or "",
         downstream=tuple(sorted(row.get("downstream_task_ids") or ())),
         trigger_rule=row.get("trigger_rule") or "all_success",
-        start_date=moment_in(row, "start_date"),
-        end_date=moment_in(row, "end_date"),
+        start_date=time_in(row, "start_date"),
+        end_date=time_in(row, "end_date"),
         retries=int(row.get("retries") or 0),
-        execution_timeout=length(row.get("execution_timeout")),
+        execution_timeout=parse_duration(row.get("execution_timeout")),
         depends_on_past=bool(row.get("depends_on_past")),
         wait_for_downstream=bool(row.get("wait_for_downstream")),
         pool=row.get("pool") or "default_pool",
@@ -117,13 +117,13 @@ def run(row: Row, mask: Mask) -> model.Run:
         run_id=row["dag_run_id"],
         state=row["state"],
         run_type=_RUN_TYPES.get(row["run_type"]) or row["run_type"],
-        logical_date=moment_in(row, "logical_date"),
-        interval_start=moment_in(row, "data_interval_start"),
-        interval_end=moment_in(row, "data_interval_end"),
+        logical_date=time_in(row, "logical_date"),
+        interval_start=time_in(row, "data_interval_start"),
+        interval_end=time_in(row, "data_interval_end"),
         run_after=_run_after(row),
-        queued_at=moment_in(row, "queued_at"),
-        start=moment_in(row, "start_date"),
-        end=moment_in(row, "end_date"),
+        queued_at=time_in(row, "queued_at"),
+        start=time_in(row, "start_date"),
+        end=time_in(row, "end_date"),
         note=mask(row["note"]) if row.get("note") else None,
         version=max((each["version_number"] for each in row.get("dag_versions") or ()), default=None),
         bundle_version=row.get("bundle_version") or None,
@@ -133,7 +133,7 @@ def run(row: Row, mask: Mask) -> model.Run:
 def _run_after(row: Row) -> datetime:
     """Airflow 2 does not say when a run was triggered by hand; its start is the nearest thing."""
     due = {"scheduled": "data_interval_end", "backfill": "data_interval_end", "manual": "start_date"}
-    return moment_in(row, "run_after", due.get(row["run_type"], "")) or moment(row["logical_date"])
+    return time_in(row, "run_after", due.get(row["run_type"], "")) or parse_time(row["logical_date"])
 
 
 def task_instance(row: Row, release: Release) -> model.TaskInstance:
@@ -152,10 +152,10 @@ def task_instance(row: Row, release: Release) -> model.TaskInstance:
         pool=row.get("pool") or "default_pool",
         queue=row.get("queue"),
         hostname=row.get("hostname") or None,
-        logical_date=moment_in(row, "logical_date", "execution_date"),
-        queued_at=moment_in(row, "queued_when"),
-        start=moment_in(row, "start_date"),
-        end=moment_in(row, "end_date"),
+        logical_date=time_in(row, "logical_date", "execution_date"),
+        queued_at=time_in(row, "queued_when"),
+        start=time_in(row, "start_date"),
+        end=time_in(row, "end_date"),
         version=_version(row.get("dag_version")),
         external_dag_id=next(iter(_names(rendered.get("external_dag_id"))), None),
         external_task_ids=_names(rendered.get("external_task_ids") or rendered.get("external_task_id")),
@@ -175,7 +175,7 @@ def required_action(row: Row, mask: Mask) -> model.RequiredAction:
         subject=mask(row["subject"]),
         options=tuple(map(mask, row["options"])),
         assigned_users=tuple(user["name"] for user in row.get("assigned_users") or ()),
-        asked_at=moment_in(row, "created_at"),
+        asked_at=time_in(row, "created_at"),
     )
 
 
@@ -184,7 +184,7 @@ def broken_file(row: Row, mask: Mask) -> model.BrokenFile:
         error_id=row["import_error_id"],
         file=row["filename"],
         bundle=row.get("bundle_name"),
-        last_seen=moment(row["timestamp"]),
+        last_seen=parse_time(row["timestamp"]),
         trace=mask(row.get("stack_trace") or ""),
     )
 
@@ -205,8 +205,8 @@ def pool(row: Row) -> model.Pool:
 
 
 def backfill(row: Row) -> Backfill:
-    first, last = moment(row["from_date"]), moment(row["to_date"])
-    return Backfill(first=first, last=last, completed=moment_in(row, "completed_at"))
+    first, last = parse_time(row["from_date"]), parse_time(row["to_date"])
+    return Backfill(first=first, last=last, completed=time_in(row, "completed_at"))
 
 
 def asset(row: Row) -> model.Asset:
@@ -224,5 +224,5 @@ def asset(row: Row) -> model.Asset:
 
 def asset_event(row: Row) -> model.AssetEvent:
     return model.AssetEvent(
-        when=moment(row["timestamp"]), dag_id=row.get("source_dag_id"), run_id=row.get("source_run_id")
+        when=parse_time(row["timestamp"]), dag_id=row.get("source_dag_id"), run_id=row.get("source_run_id")
     )

@@ -1,4 +1,4 @@
-"""Times, lengths of time and schedules, as either version spells them."""
+"""Parses the times, durations and schedules in the replies of Airflow 2 and 3."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from bot.airflow.client.messages import Row
 from bot.airflow.model import Schedule
 
-_LENGTH = TypeAdapter(timedelta)
-_PRINTED_TIMEDELTA = re.compile(r"(?:(\d+) days?, )?(\d+):(\d\d):(\d\d(?:\.\d+)?)")
+_TIMEDELTA = TypeAdapter(timedelta)
+_PRINTED_TIMEDELTA = re.compile(r"(\d+ days?, )?\d+:[0-5]\d:[0-5]\d(\.\d+)?")
 _PRESETS = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -21,21 +21,21 @@ _PRESETS = {
 }
 
 
-def moment(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     parsed = datetime.fromisoformat(text)
     return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
-def moment_in(row: Row, *names: str) -> datetime | None:
-    """The first of the fields that is set."""
-    return next((moment(row[name]) for name in names if row.get(name)), None)
+def time_in(row: Row, *names: str) -> datetime | None:
+    """Parses the first of the fields that is set."""
+    return next((parse_time(row[name]) for name in names if row.get(name)), None)
 
 
-def length(value: object) -> timedelta | None:
-    """From seconds, an ISO 8601 duration or Airflow's TimeDelta object."""
+def parse_duration(value: object) -> timedelta | None:
+    """Parses seconds, an ISO 8601 duration, a printed timedelta or Airflow's TimeDelta object."""
     if isinstance(value, dict):
         return timedelta(value["days"], value["seconds"], value["microseconds"])
-    return None if value is None else _LENGTH.validate_python(value)
+    return None if value is None else _TIMEDELTA.validate_python(value)
 
 
 def zone_name(value: object) -> str:
@@ -49,7 +49,7 @@ def zone_name(value: object) -> str:
 def schedule(row: Row) -> Schedule:
     match row.get("timetable_summary", row.get("schedule_interval")):
         case {"__type": "TimeDelta"} as interval:
-            return _schedule_of(str(length(interval)))
+            return _schedule_of(str(parse_duration(interval)))
         case {"value": str(summary)} | str(summary):
             return _schedule_of(summary)
         case None:
@@ -65,10 +65,8 @@ def _schedule_of(summary: str) -> Schedule:
         return Schedule(kind="once" if summary == "@once" else "continuous", summary=summary)
     if summary in ("Asset", "Dataset", "Partitioned Asset"):
         return Schedule(kind="assets", summary=summary)
-    if printed := _PRINTED_TIMEDELTA.fullmatch(summary):
-        days, hours, minutes, seconds = (float(part or 0) for part in printed.groups())
-        interval = timedelta(days=days, hours=hours, minutes=minutes, seconds=seconds)
-        return Schedule(kind="interval", summary=summary, interval=interval)
+    if _PRINTED_TIMEDELTA.fullmatch(summary):
+        return Schedule(kind="interval", summary=summary, interval=parse_duration(summary))
     cron = _PRESETS.get(summary, summary)
     if croniter.is_valid(cron):
         return Schedule(kind="cron", summary=cron, cron=cron)

@@ -29,9 +29,9 @@ class Release:
     def since(self, major: int, minor: int = 0) -> bool:
         return self.number >= (major, minor)
 
-    def require(self, capability: bool, lack: str) -> None:
+    def require(self, capability: bool, why_not: str) -> None:
         if not capability:
-            raise RequestError("unsupported", f"Airflow {self.version} {lack}")
+            raise RequestError("unsupported", f"Airflow {self.version} {why_not}")
 
     @property
     def capabilities(self) -> Capabilities:
@@ -51,7 +51,7 @@ class Release:
 
     @property
     def lacks(self) -> tuple[str, ...]:
-        """What people may expect of the bot, and cannot have on this release."""
+        """The bot's features that this release has no API for."""
         can = self.capabilities
         abilities = {
             "say why a task waits": can.dependencies,

@@ -19,7 +19,7 @@ from bot.airflow.client.paging import Listing, read_page
 from bot.airflow.connection import Connection
 from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import AirflowUnreachableError, LoginError
-from bot.airflow.times import moment
+from bot.airflow.times import parse_time
 from bot.airflow.versions import Release
 
 Created = TypeVar("Created")
@@ -109,7 +109,7 @@ class Writer:
         async with self._backfill_attempt("preview a backfill") as release:
             request = self._requests(release).backfill(plan, dry_run=True)
             listed = (await self._api.fetch(release, request))["backfills"]
-            return tuple(sorted(moment(row["logical_date"]) for row in listed))
+            return tuple(sorted(parse_time(row["logical_date"]) for row in listed))
 
     async def create_backfill(self, plan: BackfillPlan) -> Backfill:
         async with self._backfill_attempt("start a backfill") as release:
@@ -138,7 +138,7 @@ class Writer:
 
     @asynccontextmanager
     async def _attempt(self, action: str) -> AsyncIterator[Release]:
-        opening = f"{self._api.wording.airflow} did not {action}"
+        opening = f"{self._api.errors.airflow} did not {action}"
         try:
             yield await self._api.release()
         except LoginError as error:

@@ -19,14 +19,14 @@ def may_have_own_zone(dag: Dag, details: DagDetails) -> bool:
 
 
 def own_zone(source: str, dag: Dag, details: DagDetails) -> str:
-    """A zone named in the source counts only where the next run or the start date bears it out."""
+    """Picks a zone named in the source that agrees with the next run or the start date."""
 
     def support(zone: ZoneInfo) -> tuple[bool, bool]:
         start = details.start_date
         return _is_on_schedule(dag, zone), bool(start and start.astimezone(zone).time() == time())
 
     named = list(dict.fromkeys(_QUOTED_ZONE.findall(source)))[:_MOST_CANDIDATES]
-    # Of equals the first wins, so that London in winter is not taken for UTC.
+    # On a tie the first wins, so that London in winter is not taken for UTC.
     best = max(_zones([*named, details.timezone]), key=support, default=None)
     return best.key if best and any(support(best)) else details.timezone
 

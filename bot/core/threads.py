@@ -1,55 +1,55 @@
-"""Blocking work kept off the event loop, and work that concurrent callers share."""
+"""Runs blocking work off the event loop, and lets concurrent callers share one task."""
 
 import asyncio
 import threading
 from collections.abc import Callable, Coroutine, Hashable
 from contextlib import suppress
+from functools import partial
 from typing import Any, TypeVar
 
 Result = TypeVar("Result")
 
 
-class LaneBusyError(Exception):
-    """The work never began."""
+class PoolBusyError(Exception):
+    """No thread became free in time, so the work never began."""
 
 
-class Lane:
-    """At most `width` threads at a time.
+class ThreadPool:
+    """Runs work in at most `size` daemon threads.
 
-    They are daemons, unlike an executor's, so a server that hangs cannot keep the process from ending.
+    Python waits for a ThreadPoolExecutor at exit, so with one a server that hangs would block Ctrl-C.
     """
 
-    def __init__(self, width: int) -> None:
-        self._places = asyncio.Semaphore(width)
+    def __init__(self, size: int) -> None:
+        self._slots = asyncio.Semaphore(size)
 
-    async def run(self, work: Callable[[], Result], seconds: float | None) -> Result:
-        """Waits `seconds` for a place (LaneBusyError), and as long again for the work (TimeoutError)."""
+    async def run(self, work: Callable[[], Result], seconds: float | None = None) -> Result:
+        """Waits `seconds` for a thread (PoolBusyError), and as long again for the work (TimeoutError)."""
         try:
             async with asyncio.timeout(seconds):
-                await self._places.acquire()
+                await self._slots.acquire()
         except TimeoutError:
-            raise LaneBusyError from None
+            raise PoolBusyError from None
         outcome: asyncio.Future[Result] = asyncio.get_running_loop().create_future()
-        threading.Thread(target=self._do, args=(work, outcome), name="airflow", daemon=True).start()
+        threading.Thread(target=self._call, args=(work, outcome), daemon=True).start()
         async with asyncio.timeout(seconds):
             return await outcome
 
-    def _do(self, work: Callable[[], Result], outcome: asyncio.Future[Result]) -> None:
-        def finish(settle: Callable[[Any], None], value: object) -> None:
-            self._places.release()
+    def _call(self, work: Callable[[], Result], outcome: asyncio.Future[Result]) -> None:
+        def finish(settle: Callable[[], None]) -> None:
+            self._slots.release()
             if not outcome.cancelled():
-                settle(value)
+                settle()
 
-        ending: tuple[Callable[[Any], None], object]
         try:
-            ending = outcome.set_result, work()
+            settle = partial(outcome.set_result, work())
         except Exception as error:  # noqa: BLE001 - raised again in the caller
-            ending = outcome.set_exception, error
+            settle = partial(outcome.set_exception, error)
         with suppress(RuntimeError):  # the loop has closed
-            outcome.get_loop().call_soon_threadsafe(finish, *ending)
+            outcome.get_loop().call_soon_threadsafe(finish, settle)
 
 
-class SharedWork:
+class SingleFlight:
     """Callers who ask for the same thing at the same time wait for one task."""
 
     def __init__(self) -> None:
@@ -75,4 +75,4 @@ class SharedWork:
     def _forget(self, key: Hashable) -> None:
         task = self._tasks.pop(key)
         if not task.cancelled():
-            task.exception()  # its callers may all have left
+            task.exception()  # or asyncio logs it, when every caller has been cancelled

@@ -38,7 +38,7 @@ async def check_connection(connection: Connection) -> list[Check]:
 
 async def _checks(connection: Connection) -> AsyncIterator[Check]:
     release = await connection.api.release()
-    yield Check(True, "Connection", f"Airflow {release.version} at {connection.api.wording.url}")
+    yield Check(True, "Connection", f"Airflow {release.version} at {connection.api.errors.url}")
     login = connection.login.description
     dags = await connection.reader.read(queries.ListDags(limit=1))
     if isinstance(dags, Unreadable):

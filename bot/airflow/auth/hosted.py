@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from datetime import UTC, datetime
 from functools import partial
+from http.cookies import SimpleCookie
 from typing import Any, TypeVar
 
 from bot.airflow.auth.logins import Credential, Login, Send, bearer
 from bot.airflow.client.messages import Reply, Request
-from bot.airflow.client.threads import Lane
 from bot.airflow.queries import AirflowUnreachableError, LoginError
+from bot.core.threads import ThreadPool
 
 Result = TypeVar("Result")
 
@@ -19,35 +20,35 @@ _MWAA_LOGIN_PATH = {2: "/aws_mwaa/login", 3: "/pluginsv2/aws_mwaa/login"}
 
 
 class _CloudLogin(Login):
-    async def _ask(self, cloud: str, work: Callable[[float], Result]) -> Result:
+    async def _call_cloud(self, cloud: str, work: Callable[[float], Result]) -> Result:
         seconds = self.settings.timeout.total_seconds()
         try:
             # The work includes the library's import and its search for credentials.
-            return await Lane(1).run(partial(work, seconds), max(3 * seconds, 30))
+            return await ThreadPool(1).run(partial(work, seconds), max(3 * seconds, 30))
         except ImportError:
             raise LoginError(
-                f"{self.wording.airflow} needs a library that is not installed. "
+                f"{self.errors.airflow} needs a library that is not installed. "
                 f"Install dagmedic[{self.settings.platform}]."
             ) from None
         except TimeoutError:
-            raise self._out_of_reach(cloud) from None
+            raise self._unreachable(cloud) from None
 
-    def _out_of_reach(self, cloud: str) -> AirflowUnreachableError:
+    def _unreachable(self, cloud: str) -> AirflowUnreachableError:
         return AirflowUnreachableError(
-            f"Cannot reach {cloud} to log in to {self.wording.airflow}. Check the network and the proxy."
+            f"Cannot reach {cloud} to log in to {self.errors.airflow}. Check the network and the proxy."
         )
 
     def _no_token(self, cloud: str, why: str) -> LoginError:
-        return LoginError(f"{cloud} gives no token for {self.wording.airflow}: {why}.")
+        return LoginError(f"{cloud} gives no token for {self.errors.airflow}: {why}.")
 
 
 class ComposerLogin(_CloudLogin):
     description = "with Google credentials"
 
     async def sign_in(self, major: int, send: Send) -> Credential:
-        return await self._ask("Google", self._access_token)
+        return await self._call_cloud("Google", self._access_token)
 
-    def remedy(self, major: int, reply: Reply) -> str:
+    def advice(self, major: int, reply: Reply) -> str:
         return (
             "give the Google account roles/composer.user and an Airflow role, "
             "and allow this machine's address in the environment's web server access control"
@@ -57,12 +58,12 @@ class ComposerLogin(_CloudLogin):
         from google.auth import exceptions
         from google.auth.transport.requests import Request as GoogleRequest
 
-        key = self.wording.key("google_key_file")
+        key = self.errors.key("google_key_file")
         try:
             account = self._account()
             account.refresh(partial(GoogleRequest(), timeout=seconds))
         except exceptions.TransportError:
-            raise self._out_of_reach("Google") from None
+            raise self._unreachable("Google") from None
         except exceptions.RefreshError:
             raise self._no_token("Google", f"the credentials are revoked or expired. Check {key}") from None
         except (exceptions.GoogleAuthError, ValueError, OSError):
@@ -84,19 +85,22 @@ class MwaaLogin(_CloudLogin):
     description = "with AWS credentials"
 
     async def sign_in(self, major: int, send: Send) -> Credential:
-        token = await self._ask("AWS", self._web_token)
+        token = await self._call_cloud("AWS", self._web_token)
         reply = await send(Request("POST", _MWAA_LOGIN_PATH[major], form={"token": token}, accept="*/*"))
         if reply.status >= 500:
-            raise self.wording.wrong_reply(reply)
-        cookie = reply.cookies.get("session" if major == 2 else "_token")
-        if reply.status >= 400 or not cookie:
+            raise self.errors.bad_reply(reply)
+        cookies = SimpleCookie()
+        for header in reply.headers.getlist("Set-Cookie"):
+            cookies.load(header.partition(";")[0])  # it would take an unknown attribute for a cookie
+        cookie = cookies.get("session" if major == 2 else "_token")
+        if reply.status >= 400 or cookie is None or not cookie.value:
             raise self.refusal(major, reply)
-        headers = {"Cookie": f"session={cookie}"} if major == 2 else bearer(cookie)
+        headers = {"Cookie": f"session={cookie.value}"} if major == 2 else bearer(cookie.value)
         return Credential(headers, True, _MWAA_SESSION_SECONDS - _RENEW_EARLY_SECONDS)
 
-    def remedy(self, major: int, reply: Reply) -> str:
+    def advice(self, major: int, reply: Reply) -> str:
         return (
-            f"check that {self.wording.key('url')} belongs to the environment "
+            f"check that {self.errors.key('url')} belongs to the environment "
             f"{self.settings.mwaa_environment}, and that the IAM policy names an Airflow role that reads DAGs"
         )
 
@@ -105,14 +109,14 @@ class MwaaLogin(_CloudLogin):
         from botocore import exceptions
         from botocore.config import Config
 
-        key = self.wording.key
+        key = self.errors.key
         config = Config(connect_timeout=seconds, read_timeout=seconds, retries={"total_max_attempts": 1})
         try:
             aws = boto3.Session(profile_name=self.settings.aws_profile, region_name=self.settings.aws_region)
             mwaa = aws.client("mwaa", config=config)
             return str(mwaa.create_web_login_token(Name=self.settings.mwaa_environment)["WebToken"])
         except (exceptions.ConnectionError, exceptions.HTTPClientError):
-            raise self._out_of_reach("AWS") from None
+            raise self._unreachable("AWS") from None
         except exceptions.ClientError as error:
             why = (
                 f"it answers {error.response['Error']['Code']}. Check {key('mwaa_environment')}, "

@@ -1,4 +1,4 @@
-"""The ways to log in to an Airflow that people run themselves, and the keeping of a login."""
+"""Logins for a self-hosted Airflow, and the cache of the current credential."""
 
 import time
 from abc import ABC, abstractmethod
@@ -9,23 +9,23 @@ from math import inf
 
 from urllib3 import make_headers
 
-from bot.airflow.client.errors import Wording
+from bot.airflow.client.errors import ErrorMessages
 from bot.airflow.client.messages import Reply, Request
-from bot.airflow.client.threads import SharedWork
 from bot.airflow.queries import LoginError
+from bot.core.threads import SingleFlight
 from bot.settings.deployments import DeploymentSettings
 
 Send = Callable[[Request], Awaitable[Reply]]
 
 # Trying a refused password at full speed would get the account locked.
-_REST_AFTER_REFUSAL_SECONDS = 10
+_HOLD_OFF_SECONDS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Credential:
     headers: Mapping[str, str] = field(repr=False)
     is_renewable: bool = False
-    lasts_seconds: float = inf
+    ttl_seconds: float = inf
 
 
 def bearer(token: str) -> dict[str, str]:
@@ -33,9 +33,9 @@ def bearer(token: str) -> dict[str, str]:
 
 
 class Login(ABC):
-    def __init__(self, settings: DeploymentSettings, wording: Wording) -> None:
+    def __init__(self, settings: DeploymentSettings, errors: ErrorMessages) -> None:
         self.settings = settings
-        self.wording = wording
+        self.errors = errors
 
     @property
     @abstractmethod
@@ -45,15 +45,15 @@ class Login(ABC):
     async def sign_in(self, major: int, send: Send) -> Credential: ...
 
     @abstractmethod
-    def remedy(self, major: int, reply: Reply) -> str:
+    def advice(self, major: int, reply: Reply) -> str:
         """What to do about Airflow refusing the credential."""
 
     def refusal(self, major: int, reply: Reply) -> LoginError:
-        opening = f"{self.wording.airflow} refuses the login (HTTP {reply.status})"
-        return LoginError(f"{opening}: {self.remedy(major, reply)}.")
+        opening = f"{self.errors.airflow} refuses the login (HTTP {reply.status})"
+        return LoginError(f"{opening}: {self.advice(major, reply)}.")
 
 
-def _issued(reply: Reply) -> Credential | None:
+def _issued_token(reply: Reply) -> Credential | None:
     match reply.json:
         case {"access_token": str(token)} if reply.is_success and token.isascii() and token.isprintable():
             return Credential(bearer(token), is_renewable=True)
@@ -64,12 +64,12 @@ class NoLogin(Login):
     description = "with no login"
 
     async def sign_in(self, major: int, send: Send) -> Credential:
-        # Airflow 3 with `simple_auth_manager_all_admins` hands a token to anyone, and still wants it back.
-        issued = _issued(await send(Request("GET", "/auth/token"))) if major == 3 else None
+        # Airflow 3 with `simple_auth_manager_all_admins` gives a token to anyone, but requires one.
+        issued = _issued_token(await send(Request("GET", "/auth/token"))) if major == 3 else None
         return issued or Credential({})
 
-    def remedy(self, major: int, reply: Reply) -> str:
-        key = self.wording.key
+    def advice(self, major: int, reply: Reply) -> str:
+        key = self.errors.key
         return f"none is set. Set {key('username')} and {key('password')}, or {key('token')}"
 
 
@@ -79,8 +79,8 @@ class TokenLogin(Login):
     async def sign_in(self, major: int, send: Send) -> Credential:
         return Credential(bearer(self.settings.token.get_secret_value() if self.settings.token else ""))
 
-    def remedy(self, major: int, reply: Reply) -> str:
-        key = self.wording.key
+    def advice(self, major: int, reply: Reply) -> str:
+        key = self.errors.key
         fault = "has expired" if "expired" in reply.detail.lower() else "is wrong, revoked or expired"
         advice = f"the token {fault}. Put a new one in {key('token')}"
         if self.settings.platform != "self-hosted":
@@ -99,19 +99,19 @@ class PasswordLogin(Login):
         if major == 2:
             return Credential(make_headers(basic_auth=f"{username}:{password}"))
         reply = await send(Request("POST", "/auth/token", body={"username": username, "password": password}))
-        if issued := _issued(reply):
+        if issued := _issued_token(reply):
             return issued
         if reply.status in (400, 401, 403):
             raise self.refusal(major, reply)
         if reply.status in (404, 405):
             raise LoginError(
-                f"{self.wording.airflow} takes no passwords: it has no /auth/token. "
-                f"Set {self.wording.key('token')} instead."
+                f"{self.errors.airflow} takes no passwords: it has no /auth/token. "
+                f"Set {self.errors.key('token')} instead."
             )
-        raise self.wording.wrong_reply(reply)
+        raise self.errors.bad_reply(reply)
 
-    def remedy(self, major: int, reply: Reply) -> str:
-        key = self.wording.key
+    def advice(self, major: int, reply: Reply) -> str:
+        key = self.errors.key
         wrong = f"the username or password is wrong. Check {key('username')} and {key('password')}"
         if major == 3:
             return wrong
@@ -122,35 +122,35 @@ class PasswordLogin(Login):
         )
 
 
-class Keyring:
+class CredentialCache:
     """Holds the current credential, and signs in once however many requests wait for it."""
 
-    def __init__(self, login: Login, send: Send, shared: SharedWork) -> None:
+    def __init__(self, login: Login, send: Send, flights: SingleFlight) -> None:
         self.login = login
         self._send = send
-        self._shared = shared
-        self._held: dict[int, tuple[Credential | str, float]] = {}
+        self._flights = flights
+        self._cached: dict[int, tuple[Credential | str, float]] = {}
 
     async def credential(self, major: int) -> Credential:
-        held, until = self._held.get(major, ("", 0))
+        cached, until = self._cached.get(major, ("", 0))
         if time.monotonic() >= until:
-            return await self._shared.run(("sign in", major), partial(self._sign_in, major))
-        if isinstance(held, str):
-            raise LoginError(held)
-        return held
+            return await self._flights.run(("sign in", major), partial(self._sign_in, major))
+        if isinstance(cached, str):
+            raise LoginError(cached)
+        return cached
 
     def discard(self, major: int, credential: Credential) -> None:
-        if self._held.get(major, (None,))[0] is credential:
-            del self._held[major]
+        if self._cached.get(major, (None,))[0] is credential:
+            del self._cached[major]
 
-    def rest(self, major: int, refusal: LoginError) -> None:
-        self._held[major] = str(refusal), time.monotonic() + _REST_AFTER_REFUSAL_SECONDS
+    def hold_off(self, major: int, refusal: LoginError) -> None:
+        self._cached[major] = str(refusal), time.monotonic() + _HOLD_OFF_SECONDS
 
     async def _sign_in(self, major: int) -> Credential:
         try:
             credential = await self.login.sign_in(major, self._send)
         except LoginError as refusal:
-            self.rest(major, refusal)
+            self.hold_off(major, refusal)
             raise
-        self._held[major] = credential, time.monotonic() + credential.lasts_seconds
+        self._cached[major] = credential, time.monotonic() + credential.ttl_seconds
         return credential

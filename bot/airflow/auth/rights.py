@@ -1,4 +1,4 @@
-"""What a login may change. Airflow has no endpoint that says so, but a dry run meets the real guard."""
+"""What a login may change. Airflow has no endpoint for that, but it checks permissions on dry runs."""
 
 import asyncio
 from collections.abc import Mapping
@@ -17,13 +17,13 @@ from bot.core.errors import UserError
 Verdicts = Mapping[Right, Verdict]
 
 UNTESTED: Verdicts = dict.fromkeys(get_args(Right), "untested")
-# The guard runs before the look-up, so "not found" proves the right, and there is nothing to harm.
+# Airflow checks the permission before it looks an id up, so "not found" proves the permission.
 NO_SUCH_ID = "dagmedic-permission-check"
 _FRESH_SECONDS = 600
 
 
 async def probe(api: Api, dag_id: str = NO_SUCH_ID) -> Verdicts:
-    """Only what dry runs prove. Without a DAG, "denied" means that the login lacks it for some DAG."""
+    """Tests the rights by dry runs. Without a DAG, "denied" means denied for at least one DAG."""
     release = await api.release()
     now, requests = api.vitals.now(), api.write_requests(release)
     dry_runs = [
@@ -72,12 +72,12 @@ class Rights:
         return dict.fromkeys(verdicts, "denied") if is_read_only(verdicts) else verdicts
 
     async def _look_up(self, dag_id: str) -> Verdicts:
-        """An old answer serves while a new one is fetched."""
+        """Returns a stale answer at once, and refreshes it in the background."""
         key, refresh = ("rights", dag_id), partial(self._refresh, dag_id)
         if dag_id not in self._known:
-            return await self._api.shared.run(key, refresh)
+            return await self._api.flights.run(key, refresh)
         if dag_id not in self._fresh:
-            self._api.shared.start(key, refresh)
+            self._api.flights.start(key, refresh)
         return self._known[dag_id]
 
     async def _refresh(self, dag_id: str) -> Verdicts:

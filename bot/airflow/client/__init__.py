@@ -1,1 +1,1 @@
-"""Sends requests to Airflow's REST API, and sorts out what went wrong."""
+"""Sends requests to Airflow's REST API, and classifies failures."""

@@ -1,4 +1,4 @@
-"""Repeats a read that met a passing fault, and stays away for as long as Airflow asks."""
+"""Retries reads after transient errors, and obeys Retry-After."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -15,12 +15,12 @@ from tenacity import (
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from bot.airflow.client.errors import NetworkError, Wording
+from bot.airflow.client.errors import ErrorMessages, NetworkError
 from bot.airflow.client.messages import Reply
 
 ATTEMPTS = 3
-_LONGEST_ABSENCE_SECONDS = 120
-_growing_wait = wait_random_exponential(multiplier=0.5, min=0.2)
+_LONGEST_RETRY_AFTER_SECONDS = 120
+_exponential_wait = wait_random_exponential(multiplier=0.5, min=0.2)
 
 
 def is_overloaded(reply: Reply) -> bool:
@@ -28,36 +28,32 @@ def is_overloaded(reply: Reply) -> bool:
 
 
 class Backoff:
-    def __init__(self, wording: Wording, seconds: float) -> None:
-        self._wording = wording
+    def __init__(self, errors: ErrorMessages, seconds: float) -> None:
+        self._errors = errors
         self._seconds = seconds
-        self._away: tuple[Reply, float] | None = None
+        self._blocked: tuple[Reply, float] | None = None
 
-    async def repeat(self, send: Callable[[], Awaitable[Reply]], seconds: float | None = None) -> Reply:
-        """The last reply, or the last NetworkError. No new attempt begins after `seconds`."""
-        if self._away and time.monotonic() < self._away[1]:
-            raise self._wording.wrong_reply(self._away[0])
-
-        async def attempt() -> Reply:
-            return await send()
-
+    async def retry(self, send: Callable[[], Awaitable[Reply]], seconds: float | None = None) -> Reply:
+        """Returns the last reply, or raises the last NetworkError. No new attempt begins after `seconds`."""
+        if self._blocked and time.monotonic() < self._blocked[1]:
+            raise self._errors.bad_reply(self._blocked[0])
         reply: Reply = await AsyncRetrying(
-            retry=retry_if_result(is_overloaded) | retry_if_exception(_may_pass),
+            retry=retry_if_result(is_overloaded) | retry_if_exception(_is_transient),
             stop=stop_after_attempt(ATTEMPTS) | stop_before_delay(seconds or self._seconds),
-            wait=lambda state: max(_growing_wait(state), _asked_wait(state)),
+            wait=lambda state: max(_exponential_wait(state), _requested_wait(state)),
             retry_error_callback=lambda state: state.outcome and state.outcome.result(),
-        )(attempt)
+        )(send)
         if is_overloaded(reply) and (wait := _retry_after(reply)):
-            self._away = reply, time.monotonic() + min(wait, _LONGEST_ABSENCE_SECONDS)
+            self._blocked = reply, time.monotonic() + min(wait, _LONGEST_RETRY_AFTER_SECONDS)
         return reply
 
 
-def _may_pass(error: BaseException) -> bool:
-    """A broken connection is often just a kept one that the server had closed."""
-    return isinstance(error, NetworkError) and not (error.is_timeout or error.never_left)
+def _is_transient(error: BaseException) -> bool:
+    """A broken connection is often just a keep-alive connection that the server had closed."""
+    return isinstance(error, NetworkError) and not (error.is_timeout or error.never_sent)
 
 
-def _asked_wait(state: RetryCallState) -> float:
+def _requested_wait(state: RetryCallState) -> float:
     return _retry_after(state.outcome.result()) if state.outcome and not state.outcome.failed else 0
 
 

@@ -1,4 +1,4 @@
-"""Words for what goes wrong between the bot and Airflow. Each names the cause and the remedy."""
+"""Classifies network errors, and writes error messages that name the cause and what to check."""
 
 import ssl
 from collections.abc import Iterator
@@ -8,8 +8,8 @@ from urllib.parse import urljoin, urlsplit
 from urllib3 import exceptions as network
 
 from bot.airflow.client.messages import Reply
-from bot.airflow.client.threads import LaneBusyError
 from bot.airflow.queries import AirflowUnreachableError, LoginError
+from bot.core.threads import PoolBusyError
 from bot.settings.model import DEFAULT_DEPLOYMENT
 
 _VARIABLE_OF_KEY = {
@@ -40,9 +40,9 @@ class NetworkError(Exception):
         no_connection = among(network.ConnectTimeoutError, network.LocationValueError)
         no_tunnel = any("Tunnel connection failed" in str(cause) for cause in causes)
         self.is_proxy = among(network.ProxyError) and (no_connection or no_tunnel)
-        self.is_timeout = not self.is_refused and among(TimeoutError, network.TimeoutError, LaneBusyError)
-        self.never_left = bool(
-            no_connection or no_tunnel or self.untrusted or self.is_not_tls or among(LaneBusyError)
+        self.is_timeout = not self.is_refused and among(TimeoutError, network.TimeoutError, PoolBusyError)
+        self.never_sent = bool(
+            no_connection or no_tunnel or self.untrusted or self.is_not_tls or among(PoolBusyError)
         )
 
 
@@ -54,8 +54,8 @@ def _causes(error: BaseException | None) -> Iterator[BaseException]:
 
 
 @dataclass(frozen=True)
-class Wording:
-    """Speaks of one deployment, and of its settings as its owner spells them."""
+class ErrorMessages:
+    """Error messages for one deployment. They name a setting as its owner set it: by variable or by key."""
 
     name: str
     url: str
@@ -91,8 +91,8 @@ class Wording:
             why = f"the connection broke before it answered. Check that Airflow is running, and {url}"
         return AirflowUnreachableError(f"Cannot reach {self.airflow}: {why}.")
 
-    def wrong_reply(self, reply: Reply) -> AirflowUnreachableError | LoginError:
-        """For a reply that no working API would give."""
+    def bad_reply(self, reply: Reply) -> AirflowUnreachableError | LoginError:
+        """The error for a redirect, an overload or a page that is not the API's."""
         if reply.is_redirect:
             return self._redirect(reply.headers.get("Location", ""))
         if reply.status == 429:

@@ -8,6 +8,8 @@ from functools import cached_property
 from typing import Any, Literal
 from urllib.parse import quote, urlencode
 
+from urllib3 import HTTPHeaderDict
+
 from bot.airflow.model import UNMAPPED
 
 JSON = "application/json"
@@ -17,12 +19,12 @@ Row = dict[str, Any]
 Ending = Literal["whole", "too-large", "too-slow", "dropped"]
 Reason = Literal["missing", "forbidden", "conflict", "invalid", "unsupported", "failed", "skipped"]
 
-# What a reply raises when it has not the shape that Airflow documents.
+# What parsing raises when a reply lacks the shape that Airflow documents.
 MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError)
 
 
 class RequestError(Exception):
-    """One request came to nothing, though Airflow is up and accepts the login. `detail` is a clause."""
+    """One request failed, though Airflow is up and accepts the login. `detail` is a clause."""
 
     def __init__(self, reason: Reason, detail: str) -> None:
         super().__init__(detail)
@@ -32,9 +34,9 @@ class RequestError(Exception):
 
 @dataclass(frozen=True)
 class Stream:
-    """Has a successful reply digested as it arrives, instead of held."""
+    """Passes a successful reply through `reduce` as it arrives, so that it is never held whole."""
 
-    digest: Callable[[Iterable[bytes]], str]
+    reduce: Callable[[Iterable[bytes]], str]
     most_bytes: int
     seconds: float
 
@@ -61,10 +63,9 @@ class Request:
 @dataclass(frozen=True)
 class Reply:
     status: int
-    headers: Mapping[str, str] = field(repr=False)
+    headers: HTTPHeaderDict = field(repr=False)
     text: str = field(repr=False)
     ending: Ending = "whole"
-    cookies: Mapping[str, str] = field(default_factory=dict, repr=False)
 
     @cached_property
     def json(self) -> Any:
@@ -93,7 +94,7 @@ class Reply:
 
     @property
     def detail(self) -> str:
-        """Airflow's own words about an error, not yet masked."""
+        """Airflow's error message, not yet masked."""
         if not self.is_api_error:
             return ""
         match self.json["detail"] or self.json.get("title") or "":
@@ -104,7 +105,7 @@ class Reply:
 
 
 def given(values: Mapping[str, object]) -> Row:
-    """Without what is unset, and with times as Airflow spells them."""
+    """Drops unset values, and writes times in ISO 8601."""
     return {
         name: value.isoformat() if isinstance(value, datetime) else value
         for name, value in values.items()
@@ -113,7 +114,7 @@ def given(values: Mapping[str, object]) -> Row:
 
 
 def segment(name: str) -> str:
-    """An id as one step of a path. Airflow decodes a slash before it routes, so no encoding protects one."""
+    """Quotes an id for a path. A slash is refused, because Airflow decodes it before routing."""
     if name in ("", ".", "..", EVERY) or "/" in name or not name.isprintable():
         raise RequestError("missing", "Airflow has nothing by that name")
     return quote(name, safe="")

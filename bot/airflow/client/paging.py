@@ -10,7 +10,7 @@ from bot.airflow.client.messages import Request, Row, given
 from bot.airflow.model import Item, Page
 from bot.airflow.versions import Release
 
-MOST_SIFTED = 2000  # rows that may be read and thrown away for one list
+_MOST_FILTERED_OUT = 2000  # rows that may be read and filtered out for one list
 _PAGES_AT_ONCE = 4
 _USUAL_PAGE = 100
 _ERROR_ID = "import_error_id"
@@ -18,6 +18,8 @@ _ERROR_ID = "import_error_id"
 
 @dataclass(frozen=True)
 class Listing(Generic[Item]):
+    """How to request and parse one list. `keep` filters its items, and `ends_at` stops at one."""
+
     key: str
     parse: Callable[[Row], Item | None]  # None leaves the row out
     path: str | None
@@ -55,10 +57,10 @@ async def read_page(
         position += len(rows)
         if not rows or position >= total:
             return Page(tuple(kept)[:limit], min(offset, total) + len(kept))
-        if len(kept) >= limit or dropped >= MOST_SIFTED:
+        if len(kept) >= limit or dropped >= _MOST_FILTERED_OUT:
             return Page(tuple(kept)[:limit], total - dropped)
-        # Rows that were left out hint at more of their kind, so ask for more than is lacking.
-        wanted = min(max(limit - len(kept), min(4 * dropped, MOST_SIFTED)), total - position)
+        # More rows will probably be filtered out, so ask for more than are needed.
+        wanted = min(max(limit - len(kept), min(4 * dropped, _MOST_FILTERED_OUT)), total - position)
         if position - offset == len(rows) < limit and not listing.batch:
             page_size = len(rows)  # the first reply was cut, which reveals the server's limit
         starts = range(position, position + wanted, page_size or wanted)[:_PAGES_AT_ONCE]
