@@ -13,7 +13,7 @@ from bot.demo.airflow import LOGINS
 from bot.doctor.airflow import check_connection
 from tests.support.scripted import connected
 
-pytestmark = pytest.mark.live
+pytestmark = [pytest.mark.live, pytest.mark.smoke]
 
 DAG, RUN = "reader_source", "by_hand__2025-02-01T10:00:00+01:00"
 SECRET = "never-in-slack"

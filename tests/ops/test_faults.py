@@ -1,5 +1,9 @@
+import pytest
+
 from tests.ops.faults.plan import SHORT
 from tests.ops.faults.run import fault_run
+
+pytestmark = pytest.mark.slow
 
 
 async def test_nothing_is_lost_or_doubled_while_everything_breaks(tmp_path):

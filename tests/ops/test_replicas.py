@@ -13,6 +13,8 @@ from tests.support.simulated import SimulatedAirflow
 from tests.support.simulated.server import PASSWORD
 from tests.support.stored import connected
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def airflow():
