@@ -11,18 +11,37 @@ from tests.support.terminal import dagmedic
 pytestmark = pytest.mark.live
 
 LEFT_BEHIND = ("/variables/rates_url", "/variables/warehouse_url", "/pools/reporting_db", "/pools/warehouse")
+IN_SLACK = {
+    "scan_kpi": ["runs overlap", "max_active_runs=1", "scan_kpi.py"],
+    "customer_export": ["heartbeat", "export_customers"],
+    "regional_forecast": ["15 s to import", "fetch_regions_from_catalog"],
+    "ledger_close": ["no task", "start_date"],
+    "campaign_attribution": ["KeyError", "attribute_sales"],
+    "refresh_dashboards": ["pool", "reindex_reporting_db"],
+    "revenue_report": ["ingest_orders", "orders.csv"],
+    "inventory_snapshot": ["Nothing is wrong", "last run", "next run"],
+    "scan_kip": ["no DAG", "scan_kpi"],
+}
+IN_A_TERMINAL = {
+    "scan_kpi": "overlap",
+    "customer_export": "zombie",
+    "regional_forecast": "parse-timeout",
+    "ledger_close": "empty-run",
+}
 
 
 @pytest.fixture(scope="module")
-async def bot(airflow, tmp_path_factory):
+async def bot(airflow, patient_slack, tmp_path_factory):
     folder = tmp_path_factory.mktemp("bot")
-    async with running_bot(folder, airflow.environment(), port=airflow.callback_port) as bot:
+    async with running_bot(
+        folder, airflow.environment(), port=airflow.callback_port, slack=patient_slack
+    ) as bot:
         yield bot
         assert bot.slack.problems == []
 
 
 @pytest.fixture(scope="module")
-async def incidents(airflow, bot):
+async def incidents(airflow, bot, between_daily_runs):
     with Incidents(airflow) as incidents:
         try:
             await asyncio.to_thread(incidents.stage, *SCENES)
@@ -35,8 +54,19 @@ async def incidents(airflow, bot):
                 airflow.api.request("DELETE", path)
 
 
+@pytest.fixture(scope="module")
+async def before_any_fix(airflow, bot, incidents):
+    """What `why` says, asked before any test can have mended a scene."""
+    answers = {("slack", dag_id): (await why(bot.slack.analyst, dag_id)).text for dag_id in IN_SLACK}
+    viewer = airflow.environment("viewer")
+    for dag_id in IN_A_TERMINAL:
+        answers["terminal", dag_id] = await dagmedic("why", dag_id, "--json", environment=viewer)
+    airflow.pause("scan_kpi")  # it has shown its overlap, and would keep the server busy
+    return answers
+
+
 @pytest.fixture
-def slack(bot, incidents):
+def slack(bot, before_any_fix):
     return bot.slack
 
 
@@ -53,37 +83,18 @@ async def turns_green(airflow, incidents, dag_id):
     await asyncio.to_thread(airflow.wait_for_run, dag_id, incidents.first_run_id(dag_id), "success")
 
 
-@pytest.mark.parametrize(
-    ("dag_id", "words"),
-    [
-        ("scan_kpi", ["runs overlap", "max_active_runs=1", "scan_kpi.py"]),
-        ("customer_export", ["heartbeat", "export_customers"]),
-        ("regional_forecast", ["15 s to import", "fetch_regions_from_catalog"]),
-        ("ledger_close", ["no task", "start_date"]),
-        ("campaign_attribution", ["KeyError", "attribute_sales"]),
-        ("refresh_dashboards", ["pool", "reindex_reporting_db"]),
-        ("revenue_report", ["ingest_orders", "orders.csv"]),
-        ("inventory_snapshot", ["Nothing is wrong", "last run", "next run"]),
-        ("scan_kip", ["no DAG", "scan_kpi"]),
-    ],
-)
-async def test_why_in_slack(slack, dag_id, words):
-    answer = await why(slack.analyst, dag_id)
-    assert [word for word in words if word.lower() not in answer.text.lower()] == [], answer.text
+@pytest.mark.parametrize("dag_id", IN_SLACK)
+async def test_why_in_slack(before_any_fix, dag_id):
+    text = before_any_fix["slack", dag_id]
+    assert [word for word in IN_SLACK[dag_id] if word.lower() not in text.lower()] == [], text
 
 
-async def test_why_in_a_terminal_with_a_viewer_login(airflow, incidents):
-    causes = {"scan_kpi": "overlap", "customer_export": "zombie", "regional_forecast": "parse-timeout"}
-    causes["ledger_close"] = "empty-run"
-    found = {}
-    for dag_id in causes:
-        answer = (await dagmedic("why", dag_id, "--json", environment=airflow.environment("viewer"))).json
-        found[dag_id] = answer["findings"][0]["cause"]
-        if dag_id == "customer_export" and airflow.major == 2:  # where only an Admin reads the event log
-            assert answer["findings"][0]["confidence"] != "high"
-            assert "event log" in " ".join(answer["not_checked"])
-    assert found == causes
-    airflow.pause("scan_kpi")  # it has shown its overlap, and would keep the server busy
+async def test_why_in_a_terminal_with_a_viewer_login(airflow, before_any_fix):
+    answers = {dag_id: before_any_fix["terminal", dag_id].json for dag_id in IN_A_TERMINAL}
+    assert {dag_id: answer["findings"][0]["cause"] for dag_id, answer in answers.items()} == IN_A_TERMINAL
+    if airflow.major == 2:  # where only an Admin reads the event log
+        assert answers["customer_export"]["findings"][0]["confidence"] != "high"
+        assert "event log" in " ".join(answers["customer_export"]["not_checked"])
 
 
 async def test_a_pasted_link_finds_the_dag(airflow, slack):
@@ -120,9 +131,7 @@ async def test_two_people_confirming_at_once_clear_the_zombie_once(airflow, slac
     await slack.wait_for_reply(alert, "worked", within=120)
     task = airflow.task("customer_export", incidents.first_run_id("customer_export"), "export_customers")
     assert (task["try_number"], task["max_tries"]) == (2, 1)
-    # The replay names a modal that the first delivery closed, so a slow answer to it cannot be shown there.
-    assert [(each.method, each.error) for each in slack.rejections] in ([], [("views.update", "not_found")])
-    slack.rejections.clear()
+    assert slack.rejections == []
 
 
 async def test_a_storm_is_one_alert_and_one_confirmation_recovers_it(airflow, slack, incidents):
@@ -144,6 +153,6 @@ async def test_the_fix_offered_for_a_waiting_dag_mends_its_root(airflow, slack, 
     await turns_green(airflow, incidents, "revenue_report")
 
 
-async def test_the_stall_ends_when_the_pool_is_freed(airflow, incidents):
+async def test_the_stall_ends_when_the_pool_is_freed(airflow, incidents, before_any_fix):
     incidents.repair("stall")
     await turns_green(airflow, incidents, "refresh_dashboards")

@@ -16,6 +16,7 @@ ENDINGS = {
     "plugin_retried": "success",
     "plugin_exhausted": "failed",
     "plugin_timeout": "failed",
+    "plugin_starved": "failed",
     "plugin_callback": "failed",
 }
 
@@ -83,8 +84,12 @@ def test_a_try_that_is_retried_stays_quiet(airflow, sink):
     assert heard(sink, "plugin_retried") == []
 
 
-def test_a_run_that_times_out_is_reported_though_no_task_failed(sink):
-    # The scheduler calls listeners before it commits, and again if it has to repeat the transaction.
+def test_a_run_that_times_out_is_reported_once_though_no_task_failed(sink):
+    assert heard(sink, "plugin_starved") == [run_failure("plugin_starved")]
+
+
+def test_a_task_that_is_stopped_by_the_runs_timeout_is_not_reported(sink):
+    # The task's own writes can make the scheduler repeat its transaction, and so call listeners again.
     messages = heard(sink, "plugin_timeout")
     assert messages
     assert all(body == run_failure("plugin_timeout") for body in messages), messages

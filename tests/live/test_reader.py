@@ -17,15 +17,18 @@ pytestmark = [pytest.mark.live, pytest.mark.smoke]
 
 DAG, RUN = "reader_source", "by_hand__2025-02-01T10:00:00+01:00"
 SECRET = "never-in-slack"
+FIXABLE = "reader_fixable"  # the one DAG that a test changes
 FAILED = (DAG, RUN, "load", 1)
 
 
 @pytest.fixture(scope="module", autouse=True)
 def staged(airflow):
-    with airflow.dags("reader", DAG, "reader_consumer", "reader_nightly"):
-        airflow.unpause(DAG, "reader_consumer")
-        airflow.trigger(DAG, RUN)
-        airflow.wait_for_run(DAG, RUN, "failed")
+    with airflow.dags("reader", DAG, FIXABLE, "reader_consumer", "reader_nightly"):
+        airflow.unpause(DAG, FIXABLE, "reader_consumer")
+        for dag_id in (DAG, FIXABLE):
+            airflow.trigger(dag_id, RUN)
+        for dag_id in (DAG, FIXABLE):
+            airflow.wait_for_run(dag_id, RUN, "failed")
         yield
 
 
@@ -157,12 +160,12 @@ async def test_the_least_role_that_the_docs_give_can_read_and_fix(airflow):
             answer = await connection.reader.read(need.probe(DAG))
             assert not isinstance(answer, Unreadable) or answer.reason == "missing", need.what
         writer = Writer(connection)
-        assert (await writer.rights(DAG, seconds=60))["clear"] == "allowed"
-        await writer.add_run_note(DAG, RUN, "seen")
-        await writer.clear(Clear(DAG, RUN))
-        await writer.set_paused(DAG, True)
-    assert airflow.task(*FAILED)["max_tries"] == 3
-    assert airflow.dag(DAG)["is_paused"] is True
+        assert (await writer.rights(FIXABLE, seconds=60))["clear"] == "allowed"
+        await writer.add_run_note(FIXABLE, RUN, "seen")
+        await writer.clear(Clear(FIXABLE, RUN))
+        await writer.set_paused(FIXABLE, True)
+    assert airflow.task(FIXABLE, RUN, "load")["max_tries"] == 3
+    assert airflow.dag(FIXABLE)["is_paused"] is True
 
 
 def least_login(airflow):

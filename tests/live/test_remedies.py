@@ -19,6 +19,10 @@ DAGS = [
     f"remedies_{name}"
     for name in (
         "flaky",
+        "unanswered",
+        "waived",
+        "abandoned",
+        "reparsed",
         "storm",
         "mapped",
         "hung",
@@ -67,10 +71,8 @@ class Set:
     async def failed_run(self, dag_id, **fields):
         await self.wait_for_run(dag_id, await self.trigger(dag_id, self.name, **fields), "failed")
 
-    async def hung_run(self):
-        await self.wait_for_task(
-            "remedies_hung", await self.trigger("remedies_hung", self.name), "load", "running"
-        )
+    async def hung_run(self, dag_id):
+        await self.wait_for_task(dag_id, await self.trigger(dag_id, self.name), "load", "running")
 
     async def preview(self, line, person=None):
         return await self.read(await (person or self.slack.on_call).command(f"/airflow {line}", self.channel))
@@ -137,22 +139,22 @@ async def two_people_and_a_replay_retry_once(s):
 
 @scene
 async def a_lost_answer_is_not_sent_again(s):
-    await s.failed_run("remedies_flaky")
+    await s.failed_run("remedies_unanswered")
     s.relay.lose_answers_to.add(s.name)
-    await s.fix(f"retry remedies_flaky {s.name}")
+    await s.fix(f"retry remedies_unanswered {s.name}")
     assert len(s.relay.writes_with(s.name)) == 1
-    assert await s.tries("remedies_flaky") == ("success", 2)
+    assert await s.tries("remedies_unanswered") == ("success", 2)
 
 
 @scene
 async def mark_success_voids_an_open_retry(s):
-    await s.failed_run("remedies_flaky")
-    stale = await s.preview(f"retry remedies_flaky {s.name}", s.slack.engineer)
-    await s.fix(f"mark-success remedies_flaky {s.name} load", "Its work is not done")
+    await s.failed_run("remedies_waived")
+    stale = await s.preview(f"retry remedies_waived {s.name}", s.slack.engineer)
+    await s.fix(f"mark-success remedies_waived {s.name} load", "Its work is not done")
     await s.slack.engineer.submit(stale)
     await s.slack.wait_for_update(stale, "Nothing was changed", within=PATIENCE)
-    assert await s.tries("remedies_flaky") == ("success", 1)
-    assert (await s.run("remedies_flaky", s.name))["state"] == "success"
+    assert await s.tries("remedies_waived") == ("success", 1)
+    assert (await s.run("remedies_waived", s.name))["state"] == "success"
 
 
 @scene
@@ -189,7 +191,7 @@ async def retry_one_map_index(s):
 
 @scene
 async def restart_a_hung_task(s):
-    await s.hung_run()
+    await s.hung_run("remedies_hung")
     await s.fix(f"restart remedies_hung {s.name}", "load will be stopped")
     assert await s.tries("remedies_hung") == ("success", 2)
     assert (await s.run("remedies_hung", s.name))["state"] == "success"
@@ -197,16 +199,14 @@ async def restart_a_hung_task(s):
 
 @scene
 async def mark_a_run_failed(s):
-    await s.hung_run()
-    await s.fix(f"mark-failed remedies_hung {s.name}", "load will be stopped")
-    assert await s.tries("remedies_hung") == ("failed", 1)
+    await s.hung_run("remedies_abandoned")
+    await s.fix(f"mark-failed remedies_abandoned {s.name}", "load will be stopped")
+    assert await s.tries("remedies_abandoned") == ("failed", 1)
 
 
 @scene
 async def retry_just_after_mark_failed(s):
-    await s.wait_for_task(
-        "remedies_lingering", await s.trigger("remedies_lingering", s.name), "load", "running"
-    )
+    await s.hung_run("remedies_lingering")
     await s.fix("mark-failed remedies_lingering load")
     await s.fix("retry remedies_lingering")
     assert await s.tries("remedies_lingering") == ("success", 2)
@@ -267,12 +267,12 @@ async def create_and_resize_a_pool(s):
 @scene
 async def reparse_a_file(s):
     if s.series < (2, 10):
-        await s.refused("reparse remedies_hung", "has no way to parse")
+        await s.refused("reparse remedies_reparsed", "has no way to parse")
         return
-    before = (await s.dag("remedies_hung"))["last_parsed_time"]
-    await s.fix("reparse remedies_hung", "remedies_cases.py")
+    before = (await s.dag("remedies_reparsed"))["last_parsed_time"]
+    await s.fix("reparse remedies_reparsed", "remedies_cases.py")
     assert len(s.relay.writes_with("parseDagFile")) == 1
-    assert (await s.dag("remedies_hung"))["last_parsed_time"] > before
+    assert (await s.dag("remedies_reparsed"))["last_parsed_time"] > before
 
 
 @scene
@@ -328,12 +328,12 @@ async def backfill_within_the_limit_then_retry_failed(s):
 
 
 @pytest.fixture(scope="module")
-async def playing(airflow, request, tmp_path_factory):
+async def playing(airflow, patient_slack, request, tmp_path_factory):
     wanted = {item.callspec.params["name"] for item in request.session.items if item.module is request.module}
     with airflow.dags("remedies", *DAGS):
         async with relay_to(airflow.url) as relay:
             environment = airflow.environment() | {"AIRFLOW_API_URL": relay.url}
-            async with running_bot(tmp_path_factory.mktemp("bot"), environment) as bot:
+            async with running_bot(tmp_path_factory.mktemp("bot"), environment, slack=patient_slack) as bot:
                 scenes = {
                     name: asyncio.create_task(SCENES[name](Set(name, airflow, bot, relay)))
                     for name in sorted(wanted)
@@ -342,8 +342,7 @@ async def playing(airflow, request, tmp_path_factory):
                 for each in scenes.values():
                     each.cancel()
         airflow.api.request("DELETE", f"/pools/{POOL}")
-    # A replayed submission has no form left to update.
-    assert [each for each in bot.slack.problems if "the modal is closed" not in str(each)] == []
+    assert bot.slack.problems == []
 
 
 @pytest.mark.parametrize("name", SCENES)

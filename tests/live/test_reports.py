@@ -16,7 +16,7 @@ ALIASES = '[reports.aliases]\n"revenue dashboard" = ["reports_board", "s3://repo
 
 @pytest.fixture(scope="module")
 def staged(airflow):
-    with airflow.dags("reports", "reports_spring", "reports_board", "reports_drift"):
+    with airflow.dags("reports", "reports_spring", "reports_paused", "reports_board", "reports_drift"):
         airflow.unpause("reports_board")
         airflow.unpause("reports_rates", "reports_orders")
         for dag_id, state in (("reports_rates", "success"), ("reports_orders", "failed")):
@@ -43,7 +43,7 @@ async def as_json(airflow, *arguments):
 @pytest.mark.parametrize(
     ("question", "words"),
     [
-        ("when reports_spring", ["unpausing starts 4 runs", "clocks change: CET to CEST", "Europe/Berlin"]),
+        ("when reports_paused", ["unpausing starts 4 runs", "clocks change: CET to CEST", "Europe/Berlin"]),
         ("when does reports_rates run next?", ["the next run starts in", "01 Jul 00:00"]),
         ("when reports_rtaes", ["no DAG with this id", "reports_rates"]),
         ("eta reports_rates", ["up to date", "going by only 1 run"]),

@@ -63,6 +63,7 @@ def staged(airflow):
             try:
                 set_going(airflow)
                 go_on(airflow)
+                let_the_zombie_retry(airflow)
                 wait_until_visible(airflow)
                 yield
             finally:
@@ -118,6 +119,19 @@ def go_on(airflow):
     wait_for("the new task", lambda: airflow.api.get("/dags/rules_grown/tasks")["total_entries"] == 2)
     airflow.trigger("rules_grown", "after_deploy", logical_date="2025-08-01T00:00:00Z")
     airflow.trigger("rules_grown", "old_date", logical_date="2025-02-01T00:00:00Z")
+
+
+def let_the_zombie_retry(airflow):
+    """Airflow 2 reports a zombie at each check, and a late report fails whichever try is then current.
+
+    Reports are handled when their file is parsed, so none is left after a parse that began after the last.
+    """
+    dag_id, file = "rules_revived", "rules_revived.py"
+    source = (DAGS / "rules" / file).read_text()
+    run_id = wait_for(f"a run of {dag_id}", lambda: airflow.runs(dag_id))[0]["dag_run_id"]
+    airflow.wait_for_task(dag_id, run_id, "export", "up_for_retry")
+    airflow.replace_file(file, source.replace("hours=1", "hours=2"), dag_id)  # ends a parse under way
+    airflow.replace_file(file, source.replace("hours=1", "seconds=1"), dag_id)
 
 
 def wait_until_visible(airflow):
@@ -184,7 +198,7 @@ def ask_all(airflow, names):
 
 
 @pytest.fixture(scope="module")
-def answers(airflow):
+def answers(airflow, between_daily_runs):
     with staged(airflow):
         first = ask_all(airflow, ["overlap"])
         airflow.pause("rules_overlap")  # it would keep the machine busy

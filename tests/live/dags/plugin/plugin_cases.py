@@ -62,5 +62,8 @@ with DAG("plugin_zombie", schedule=None, start_date=START):
 with DAG("plugin_timeout", schedule=None, start_date=START, dagrun_timeout=timedelta(seconds=5)):
     linger()
 
+with DAG("plugin_starved", schedule=None, start_date=START, dagrun_timeout=timedelta(seconds=5)):
+    linger.override(pool="plugin_absent")()
+
 with DAG("plugin_callback", schedule=None, start_date=START, on_failure_callback=notify_dagmedic):
     fail.override(on_failure_callback=notify_dagmedic)()

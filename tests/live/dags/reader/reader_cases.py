@@ -40,6 +40,9 @@ with DAG(
 
     extract() >> load.expand(part=[0, 1]) >> publish()
 
+with DAG("reader_fixable", start_date=START, schedule=None):
+    load(1)
+
 with DAG("reader_consumer", start_date=START, schedule=[ORDERS, STOCK], catchup=False):
     task(task_id="report")(lambda: None)()
 

@@ -65,9 +65,13 @@ def nothing(**options):
 
 
 pipeline("remedies_flaky", fails_once)
+pipeline("remedies_unanswered", fails_once)
+pipeline("remedies_waived", fails_once)
 pipeline("remedies_storm", fails_once)
 pipeline("remedies_mapped", lambda: fails_once_for.expand(part=["north", "south"]))
 pipeline("remedies_hung", hangs_once)
+pipeline("remedies_abandoned", hangs_once)
+pipeline("remedies_reparsed", nothing())
 pipeline("remedies_lingering", is_slow_to_stop)
 pipeline("remedies_custom", nothing(), schedule=EventsTimetable(EVENTS))
 pipeline("remedies_timeout", hangs_once, dagrun_timeout=timedelta(seconds=45))

@@ -21,14 +21,15 @@ LONG_AGO = pendulum.datetime(2024, 1, 1)
 YEARLY = "0 0 1 7 *"
 
 # Berlin has no 02:30 on 30 March 2025, and has it twice on 26 October.
-with DAG(
-    "reports_spring",
-    schedule=CronDataIntervalTimetable("30 2 * * *", "Europe/Berlin"),
-    start_date=pendulum.datetime(2025, 3, 28, tz="Europe/Berlin"),
-    end_date=pendulum.datetime(2025, 4, 1, tz="Europe/Berlin"),
-    catchup=True,
-):
-    EmptyOperator(task_id="work")
+for dag_id in ("reports_spring", "reports_paused"):
+    with DAG(
+        dag_id,
+        schedule=CronDataIntervalTimetable("30 2 * * *", "Europe/Berlin"),
+        start_date=pendulum.datetime(2025, 3, 28, tz="Europe/Berlin"),
+        end_date=pendulum.datetime(2025, 4, 1, tz="Europe/Berlin"),
+        catchup=True,
+    ):
+        EmptyOperator(task_id="work")
 
 with DAG(
     "reports_autumn",

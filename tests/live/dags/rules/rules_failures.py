@@ -31,11 +31,6 @@ def crunch():
 with DAG("rules_zombie", **DAILY):
     export(True)
 
-# Airflow 2 reports a zombie at each check until one report is handled, and a late one fails whichever
-# try is current. The delay outlasts the DAG processor's timeout, so none is left for the second try.
-with DAG("rules_revived", **DAILY):
-    export.override(retries=1, retry_delay=timedelta(seconds=45))(True)
-
 with DAG("rules_killed", **DAILY):
     export(False)
 
