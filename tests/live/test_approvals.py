@@ -11,6 +11,7 @@ from bot.demo.airflow.stage import run_path
 from bot.diagnosis.evidence import RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.why import why
+from bot.runbooks import Library
 from tests.support.scripted import connected
 
 pytestmark = [pytest.mark.live, pytest.mark.only_on(AIRFLOW_3)]
@@ -24,7 +25,9 @@ async def look(airflow):
     async with connected(
         airflow.url, username=login["AIRFLOW_USERNAME"], password=login["AIRFLOW_PASSWORD"]
     ) as connection:
-        diagnosis, _ = await examine(lambda evidence: why(evidence, DAG), connection.reader, RuleConfig())
+        diagnosis, _ = await examine(
+            lambda evidence: why(evidence, DAG), connection.reader, RuleConfig(causes=Library.load())
+        )
         polled = await connection.reader.read(ListTaskInstances(states=UNDER_WAY_STATES, limit=1000))
     return diagnosis, [each.state for each in polled.items if each.dag_id == DAG]
 

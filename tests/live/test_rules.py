@@ -169,7 +169,7 @@ async def ask(airflow, questions, login="admin"):
     settings = settings.model_copy(update={"diagnosis": IMPATIENT})
     masker, answers = Masker(), {}
     async with connect(settings, masker) as connections:
-        (deployment,) = fleet_of(connections, settings, Library.load().signatures).deployments
+        (deployment,) = fleet_of(connections, settings, Library.load()).deployments
         for name, question in questions.items():
             answers[name], evidence = await ask_why(Located(deployment, question.dag_id), question)
             if os.environ.get("DAGMEDIC_TEST_RECORD"):
