@@ -1,4 +1,4 @@
-"""The bot's own log: one masked line per event, as JSON unless a person is watching."""
+"""The bot's own log: one masked line per event, as JSON unless stderr is a terminal."""
 
 import logging
 import sys

@@ -1,4 +1,4 @@
-"""What Prometheus is told. docs/operating.md describes each one."""
+"""The Prometheus metrics. docs/operating.md describes each one."""
 
 from prometheus_client import Counter, Gauge, Histogram
 

@@ -106,9 +106,9 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 def dated(date: datetime, zone: tzinfo | None = None) -> str:
-    """A logical date, data interval or `start_date`. In the reader's zone it could fall on another day.
+    """Formats a logical date, data interval or `start_date` in UTC, as run ids and templates do.
 
-    Run ids and templates give it in UTC. A DAG with a `zone` of its own has it in that zone in its source.
+    In the reader's zone it could fall on another day. If the DAG has its own `zone`, that is shown first.
     """
     in_utc, own = (date.astimezone(each).strftime(_MOMENT) for each in (UTC, zone or UTC))
     return f"{own} ({in_utc})" if date.astimezone(zone or UTC).utcoffset() else in_utc

@@ -1,4 +1,4 @@
-"""Makes the demo's DAGs really suffer their incidents on a running Airflow."""
+"""The demo's scenes: DAGs that are deployed to a running Airflow and made to fail there."""
 
 import threading
 from collections.abc import Callable
@@ -64,7 +64,7 @@ class Incidents:
         self.staged: list[str] = []
         self._repairs: dict[str, Callable[[], None]] = {
             "parse-timeout": lambda: self._deploy("parse-timeout"),
-            "storm": lambda: self._bring_up("warehouse_url"),
+            "storm": lambda: self._start_service("warehouse_url"),
             "stall": self._finish_reindexing,
             "chain": self._deliver_orders,
         }
@@ -76,7 +76,7 @@ class Incidents:
         self._services.close()
 
     def stage(self, *names: str) -> None:
-        """Sets scenes going, by default the opening ones. One that is already staged is left alone."""
+        """Starts scenes, by default the opening ones. One that is already staged is left alone."""
         new = [name for name in dict.fromkeys(map(_scene_name, names or OPENING)) if name not in self.staged]
         for name in new:
             self._deploy(name)
@@ -87,7 +87,7 @@ class Incidents:
             self.staged.append(name)
         if "network" in new:
             self._wait_for_first_failure("exchange_rates", "fetch_rates")
-            self._bring_up("rates_url")
+            self._start_service("rates_url")
         if "parse-timeout" in new:
             # A run under way when the file breaks would time out on the worker too.
             self._wait_for_first_run("regional_forecast", "success")
@@ -117,10 +117,10 @@ class Incidents:
     def _begin(self, name: str) -> None:
         match name:
             case "network":
-                self._announce("rates_url")
+                self._publish_url("rates_url")
             case "storm":
-                self._announce("warehouse_url")
-                # Twelve tasks that start together would choke an Airflow on SQLite.
+                self._publish_url("warehouse_url")
+                # Twelve tasks that start together would overload an Airflow on SQLite.
                 self._stage.api.call("POST", "/pools", {"name": "warehouse", "slots": 3})
             case "stall":
                 self._stage.api.call("POST", "/pools", {"name": "reporting_db", "slots": 1})
@@ -163,7 +163,7 @@ class Incidents:
         self._stage.wait_for_task(dag_id, self.first_run_id(dag_id), task_id, state)
 
     def _wait_for_first_failure(self, dag_id: str, task_id: str) -> None:
-        """Also ends if the task was cleared between two looks, which raises its `max_tries`."""
+        """Also ends if the task was cleared between two polls, which raises its `max_tries`."""
         run_id = self.first_run_id(dag_id)
         wait_for(
             f"task {task_id} of {dag_id} to fail",
@@ -171,12 +171,12 @@ class Incidents:
             lambda task: task and (task["state"] == "failed" or task["max_tries"] > 0),
         )
 
-    def _announce(self, variable: str) -> None:
-        """Tells the DAGs where a service lives, before anything listens there."""
+    def _publish_url(self, variable: str) -> None:
+        """Gives the DAGs a service's URL in a Variable, before anything listens there."""
         self._ports[variable] = port = free_port()
         self._stage.api.call("POST", "/variables", {"key": variable, "value": f"http://{LOOPBACK}:{port}"})
 
-    def _bring_up(self, variable: str) -> None:
+    def _start_service(self, variable: str) -> None:
         if port := self._ports.pop(variable, None):
             service = self._services.enter_context(ThreadingHTTPServer((LOOPBACK, port), _AlwaysOk))
             threading.Thread(target=service.serve_forever, daemon=True).start()

@@ -1,18 +1,17 @@
-"""The whole product on this machine: a real Airflow, the real bot, and a chat page in place of Slack."""
+"""Runs the demo: a real Airflow, the real bot, and a chat page in place of Slack."""
 
 import asyncio
 import secrets
-import threading
 from collections.abc import Awaitable, Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import partial
 
+from bot.core.threads import ThreadPool
 from bot.demo.airflow import LOGINS, LocalAirflow, free_port
 from bot.demo.chat import SlackStandIn
 from bot.demo.chat.workspace import ALERTS, OPERATORS
 from bot.demo.incidents import Incidents
-from bot.demo.keeper import Keeper
+from bot.demo.supervisor import Supervisor
 from bot.service import serving
 from bot.settings.load import load_settings
 from bot.settings.model import Settings
@@ -35,7 +34,7 @@ SUGGESTIONS = (
 
 
 @dataclass(frozen=True)
-class Cue:
+class SceneButton:
     """A sidebar button. It stages or repairs a scene, then says what to try."""
 
     label: str
@@ -44,14 +43,20 @@ class Cue:
     repairs: bool = False
 
 
-CUES = (
-    Cue("Take the warehouse down", "storm", "Twelve DAGs are about to fail. Watch for one alert."),
-    Cue("Bring the warehouse back", "storm", "It is back. Retry the runs from the alert.", repairs=True),
-    Cue("Fill a pool", "stall", "In a moment, try /airflow why refresh_dashboards."),
-    Cue("Break an upstream DAG", "chain", "In a moment, try /airflow why revenue_report, or eta."),
-    Cue("Deliver its missing file", "chain", "The file is there. Retry ingest_orders.", repairs=True),
-    Cue("Add a DAG to backfill", "backfill", "Try /airflow backfill usage_rollup 2025-03-01 2025-03-10."),
-    Cue("Deploy the fix for the slow file", "parse-timeout", "Its alert will close itself.", repairs=True),
+BUTTONS = (
+    SceneButton("Take the warehouse down", "storm", "Twelve DAGs are about to fail. Watch for one alert."),
+    SceneButton(
+        "Bring the warehouse back", "storm", "It is back. Retry the runs from the alert.", repairs=True
+    ),
+    SceneButton("Fill a pool", "stall", "In a moment, try /airflow why refresh_dashboards."),
+    SceneButton("Break an upstream DAG", "chain", "In a moment, try /airflow why revenue_report, or eta."),
+    SceneButton("Deliver its missing file", "chain", "The file is there. Retry ingest_orders.", repairs=True),
+    SceneButton(
+        "Add a DAG to backfill", "backfill", "Try /airflow backfill usage_rollup 2025-03-01 2025-03-10."
+    ),
+    SceneButton(
+        "Deploy the fix for the slow file", "parse-timeout", "Its alert will close itself.", repairs=True
+    ),
 )
 
 
@@ -82,14 +87,14 @@ async def show(
         _fill_sidebar(slack, airflow, incidents)
         welcome = slack.sidebar.note
 
-        def report(news: str) -> None:
-            slack.sidebar.note = f"{welcome} ⚠️ {news}"
-            on_trouble(news)
+        def report(problem: str) -> None:
+            slack.sidebar.note = f"{welcome} ⚠️ {problem}"
+            on_trouble(problem)
 
         async with serving(_settings(airflow, slack, address)):
             await slack.connected()
             on_ready(slack.url)
-            await asyncio.gather(Keeper(airflow.sandbox, report).run(), _in_background(incidents.stage))
+            await asyncio.gather(Supervisor(airflow.sandbox, report).run(), _in_background(incidents.stage))
 
 
 def _settings(airflow: LocalAirflow, slack: SlackStandIn, address: BotAddress) -> Settings:
@@ -111,12 +116,14 @@ def _settings(airflow: LocalAirflow, slack: SlackStandIn, address: BotAddress) -
 
 
 def _fill_sidebar(slack: SlackStandIn, airflow: LocalAirflow, incidents: Incidents) -> None:
-    def playing(cue: Cue) -> Callable[[], Awaitable[str]]:
-        async def play() -> str:
-            await _in_background(partial(incidents.repair if cue.repairs else incidents.stage, cue.scene))
-            return cue.hint
+    def handler(button: SceneButton) -> Callable[[], Awaitable[str]]:
+        async def press() -> str:
+            await _in_background(
+                partial(incidents.repair if button.repairs else incidents.stage, button.scene)
+            )
+            return button.hint
 
-        return play
+        return press
 
     slack.sidebar.note = (
         f"A real Airflow {airflow.version} is running DAGs that go wrong. Alerts arrive over the first two "
@@ -124,21 +131,9 @@ def _fill_sidebar(slack: SlackStandIn, airflow: LocalAirflow, incidents: Inciden
     )
     slack.sidebar.suggestions = [f"/airflow {each}" for each in SUGGESTIONS]
     slack.sidebar.links = {"Open Airflow": airflow.url}
-    slack.sidebar.scenes = {cue.label: playing(cue) for cue in CUES}
+    slack.sidebar.scenes = {button.label: handler(button) for button in BUTTONS}
 
 
 async def _in_background(work: Callable[[], None]) -> None:
     """Not `asyncio.to_thread`: Ctrl-C would wait for its thread, which may wait minutes for Airflow."""
-    outcome: Future[None] = Future()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            work()
-        except Exception as error:  # noqa: BLE001 - raised again where it is awaited
-            outcome.set_exception(error)
-        else:
-            outcome.set_result(None)
-
-    threading.Thread(target=run, daemon=True).start()
-    await asyncio.wrap_future(outcome)
+    await ThreadPool(1).run(work)

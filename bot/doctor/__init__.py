@@ -1,4 +1,4 @@
-"""Everything that `dagmedic doctor` looks at. It changes nothing in Airflow and posts nothing."""
+"""The checks of `dagmedic doctor`. They change nothing in Airflow and post nothing."""
 
 import asyncio
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from bot.doctor.names import review_names
 from bot.doctor.slack import check_slack
 from bot.runbooks import Library
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
-from bot.settings.review import Doubt, review
+from bot.settings.review import Problem, review
 from bot.store.migrate import schema_state
 
 
@@ -25,15 +25,15 @@ async def check_everything(settings: Settings) -> dict[str, list[Check]]:
         *(who for route in settings.alerts.routes for who in route.mention),
         *(who for rule in (*settings.fixes.allow, *settings.fixes.readers) for who in rule.who),
     ]
-    (airflow, doubts), slack, database = await asyncio.gather(
+    (airflow, problems), slack, database = await asyncio.gather(
         _check_airflow(settings, masker, library),
         check_slack(settings.slack, filter(None, channels), people),
         _check_database(settings),
     )
     ours = [database, *_check_settings(settings, library)]
     ours += [
-        Check(False if doubt.is_fault else None, doubt.key, doubt.message)
-        for doubt in (*review(settings, library.causes), *doubts)
+        Check(False if problem.is_error else None, problem.key, problem.message)
+        for problem in (*review(settings, library.causes), *problems)
     ]
     sections = {**airflow, "Slack": slack, "The bot": ours}
     return {
@@ -44,18 +44,18 @@ async def check_everything(settings: Settings) -> dict[str, list[Check]]:
 
 async def _check_airflow(
     settings: Settings, masker: Masker, library: Library
-) -> tuple[dict[str, list[Check]], list[Doubt]]:
+) -> tuple[dict[str, list[Check]], list[Problem]]:
     try:
         async with connect(settings, masker) as connections:
             results = await asyncio.gather(*map(check_connection, connections.values()))
-            # An Airflow that cannot be read has its own fault, and would make every name look wrong.
+            # An Airflow that cannot be read has its own error, and would make every name look wrong.
             is_any_read = any(check.ok and check.label == "Reads" for checks in results for check in checks)
-            fleet = fleet_of(connections, settings, library.signatures)
-            doubts = await review_names(settings, fleet, library) if is_any_read else []
+            fleet = fleet_of(connections, settings, library)
+            problems = await review_names(settings, fleet, library) if is_any_read else []
     except UserError as error:
         return {"Airflow": [Check(False, "Settings", str(error))]}, []
     titles = ("Airflow" if name == DEFAULT_DEPLOYMENT else f"Airflow ({name})" for name in connections)
-    return dict(zip(titles, results, strict=True)), doubts
+    return dict(zip(titles, results, strict=True)), problems
 
 
 async def _check_database(settings: Settings) -> Check:

@@ -1,4 +1,4 @@
-"""What `dagmedic doctor` finds out about one Airflow, by reads and dry runs alone."""
+"""Checks one Airflow's connection, login and permissions, with reads and dry runs only."""
 
 import asyncio
 from collections import defaultdict
@@ -24,7 +24,7 @@ class Check:
 
 
 async def check_connection(connection: Connection) -> list[Check]:
-    """Ends at the first fault that would make every later check fail too."""
+    """Stops at the first failure that would make every later check fail too."""
     checks: list[Check] = []
     try:
         async for check in _checks(connection):
@@ -42,8 +42,8 @@ async def _checks(connection: Connection) -> AsyncIterator[Check]:
     login = connection.login.description
     dags = await connection.reader.read(queries.ListDags(limit=1))
     if isinstance(dags, Unreadable):
-        remedy = "Give it can_read on DAGs" if dags.reason == "forbidden" else "Check Airflow's own log"
-        yield Check(False, "Login", f"{login}, DAGs cannot be listed: {dags.detail}. {remedy}.")
+        advice = "Give it can_read on DAGs" if dags.reason == "forbidden" else "Check Airflow's own log"
+        yield Check(False, "Login", f"{login}, DAGs cannot be listed: {dags.detail}. {advice}.")
         return
     if dags.total:
         yield Check(True, "Login", f"{login}, the bot sees {counted(dags.total, 'DAG')}")
@@ -72,7 +72,7 @@ async def _health(connection: Connection) -> Check:
 
 async def _reads(connection: Connection, release: Release, dag_id: str) -> list[Check]:
     answers = await asyncio.gather(*(connection.reader.read(need.probe(dag_id)) for need in READS))
-    # Airflow looks at the permission first, so "not found" proves it.
+    # Airflow checks the permission first, so "not found" proves it.
     faults = {
         need.what: _unreadable(need, answer, release)
         for need, answer in zip(READS, answers, strict=True)

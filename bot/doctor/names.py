@@ -11,7 +11,7 @@ from bot.questions.reports import sources_of
 from bot.runbooks import Library
 from bot.settings.fields import matches_any
 from bot.settings.model import Settings
-from bot.settings.review import Doubt, no_such, rules_of, unmatched
+from bot.settings.review import Problem, no_such, rules_of, unmatched
 
 MOST_DAGS = 50_000
 MOST_TASK_LISTS = 20  # for one rule
@@ -19,37 +19,39 @@ MOST_TASK_LISTS = 20  # for one rule
 Listed = list[tuple[Deployment, Dag]]
 
 
-async def review_names(settings: Settings, fleet: Fleet, library: Library) -> list[Doubt]:
+async def review_names(settings: Settings, fleet: Fleet, library: Library) -> list[Problem]:
     alerts = settings.alerts
     lists = {
         "alerts.critical_dags": alerts.critical_dags,
         "alerts.latest_run_is_enough": alerts.latest_run_is_enough,
     }
     lists |= {f"{note.text.file}, dags": note.dags for note in library.notes}
-    doubts = [doubt async for doubt in _aliases(settings, fleet)]
+    problems = [problem async for problem in _check_aliases(settings, fleet)]
     if not (any(lists.values()) or any(rules_of(settings))):
-        return doubts
+        return problems
     answers = await asyncio.gather(*map(_dags_of, fleet.deployments))
-    whole = {
+    complete = {
         each.name: dags for each, dags in zip(fleet.deployments, answers, strict=True) if dags is not None
     }
-    if unread := [name for name in settings.deployments if name not in whole]:
+    if unread := [name for name in settings.deployments if name not in complete]:
         message = f"those for {', '.join(unread)} were not checked, because its DAGs could not all be listed."
-        doubts.append(Doubt("Names in the settings", message, is_fault=False))
+        problems.append(Problem("Names in the settings", message, is_error=False))
     else:
-        ids = {dag.dag_id for dags in whole.values() for _, dag in dags}
-        doubts += [doubt for key, patterns in lists.items() for doubt in unmatched(key, patterns, "DAG", ids)]
+        ids = {dag.dag_id for dags in complete.values() for _, dag in dags}
+        problems += [
+            problem for key, patterns in lists.items() for problem in unmatched(key, patterns, "DAG", ids)
+        ]
     for key, rule in rules_of(settings):
         deployments = settings.deployments_among(getattr(rule, "deployments", ()))
-        if deployments and all(name in whole for name in deployments):
-            listed = [each for name in deployments for each in whole[name]]
-            doubts += _rule(key, rule, [dag for _, dag in listed])
-            doubts += await _tasks(key, rule, listed)
-    return doubts
+        if deployments and all(name in complete for name in deployments):
+            listed = [each for name in deployments for each in complete[name]]
+            problems += _check_dags(key, rule, [dag for _, dag in listed])
+            problems += await _check_tasks(key, rule, listed)
+    return problems
 
 
 async def _dags_of(deployment: Deployment) -> Listed | None:
-    """None unless the list is whole: a name that is missing from a part proves nothing."""
+    """None unless every DAG was listed, because a name may be in the part that was not."""
     try:
         page = await deployment.reader.read(ListDags(limit=MOST_DAGS))
     except UserError:
@@ -59,24 +61,24 @@ async def _dags_of(deployment: Deployment) -> Listed | None:
     return [(deployment, dag) for dag in page.items]
 
 
-def _rule(key: str, rule: object, dags: Sequence[Dag]) -> Iterator[Doubt]:
+def _check_dags(key: str, rule: object, dags: Sequence[Dag]) -> Iterator[Problem]:
     ids = {dag.dag_id for dag in dags}
     if (dag_id := getattr(rule, "dag", None)) and dag_id not in ids:
-        yield Doubt(f"{key}.dag", no_such("DAG", dag_id, ids))
+        yield Problem(f"{key}.dag", no_such("DAG", dag_id, ids))
     elif dag_id and all(dag.is_stale for dag in dags if dag.dag_id == dag_id):
-        yield Doubt(f"{key}.dag", f"no file defines {dag_id!r} any more, so it cannot meet its deadline.")
-    doubts = [
-        doubt
+        yield Problem(f"{key}.dag", f"no file defines {dag_id!r} any more, so it cannot meet its deadline.")
+    problems = [
+        problem
         for name, noun, known in (
             ("dags", "DAG", ids),
             ("tags", "tag", {tag for dag in dags for tag in dag.tags}),
             ("owners", "owner", {owner for dag in dags for owner in dag.owners}),
         )
-        for doubt in unmatched(f"{key}.{name}", getattr(rule, name, ()), noun, known)
+        for problem in unmatched(f"{key}.{name}", getattr(rule, name, ()), noun, known)
     ]
-    yield from doubts
-    if dags and not doubts and not any(_covers(rule, dag) for dag in dags):
-        yield Doubt(key, "every key of a rule must match, and no DAG matches them all.")
+    yield from problems
+    if dags and not problems and not any(_covers(rule, dag) for dag in dags):
+        yield Problem(key, "every key of a rule must match, and no DAG matches them all.")
 
 
 def _covers(rule: object, dag: Dag) -> bool:
@@ -86,7 +88,7 @@ def _covers(rule: object, dag: Dag) -> bool:
     )
 
 
-async def _tasks(key: str, rule: object, listed: Listed) -> list[Doubt]:
+async def _check_tasks(key: str, rule: object, listed: Listed) -> list[Problem]:
     patterns = getattr(rule, "tasks", ("*",))
     covered = [(each, dag) for each, dag in listed if _covers(rule, dag) and not dag.is_stale]
     if patterns == ("*",) or not covered:
@@ -100,10 +102,10 @@ async def _tasks(key: str, rule: object, listed: Listed) -> list[Doubt]:
             return list(
                 unmatched(f"{key}.tasks", patterns, "task", {t.task_id for each in lists for t in each})
             )
-    return [Doubt(f"{key}.tasks", "not checked against the tasks of its DAGs.", is_fault=False)]
+    return [Problem(f"{key}.tasks", "not checked against the tasks of its DAGs.", is_error=False)]
 
 
-async def _aliases(settings: Settings, fleet: Fleet) -> AsyncIterator[Doubt]:
+async def _check_aliases(settings: Settings, fleet: Fleet) -> AsyncIterator[Problem]:
     for alias in settings.reports.aliases:
         key = f"reports.aliases.{alias}"
         try:
@@ -112,6 +114,6 @@ async def _aliases(settings: Settings, fleet: Fleet) -> AsyncIterator[Doubt]:
                 if source.dag_id and not source.asset:
                     answer = await source.deployment.reader.read(GetDag(source.dag_id))
                     if isinstance(answer, Unreadable) and answer.reason == "missing":
-                        yield Doubt(key, no_such("DAG or asset", source.dag_id, ()))
+                        yield Problem(key, no_such("DAG or asset", source.dag_id, ()))
         except UserError as error:
-            yield Doubt(key, str(error))
+            yield Problem(key, str(error))

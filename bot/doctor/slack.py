@@ -1,4 +1,4 @@
-"""What `dagmedic doctor` finds out about the Slack app. It posts nothing."""
+"""Checks the Slack app's tokens, scopes, channels and user groups. It posts nothing."""
 
 from collections.abc import Iterable, Iterator
 
@@ -20,7 +20,7 @@ async def check_slack(settings: SlackSettings, channels: Iterable[str], people: 
         return [Check(False, "Bot token", str(error))]
     except ChatError as error:
         return [
-            Check(False, "Bot token", _remedy(error, "SLACK_BOT_TOKEN (xoxb-…) from OAuth & Permissions"))
+            Check(False, "Bot token", _advice(error, "SLACK_BOT_TOKEN (xoxb-…) from OAuth & Permissions"))
         ]
     listed = identity.headers.get("x-oauth-scopes")
     scopes = None if listed is None else {scope.strip() for scope in listed.split(",")}
@@ -33,7 +33,7 @@ async def check_slack(settings: SlackSettings, channels: Iterable[str], people: 
     ]
 
 
-def _remedy(error: ChatError, token: str) -> str:
+def _advice(error: ChatError, token: str) -> str:
     if error.kind == "credentials":
         return f"Slack rejects it ({error.code}). Copy {token}."
     return f"Slack cannot be reached: {error.code}. Check the network and SLACK_API_URL."
@@ -47,7 +47,7 @@ async def _check_transport(settings: SlackSettings) -> Check:
             )
         except ChatError as error:
             token = "SLACK_APP_TOKEN (xapp-…, with connections:write) from Basic Information"
-            return Check(False, "Socket Mode", _remedy(error, token))
+            return Check(False, "Socket Mode", _advice(error, token))
         return Check(True, "Socket Mode", "the app token works")
     if settings.signing_secret:
         return Check(

@@ -37,7 +37,7 @@ ROUTE = "/callbacks/airflow"
 MAX_WAIT_SECONDS = 0.8  # for all of a process's messages together, with room to stay under a second
 REQUEST_TIMEOUT_SECONDS = 10
 MAX_IN_FLIGHT = 32
-SUSPECTS = {400: "DAGMEDIC_DEPLOYMENT", 401: "DAGMEDIC_CALLBACK_TOKEN"}
+SETTING_TO_CHECK = {400: "DAGMEDIC_DEPLOYMENT", 401: "DAGMEDIC_CALLBACK_TOKEN"}
 
 # A process that runs one task or parses one file exits abruptly, taking unsent messages with it, so it
 # waits a moment. Every other process, the scheduler above all, lives on and never waits.
@@ -98,7 +98,7 @@ def _task_ids(task_instance: Any) -> dict[str, Any]:
 def _report(read_ids: Callable[[], dict[str, Any] | None]) -> None:
     try:
         if ids := read_ids():
-            _courier().send(_request(ids))
+            _sender().send(_request(ids))
     except Exception as error:  # noqa: BLE001 - nothing here may fail a task or stop the scheduler
         _warn(error)
 
@@ -135,7 +135,7 @@ class _NoRedirects(urllib.request.HTTPRedirectHandler):
         return None
 
 
-class _Courier:
+class _Sender:
     """Sends from threads, because no socket timeout bounds a name lookup or a reply that trickles in."""
 
     def __init__(self) -> None:
@@ -163,10 +163,10 @@ class _Courier:
             self._slots.release()
 
 
-def _courier() -> _Courier:
+def _sender() -> _Sender:
     """One per process. It is kept outside this module, which Airflow and a DAG may each load a copy of."""
-    couriers: dict[int, _Courier] = vars(sys).setdefault("_dagmedic_couriers", {})
-    return couriers.setdefault(os.getpid(), _Courier())
+    senders: dict[int, _Sender] = vars(sys).setdefault("_dagmedic_couriers", {})
+    return senders.setdefault(os.getpid(), _Sender())
 
 
 def _process_is_short_lived() -> bool:
@@ -178,8 +178,8 @@ def _warn(error: Exception) -> None:
     if isinstance(error, _PluginError):
         reason = str(error)
     elif isinstance(error, urllib.error.HTTPError):
-        suspect = SUSPECTS.get(error.code, "the bot" if error.code >= 500 else "DAGMEDIC_CALLBACK_URL")
-        reason = f"the bot answered {error.code}; check {suspect}"
+        what = SETTING_TO_CHECK.get(error.code, "the bot" if error.code >= 500 else "DAGMEDIC_CALLBACK_URL")
+        reason = f"the bot answered {error.code}; check {what}"
     elif isinstance(error, OSError):
         reason = f"the bot is out of reach ({getattr(error, 'reason', error)})"
     else:

@@ -82,7 +82,7 @@ class Limits(Section):
 
 
 class DeploymentSettings(Section):
-    """A key is checked against those above it, so that an error names the key to change."""
+    """Each key is validated against those declared above it, so that an error names the key to change."""
 
     url: _Address
     public_url: _Address | None = None

@@ -1,4 +1,4 @@
-"""`[diagnosis]`: what counts as trouble."""
+"""`[diagnosis]`: the thresholds at which a wait or a long task is a problem."""
 
 from datetime import timedelta
 
@@ -19,5 +19,5 @@ class DiagnosisSettings(Section):
     hung_margin: Duration = timedelta(minutes=1)
     # The same for a task that has not succeeded lately, so that its usual time is not known.
     hung_without_history: Duration = timedelta(hours=6)
-    # This many missed runs make a flood.
+    # This many missed runs count as a catch-up flood.
     flood_runs: int = Field(default=10, ge=2)

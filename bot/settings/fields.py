@@ -1,4 +1,4 @@
-"""Kinds of value that several sections of the settings use."""
+"""Field types that several sections of the settings use."""
 
 import os
 import re
@@ -67,7 +67,7 @@ def _one_or_many(value: Any) -> Any:
 
 
 def _split_at(separators: str, items: tuple[str, ...]) -> tuple[str, ...]:
-    """A blank item stays, and matches nothing: without it the list would be empty, and match everything."""
+    """Splits each item. A blank one is kept, to match nothing: an empty list would match everything."""
     one = rf"(?:\[[^\[\]]*\]|[^{separators}])+"
     return tuple(
         part for item in items for part in [*filter(None, map(str.strip, re.findall(one, item)))] or [""]
@@ -97,7 +97,7 @@ def _mask(pattern: str) -> str:
     return pattern
 
 
-def _beside_the_config(path: Path, info: ValidationInfo) -> Path:
+def _relative_to_config(path: Path, info: ValidationInfo) -> Path:
     folder: Path = (info.context or {}).get("folder", Path())
     return folder / path.expanduser()
 
@@ -110,7 +110,7 @@ def _secret(value: Any, info: ValidationInfo) -> Any:
             raise ValueError(f"the environment variable {name} is not set")
         case {"file": str(name)} if len(value) == 1:
             try:
-                return _beside_the_config(Path(name), info).read_text(encoding="utf-8-sig").strip()
+                return _relative_to_config(Path(name), info).read_text(encoding="utf-8-sig").strip()
             except (OSError, UnicodeError) as error:
                 raise ValueError(
                     f"cannot read {name}: {getattr(error, 'strerror', 'it is not UTF-8')}"
@@ -152,7 +152,7 @@ def _zone(name: str) -> str:
 
 Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Secret = Annotated[SecretStr, Field(min_length=1), BeforeValidator(_secret)]
-LocalPath = Annotated[Path, AfterValidator(_beside_the_config)]
+LocalPath = Annotated[Path, AfterValidator(_relative_to_config)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 # Tags and owners may have spaces in them. The ids of DAGs, tasks, deployments and causes may not.

@@ -1,7 +1,6 @@
-"""Reads dagmedic.toml and the environment, and words each mistake with the key that holds it."""
+"""Reads dagmedic.toml and the environment, and names the key in each error."""
 
 import os
-import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -18,12 +17,10 @@ Key = tuple[str | int, ...]
 
 DEFAULT_FILE = Path("dagmedic.toml")
 LARGEST_FILE = 1_000_000
-_SIGNS_OF_PASTING = {
-    "[“”‘’]": "It has curly quotes; TOML needs straight ones.",
-    r"[\u00a0\u202f\u200b]": "It has no-break or zero-width spaces; TOML needs plain ones.",
-    r'"[^"\n]*\\[^"\\btnfru\n]': "A backslash in double quotes is an escape; put patterns in single quotes.",
-    r"(?m)^ *```": "It has a ``` line copied from Markdown; remove it.",
-}
+_USUAL_MISTAKES = (
+    "Look there for curly quotes, a no-break space, a ``` copied from Markdown, "
+    "or a backslash inside double quotes (put patterns in single quotes)."
+)
 
 # The deployment that the environment describes.
 _AIRFLOW_VARIABLES = {
@@ -89,8 +86,7 @@ def _read(file: Path) -> dict[str, Any]:
     try:
         if file.stat().st_size > LARGEST_FILE:
             raise UserError(f"{file} is larger than the limit of {LARGEST_FILE:,} bytes.")
-        text = file.read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
+        return tomllib.loads(file.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise UserError(f"Cannot read the settings file {file}: {error.strerror}.") from None
     except UnicodeError:
@@ -98,8 +94,7 @@ def _read(file: Path) -> dict[str, Any]:
     except RecursionError:
         raise UserError(f"{file} is nested too deeply.") from None
     except tomllib.TOMLDecodeError as error:
-        hints = [hint for sign, hint in _SIGNS_OF_PASTING.items() if re.search(sign, text)]
-        raise UserError(" ".join([f"{file} is not valid TOML: {error}.", *hints])) from None
+        raise UserError(f"{file} is not valid TOML: {error}. {_USUAL_MISTAKES}") from None
 
 
 def _variables(given: Mapping[str, str]) -> dict[str, Key]:
@@ -110,7 +105,7 @@ def _variables(given: Mapping[str, str]) -> dict[str, Key]:
 
 
 def _refuse_misspelt(given: Mapping[str, str], variables: Mapping[str, Key]) -> None:
-    """Only near misses: Kubernetes and Airflow set variables with the same prefixes."""
+    """Refuses only near misses, because Kubernetes and Airflow set variables with the same prefixes."""
     known = [*_AIRFLOW_VARIABLES, *variables, "DAGMEDIC_CONFIG", "DAGMEDIC_DEPLOYMENT"]
     unset = [name for name in known if not {name, f"{name}_FILE"} & given.keys()]
     for name in given:
@@ -141,7 +136,7 @@ def _put(values: dict[Any, Any], key: Key, value: object) -> None:
 def _describe(error: ErrorDetails, file: Path | None, variables: Mapping[Key, str]) -> str:
     key = tuple(part for part in error["loc"] if part != "[key]")
     if error["type"] == "extra_forbidden":
-        known = _keys_beside(key)
+        known = _sibling_keys(key)
         near = process.extractOne(str(key[-1]).lower(), known, scorer=fuzz.WRatio, score_cutoff=70)
         problem = (
             f"unknown key. Did you mean {near[0]}?" if near else f"unknown key. Known: {', '.join(known)}."
@@ -151,10 +146,10 @@ def _describe(error: ErrorDetails, file: Path | None, variables: Mapping[Key, st
     else:
         message = error["msg"].removeprefix("Value error, ").replace("Input should be", "expected")
         problem = message.rstrip(".") + "."
-    return f"{_place(key, file, variables)}: {problem}"
+    return f"{_location(key, file, variables)}: {problem}"
 
 
-def _place(key: Key, file: Path | None, variables: Mapping[Key, str]) -> str:
+def _location(key: Key, file: Path | None, variables: Mapping[Key, str]) -> str:
     for variable_key, name in variables.items():
         if key[: len(variable_key)] == variable_key:
             return name
@@ -164,7 +159,7 @@ def _place(key: Key, file: Path | None, variables: Mapping[Key, str]) -> str:
     return f"{file or 'Settings'}, {path}" if path else str(file or "Settings")
 
 
-def _keys_beside(key: Key) -> list[str]:
+def _sibling_keys(key: Key) -> list[str]:
     section: type[BaseModel] = Settings
     for part in key[:-1]:
         if field := section.model_fields.get(str(part)):

@@ -1,4 +1,4 @@
-"""All the settings, as one value."""
+"""The top-level settings model."""
 
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""Finds settings that load but cannot do what they seem to say. It asks neither Airflow nor Slack."""
+"""Finds settings that are valid but have no effect, or the wrong one, without calling Airflow or Slack."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -15,10 +15,10 @@ _MATCHING_KEYS = tuple(Match.model_fields)
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Problem:
     key: str
     message: str
-    is_fault: bool = True  # false when it may be meant, such as a pattern for DAGs that are yet to come
+    is_error: bool = True  # false when it may be intended, such as a pattern for DAGs that are yet to come
 
 
 def rules_of(settings: Settings) -> Iterator[tuple[str, BaseModel]]:
@@ -35,17 +35,17 @@ def rules_of(settings: Settings) -> Iterator[tuple[str, BaseModel]]:
     yield from ((f"alerts.webhooks.{name}", webhook) for name, webhook in alerts.webhooks.items())
 
 
-def unmatched(key: str, patterns: tuple[str, ...], noun: str, known: Collection[str]) -> Iterator[Doubt]:
+def unmatched(key: str, patterns: tuple[str, ...], noun: str, known: Collection[str]) -> Iterator[Problem]:
     for pattern in patterns:
         if any(matches_any(name, (pattern,)) for name in known):
             continue
         if ".*" in pattern:
             advice = f"Patterns are shell-style: write {pattern.replace('.*', '*')!r}."
-            yield Doubt(key, f"{pattern!r} matches no {noun}. {advice}")
+            yield Problem(key, f"{pattern!r} matches no {noun}. {advice}")
         elif is_pattern(pattern):
-            yield Doubt(key, f"{pattern!r} matches no {noun} today.", is_fault=False)
+            yield Problem(key, f"{pattern!r} matches no {noun} today.", is_error=False)
         else:
-            yield Doubt(key, no_such(noun, pattern, known))
+            yield Problem(key, no_such(noun, pattern, known))
 
 
 def no_such(noun: str, name: str, known: Collection[str]) -> str:
@@ -53,7 +53,7 @@ def no_such(noun: str, name: str, known: Collection[str]) -> str:
     return f"there is no {noun} called {name!r}." + (f" Did you mean {near[0]!r}?" if near else "")
 
 
-def review(settings: Settings, causes: Collection[str]) -> Iterator[Doubt]:
+def review(settings: Settings, causes: Collection[str]) -> Iterator[Problem]:
     for key, rule in rules_of(settings):
         if settings.deployments:
             named = getattr(rule, "deployments", ())
@@ -61,25 +61,27 @@ def review(settings: Settings, causes: Collection[str]) -> Iterator[Doubt]:
         yield from unmatched(f"{key}.causes", getattr(rule, "causes", ()), "cause", causes)
         for name in sorted(rule.model_fields_set & {*_MATCHING_KEYS, "fixes"}):
             if not getattr(rule, name):
-                yield Doubt(f"{key}.{name}", "an empty list matches everything, not nothing.", is_fault=False)
+                yield Problem(
+                    f"{key}.{name}", "an empty list matches everything, not nothing.", is_error=False
+                )
     yield from _routes(settings.alerts.routes)
     yield from _alerts(settings)
     yield from _fixes(settings)
     for number, pattern in enumerate(settings.mask, start=1):
         if re.search(r"(?<!\\)[\w-]\*$", pattern):
             message = "in a regular expression, * repeats the character before it. For any word, write \\S*."
-            yield Doubt(f"mask[{number}]", message, is_fault=False)
+            yield Problem(f"mask[{number}]", message, is_error=False)
 
 
-def _routes(routes: tuple[Route, ...]) -> Iterator[Doubt]:
+def _routes(routes: tuple[Route, ...]) -> Iterator[Problem]:
     for index, route in enumerate(routes):
         key = f"alerts.routes[{index + 1}]"
         earlier = enumerate(routes[:index], start=1)
         if first := next((n for n, each in earlier if not each.carry_on and _covers(each, route)), None):
             advice = "Move it above that one, or give that one continue = true."
-            yield Doubt(key, f"it is never reached, as route {first} takes all that it matches. {advice}")
+            yield Problem(key, f"it is never reached, as route {first} takes all that it matches. {advice}")
         if route.mention and route.mode == "off":
-            yield Doubt(f"{key}.mention", 'nobody is pinged, because the mode is "off".', is_fault=False)
+            yield Problem(f"{key}.mention", 'nobody is pinged, because the mode is "off".', is_error=False)
 
 
 def _covers(wide: Match, narrow: Match) -> bool:
@@ -94,32 +96,32 @@ def _covers(wide: Match, narrow: Match) -> bool:
     )
 
 
-def _alerts(settings: Settings) -> Iterator[Doubt]:
+def _alerts(settings: Settings) -> Iterator[Problem]:
     for number, deadline in enumerate(settings.alerts.deadlines, start=1):
         key = f"alerts.deadlines[{number}]"
         modes = {settings.deployments[name].mode for name in settings.deployments_among(deadline.deployments)}
         if not deadline.days:
-            yield Doubt(f"{key}.days", "the deadline applies on no day. For every day, remove the key.")
+            yield Problem(f"{key}.days", "the deadline applies on no day. For every day, remove the key.")
         if not settings.poll_seconds:
-            yield Doubt(key, "deadlines are not checked, because poll_seconds is 0.")
+            yield Problem(key, "deadlines are not checked, because poll_seconds is 0.")
         elif modes == {"off"}:
-            yield Doubt(key, 'it cannot alert, because its deployment\'s mode is "off".', is_fault=False)
+            yield Problem(key, 'it cannot alert, because its deployment\'s mode is "off".', is_error=False)
     for name, webhook in settings.alerts.webhooks.items():
         modes = {settings.deployments[each].mode for each in settings.deployments_among(webhook.deployments)}
         if modes and "alert" not in modes:
             message = 'it is never called, because none of its deployments has the mode "alert".'
-            yield Doubt(f"alerts.webhooks.{name}", message, is_fault=False)
+            yield Problem(f"alerts.webhooks.{name}", message, is_error=False)
 
 
-def _fixes(settings: Settings) -> Iterator[Doubt]:
+def _fixes(settings: Settings) -> Iterator[Problem]:
     for number, grant in enumerate(settings.fixes.allow, start=1):
         key = f"fixes.allow[{number}].fixes"
         for fix in grant.fixes:
             if fix in settings.fixes.off:
-                yield Doubt(key, f"nobody may use {fix}, because fixes.off names it.", is_fault=False)
+                yield Problem(key, f"nobody may use {fix}, because fixes.off names it.", is_error=False)
         if "resize-pool" in grant.fixes and (grant.dags or grant.tags):
-            yield Doubt(key, "pools are shared, so resize-pool needs a rule with no dags or tags.")
+            yield Problem(key, "pools are shared, so resize-pool needs a rule with no dags or tags.")
     for number, rule in enumerate(settings.fixes.never_retry, start=1):
         if not rule.tasks:
             message = "an empty list protects no task. For every task, remove the key."
-            yield Doubt(f"fixes.never_retry[{number}].tasks", message)
+            yield Problem(f"fixes.never_retry[{number}].tasks", message)

@@ -40,14 +40,14 @@ def airflow():
 
 
 @pytest.fixture
-def doubts(load, airflow):
-    async def doubts(toml):
+def problems(load, airflow):
+    async def problems(toml):
         settings, library = load(toml), Library.load()
         connection = SimpleNamespace(reader=airflow, links=Links("http://airflow.test"))
-        names = await review_names(settings, fleet_of({"prod": connection}, settings, ()), library)
+        names = await review_names(settings, fleet_of({"prod": connection}, settings, library), library)
         return [*review(settings, library.causes), *names]
 
-    return doubts
+    return problems
 
 
 def test_a_text_with_commas_is_a_list(load):
@@ -81,7 +81,7 @@ def test_what_can_never_work_is_refused(load, toml, message):
 
 
 @pytest.mark.parametrize(
-    ("toml", "key", "words", "is_fault"),
+    ("toml", "key", "words", "is_error"),
     [
         (DEADLINE + 'dag = "revnue"', "deadlines[1].dag", "Did you mean 'revenue'?", True),
         (DEADLINE + 'dag = "Revenue"', "deadlines[1].dag", "Did you mean 'revenue'?", True),
@@ -104,13 +104,13 @@ def test_what_can_never_work_is_refused(load, toml, message):
         ("mask = 'ACME-*'", "mask[1]", "repeats", False),
     ],
 )
-async def test_what_matches_nothing_is_named(doubts, toml, key, words, is_fault):
-    (doubt,) = await doubts(toml)
-    assert doubt.key.endswith(key)
-    assert (words in doubt.message, doubt.is_fault) == (True, is_fault), doubt
+async def test_what_matches_nothing_is_named(problems, toml, key, words, is_error):
+    (problem,) = await problems(toml)
+    assert problem.key.endswith(key)
+    assert (words in problem.message, problem.is_error) == (True, is_error), problem
 
 
-async def test_right_settings_raise_no_doubt(doubts):
+async def test_right_settings_have_no_problem(problems):
     routes = [
         'severities = "critical"\ncontinue = true',
         'dags = "revenue"\nowners = "data team"',
@@ -119,10 +119,10 @@ async def test_right_settings_raise_no_doubt(doubts):
         "",
     ]
     rest = [DEADLINE + 'dag = "revenue"', NEVER + 'tasks = "send_*"', '[reports.aliases]\nsales = "revenue"']
-    assert await doubts("\n".join([*(ROUTE + each for each in routes), *rest])) == []
+    assert await problems("\n".join([*(ROUTE + each for each in routes), *rest])) == []
 
 
-async def test_a_list_that_cannot_be_read_proves_no_name_wrong(doubts, airflow):
+async def test_a_list_that_cannot_be_read_proves_no_name_wrong(problems, airflow):
     airflow.canned[ListDags] = Unreadable("failed", "HTTP 500")
-    (doubt,) = await doubts(DEADLINE + 'dag = "revenue"')
-    assert ("not checked" in doubt.message, doubt.is_fault) == (True, False)
+    (problem,) = await problems(DEADLINE + 'dag = "revenue"')
+    assert ("not checked" in problem.message, problem.is_error) == (True, False)

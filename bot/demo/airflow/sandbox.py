@@ -1,6 +1,6 @@
 """A temporary folder and the processes started in it, none of which outlives its owner.
 
-Run as a script, this file is the watchdog that clears up when the owner is done, however it ended.
+Run as a script, this file is the watchdog that cleans up when the owner exits, even by a crash.
 """
 
 import os
@@ -84,7 +84,7 @@ class Sandbox:
         if process is None:
             return
         mark = self._mark(name)
-        members = _members(mark)
+        members = _marked_processes(mark)
         process.send_signal(request)
         with suppress(subprocess.TimeoutExpired):
             process.wait(STOP_SECONDS)
@@ -128,7 +128,7 @@ def _tail(text: str) -> str:
     return "\n".join(text.splitlines()[-TAIL_LINES:])
 
 
-def _members(mark: str) -> set[psutil.Process]:
+def _marked_processes(mark: str) -> set[psutil.Process]:
     """Marked processes with their sessions and children, since Airflow 3's workers hide their mark."""
     sessions: dict[psutil.Process, int] = {}
     marked_sessions = set()
@@ -152,7 +152,7 @@ def _kill(processes: set[psutil.Process]) -> None:
 
 
 def _kill_all(mark: str) -> None:
-    while members := _members(mark):  # one of them may fork between the look and the kill
+    while members := _marked_processes(mark):  # one of them may fork between the listing and the kill
         _kill(members)
         time.sleep(0.05)
 

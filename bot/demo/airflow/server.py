@@ -21,7 +21,7 @@ from bot.demo.airflow.sandbox import LOOPBACK, Sandbox, free_port
 
 Component = Literal["api", "scheduler", "dag-processor", "triggerer"]
 
-# What the user's shell holds for their own Airflow or Python must not reach this one.
+# The user's variables for their own Airflow or Python must not reach this one.
 FOREIGN_VARIABLES = ("AIRFLOW", "DAGMEDIC", "SLACK", "PYTHON", "PG", "VIRTUAL_ENV")
 
 
@@ -72,7 +72,7 @@ class LocalAirflow:
             self.dags_folder = self.home / "dags"
             self._environment = self._build_environment()
             self._prepare_database()
-            self._furnish_home()
+            self._populate_home()
             self._progress(f"Starting Airflow {self.version} at {self.url}")
             self.start(*self._components)
             self._cleanup = stack.pop_all()
@@ -127,18 +127,18 @@ class LocalAirflow:
         if component != "api" or self.postgres:
             return self._environment
         # The API server can wait for a lock that it holds itself, and answers nobody until it gives up.
-        url = self._sqlite_url(patience_seconds=2)
+        url = self._sqlite_url(timeout_seconds=2)
         return self._environment | airflow_settings.as_environment({"database.sql_alchemy_conn": url})
 
-    def _sqlite_url(self, patience_seconds: int) -> str:
-        return f"sqlite:///{self.home}/airflow.db?timeout={patience_seconds}"
+    def _sqlite_url(self, timeout_seconds: int) -> str:
+        return f"sqlite:///{self.home}/airflow.db?timeout={timeout_seconds}"
 
     def _build_environment(self) -> dict[str, str]:
         if self.postgres:
             database_url = self.postgres.create_database("airflow").replace("://", "+psycopg2://")
         else:
             # Without the timeout, a component that meets another's write crashes.
-            database_url = self._sqlite_url(patience_seconds=60)
+            database_url = self._sqlite_url(timeout_seconds=60)
         settings = airflow_settings.for_server(self.major, self.url, database_url, secrets.token_hex(32))
         return {
             **{name: value for name, value in os.environ.items() if not name.startswith(FOREIGN_VARIABLES)},
@@ -180,7 +180,7 @@ class LocalAirflow:
             shutil.copy(self.home / "airflow.db", draft)
         draft.replace(template)
 
-    def _furnish_home(self) -> None:
+    def _populate_home(self) -> None:
         self.dags_folder.mkdir(exist_ok=True)
         for dag in self._dags:
             shutil.copy(dag, self.dags_folder)

@@ -1,4 +1,4 @@
-"""Puts DAG files on a local Airflow, starts runs, and waits for what follows."""
+"""Puts DAG files on a local Airflow, starts runs, and waits for their states."""
 
 import time
 import uuid
@@ -21,7 +21,7 @@ POLL_SECONDS = 1.0
 def wait_for(
     what: str, read: Callable[[], T], accept: Callable[[T], object] = bool, timeout: float = WAIT_SECONDS
 ) -> T:
-    """Returns the first reading that is accepted."""
+    """Polls `read`, and returns the first value that `accept` passes."""
     deadline = time.monotonic() + timeout
     while not accept(seen := read()):
         if time.monotonic() > deadline:

@@ -5,7 +5,7 @@ silent it takes the stricter reading, and it refuses the blocks and methods that
 """
 
 from bot.demo.chat.controls import NotPossibleError
-from bot.demo.chat.courier import NotAcknowledgedError
+from bot.demo.chat.delivery import NotAcknowledgedError
 from bot.demo.chat.person import Person, Sent
 from bot.demo.chat.standin import SlackStandIn
 from bot.demo.chat.surfaces import Message, Modal

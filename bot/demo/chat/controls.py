@@ -22,7 +22,7 @@ def new_id(prefix: str) -> str:
 
 
 def with_ids(blocks: list[Json]) -> list[Json]:
-    """Slack names the blocks and controls that the app left unnamed."""
+    """Gives an id to each block and control that lacks one, as Slack does."""
     named = [{"block_id": new_id(""), **block} for block in copy.deepcopy(blocks)]
     for element in objects(named):
         if element.get("type") in CONTROL_TYPES:

@@ -1,4 +1,4 @@
-"""Ways to make Slack misbehave. `method` is a Web API method, `response_url` or `upload`."""
+"""Fault injection for the stand-in. `method` is a Web API method, `response_url` or `upload`."""
 
 import math
 from collections import defaultdict, deque
@@ -19,7 +19,7 @@ class Fault:
 class Faults:
     def __init__(self, clock: Callable[[], float]) -> None:
         self.down = False
-        self.handshakes_to_refuse = 0  # each one spends its URL, as if that had expired
+        self.handshakes_to_refuse = 0  # each one uses up its URL, as if that had expired
         self.revoked_tokens: set[str] = set()
         self._clock = clock
         self._standing: list[tuple[str, Callable[[Json], object], Fault]] = []

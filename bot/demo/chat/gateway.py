@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from bot.demo.chat.board import Board
 from bot.demo.chat.faults import Fault, Faults
-from bot.demo.chat.grants import Grants
+from bot.demo.chat.interactions import Interactions
 from bot.demo.chat.limits import Refusal
 from bot.demo.chat.methods import Methods
+from bot.demo.chat.store import ChatStore
 from bot.demo.chat.workspace import Json
 
 _JSON_ARGUMENTS = ("blocks", "view", "metadata", "files", "attachments")
@@ -28,12 +28,19 @@ class Call:
 
 
 class Gateway:
-    def __init__(self, board: Board, grants: Grants, faults: Faults, socket_url: Callable[[], str]) -> None:
+    def __init__(
+        self, store: ChatStore, interactions: Interactions, faults: Faults, socket_url: Callable[[], str]
+    ) -> None:
         self.bot_token = f"xoxb-stand-in-{secrets.token_hex(12)}"
         self.app_token = f"xapp-stand-in-{secrets.token_hex(12)}"
         self.calls: list[Call] = []
-        self._board, self._grants, self._faults, self._socket_url = board, grants, faults, socket_url
-        self._methods = Methods(board, grants)
+        self._board, self._interactions, self._faults, self._socket_url = (
+            store,
+            interactions,
+            faults,
+            socket_url,
+        )
+        self._methods = Methods(store, interactions)
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -67,26 +74,26 @@ class Gateway:
     async def _respond(self, request: web.Request) -> web.Response:
         args = await _arguments(request)
         return await self._serve(
-            request, "response_url", args, lambda: self._grants.respond(request.match_info["key"], args)
+            request, "response_url", args, lambda: self._interactions.respond(request.match_info["key"], args)
         )
 
     async def _upload(self, request: web.Request) -> web.Response:
         content = await request.read()
 
-        def store() -> None:
+        def save() -> None:
             file = self._board.files.get(request.match_info["id"])
             if not file or file.complete:
                 raise Refusal("invalid_url")
             file.content = content
 
-        return await self._serve(request, "upload", {}, store)
+        return await self._serve(request, "upload", {}, save)
 
     async def _serve(
         self, request: web.Request, method: str, args: Json, run: Callable[[], Json | None]
     ) -> web.Response:
         call = Call(method, args, self._board.clock())
         self.calls.append(call)
-        self._board.touch()
+        self._board.mark_changed()
         if self._faults.down:
             call.outcome = "down"
             return _hang_up(request)

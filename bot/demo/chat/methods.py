@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from bot.demo.chat.board import Board
 from bot.demo.chat.controls import new_id
-from bot.demo.chat.grants import Grants
+from bot.demo.chat.interactions import Interactions
 from bot.demo.chat.limits import Refusal
 from bot.demo.chat.shapes import length
+from bot.demo.chat.store import ChatStore
 from bot.demo.chat.surfaces import File, Message
 from bot.demo.chat.workspace import BOT, BOT_USER, TEAM, Channel, Json
 
@@ -15,8 +15,8 @@ _UPDATE_TEXT_LENGTH = 4000
 
 
 class Methods:
-    def __init__(self, board: Board, grants: Grants) -> None:
-        self._board, self._grants, self._workspace = board, grants, board.workspace
+    def __init__(self, store: ChatStore, interactions: Interactions) -> None:
+        self._board, self._interactions, self._workspace = store, interactions, store.workspace
         self._table: dict[str, tuple[Callable[[Json], Json], str | None]] = {
             "auth.test": (self._auth_test, None),
             "chat.getPermalink": (self._permalink, None),
@@ -190,7 +190,7 @@ class Methods:
 
     def _open_view(self, args: Json, *, push: bool = False) -> Json:
         trigger_id = args.get("trigger_id", "")
-        trigger = self._grants.live_trigger(trigger_id)
+        trigger = self._interactions.live_trigger(trigger_id)
         if push and not trigger.modal:
             raise Refusal("not_found", "views.push needs a trigger from inside a modal")
         modal = self._board.open_modal(

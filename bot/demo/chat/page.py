@@ -1,4 +1,4 @@
-"""The chat page's side of the server: what one person sees, and what they do."""
+"""The routes behind the chat page: what one person sees, and what they do."""
 
 import asyncio
 import mimetypes
@@ -12,11 +12,11 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from bot.core.errors import UserError
-from bot.demo.chat.board import Board, file_id
 from bot.demo.chat.controls import NotPossibleError
-from bot.demo.chat.courier import NotAcknowledgedError
+from bot.demo.chat.delivery import NotAcknowledgedError
 from bot.demo.chat.markup import is_text, spans
 from bot.demo.chat.person import Person
+from bot.demo.chat.store import ChatStore, file_id
 from bot.demo.chat.surfaces import File, Message, Modal
 from bot.demo.chat.workspace import BOT_USER, Json
 
@@ -44,7 +44,7 @@ class Sidebar:
 
 @web.middleware
 async def same_origin_only(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Anyone who reaches the page can act as an operator, so other sites may link to it and no more."""
+    """Anyone who reaches the page can act as an operator, so other sites may only link to it."""
     own = f"http://{request.host}"
     foreign = request.headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and request.path != "/"
     if (
@@ -61,7 +61,7 @@ async def same_origin_only(request: web.Request, handler: Handler) -> web.Stream
 
 @dataclass
 class Page:
-    board: Board
+    store: ChatStore
     sidebar: Sidebar
     person: Callable[[str], Person]
     bot_online: Callable[[], bool]
@@ -79,29 +79,29 @@ class Page:
         return web.FileResponse(_STATIC / "index.html")
 
     async def _file(self, request: web.Request) -> web.Response:
-        if not (file := self.board.files.get(request.match_info["id"])):
+        if not (file := self.store.files.get(request.match_info["id"])):
             raise web.HTTPNotFound
         return web.Response(body=file.content, content_type=_picture_type(file) or "text/plain")
 
     def _viewer(self, request: web.Request) -> Person:
         """Whoever the address names, or else the first person of the workspace."""
-        people = [user for user in self.board.workspace.users if user != BOT_USER]
+        people = [user for user in self.store.workspace.users if user != BOT_USER]
         return self.person(request.query["user"] if request.query.get("user") in people else people[0])
 
     async def _poll(self, request: web.Request) -> web.Response:
         """Waits for a change after the version `since`, and sends only the messages that changed."""
-        person, workspace = self._viewer(request), self.board.workspace
+        person, workspace = self._viewer(request), self.store.workspace
         try:
             since = int(request.query.get("since", -1))
         except ValueError:
             raise web.HTTPBadRequest(text="since must be a whole number.") from None
         with suppress(TimeoutError):
-            await asyncio.wait_for(self.board.until(lambda: self.board.version != since), _POLL_SECONDS)
+            await asyncio.wait_for(self.store.until(lambda: self.store.version != since), _POLL_SECONDS)
         messages, modals = person.messages(), person.modals()
         channels = [each for each in workspace.channels.values() if each.open_to(person.user)]
         return web.json_response(
             {
-                "version": self.board.version,
+                "version": self.store.version,
                 "user": person.id,
                 "workspace": {
                     "name": workspace.name,
@@ -139,7 +139,7 @@ class Page:
         if not isinstance(value, dict):
             return value
         if is_text(value):
-            return {"type": "spans", "spans": [vars(span) for span in spans(value, self.board.workspace)]}
+            return {"type": "spans", "spans": [vars(span) for span in spans(value, self.store.workspace)]}
         if "slack_file" in value:
             value = value | {"file": file_id(value["slack_file"])}
         return {key: self._drawn(item) for key, item in value.items()}

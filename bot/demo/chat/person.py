@@ -4,13 +4,13 @@ from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 
 from bot.demo.chat.controls import Answer, Control, NotPossibleError, new_id
-from bot.demo.chat.courier import Courier, Kind
-from bot.demo.chat.grants import Grants
+from bot.demo.chat.delivery import Delivery, Kind
+from bot.demo.chat.interactions import Interactions
 from bot.demo.chat.limits import Refusal
 from bot.demo.chat.markup import as_sent
 from bot.demo.chat.submissions import form_errors, form_state, settle
 from bot.demo.chat.surfaces import Message, Modal
-from bot.demo.chat.watching import Match, Watcher
+from bot.demo.chat.waiting import Match, Waiter
 from bot.demo.chat.workspace import ALERTS, APP, BOT_USER, TEAM, Channel, Json, User
 
 _DOMAIN = "stand-in"
@@ -18,23 +18,23 @@ _DOMAIN = "stand-in"
 
 @dataclass
 class Sent:
-    """One thing a person did, and the way to what came of it."""
+    """A command, click or message that a person sent, with ways to wait for the app's response."""
 
     person: "Person"
     since: int
     trigger_id: str | None
-    replay: Callable[[], Awaitable[Json]] = field(repr=False)  # the very same payload again; gives the ack
+    replay: Callable[[], Awaitable[Json]] = field(repr=False)  # resends the payload; returns the ack
     ack: Json = field(default_factory=dict)
 
     async def reply(self, match: Match[Message] = None, *, within: float | None = None) -> Message:
-        """A message of the app's that this person sees, posted or changed since."""
+        """Waits for a message from the app that this person can see, posted or changed afterwards."""
 
         def fresh() -> list[Message]:
             return [
                 each for each in self.person.messages() if each.user == BOT_USER and each.changed > self.since
             ]
 
-        return await self.person.watcher.newest(fresh, match, f"a reply to {self.person.user.name}", within)
+        return await self.person.waiter.newest(fresh, match, f"a reply to {self.person.user.name}", within)
 
     async def modal(self, match: Match[Modal] = None, *, within: float | None = None) -> Modal:
         """The modal that this opened."""
@@ -42,14 +42,14 @@ class Sent:
         def opened() -> list[Modal]:
             return [each for each in self.person.modals() if each.trigger_id == self.trigger_id]
 
-        return await self.person.watcher.newest(opened, match, f"a modal for {self.person.user.name}", within)
+        return await self.person.waiter.newest(opened, match, f"a modal for {self.person.user.name}", within)
 
 
 class Person:
-    def __init__(self, user: User, watcher: Watcher, grants: Grants, courier: Courier) -> None:
-        self.user, self.id, self.watcher = user, user.id, watcher
-        self._board, self._workspace = watcher.board, watcher.board.workspace
-        self._grants, self._courier = grants, courier
+    def __init__(self, user: User, waiter: Waiter, interactions: Interactions, delivery: Delivery) -> None:
+        self.user, self.id, self.waiter = user, user.id, waiter
+        self._board, self._workspace = waiter.store, waiter.store.workspace
+        self._interactions, self._delivery = interactions, delivery
 
     def messages(self) -> list[Message]:
         """All that this person can see, oldest first."""
@@ -80,15 +80,15 @@ class Person:
             "team_domain": _DOMAIN,
             "api_app_id": APP,
             "is_enterprise_install": "false",
-            "response_url": self._grants.response_url(self.id, where.id),
-            "trigger_id": self._grants.trigger_id(self.id),
+            "response_url": self._interactions.response_url(self.id, where.id),
+            "trigger_id": self._interactions.trigger_id(self.id),
         }
 
         def show(ack: Json) -> None:
             if ack.get("response_type") == "in_channel":
                 self._board.post(where.id, {"text": f"{name} {payload['text']}"}, user=self.id)
             if ack.get("text") or ack.get("blocks"):
-                self._grants.reply(self.id, where.id, ack)
+                self._interactions.reply(self.id, where.id, ack)
 
         return await self._send("slash_commands", payload, name, show)
 
@@ -166,7 +166,7 @@ class Person:
                 },
                 "channel": {"id": channel.id, "name": channel.name},
                 "state": {"values": values},
-                "response_url": self._grants.response_url(self.id, channel.id, on),
+                "response_url": self._interactions.response_url(self.id, channel.id, on),
                 **({} if on.ephemeral else {"message": on.payload()}),
             }
         return await self._send("interactive", payload, f"The click on {control.label or control.action_id}")
@@ -177,7 +177,7 @@ class Person:
             raise NotPossibleError(f"There is no submit button on {modal!r}")
         state = form_state(modal, values or {})
         if errors := form_errors(modal, state):
-            modal.errors, modal.changed = errors, self._board.touch()
+            modal.errors, modal.changed = errors, self._board.mark_changed()
             raise NotPossibleError(f"The form is not complete: {' '.join(errors.values())}")
         payload: Json = self._interaction("view_submission", modal) | {
             "view": modal.payload(state),
@@ -217,7 +217,7 @@ class Person:
             "enterprise": None,
             "is_enterprise_install": False,
             "api_app_id": APP,
-            "trigger_id": self._grants.trigger_id(self.id, modal),
+            "trigger_id": self._interactions.trigger_id(self.id, modal),
         }
 
     async def _send(
@@ -228,7 +228,7 @@ class Person:
         async def deliver() -> Json:
             nonlocal attempts
             attempts += 1
-            ack = await self._courier.deliver(kind, payload, what, attempts)
+            ack = await self._delivery.deliver(kind, payload, what, attempts)
             try:
                 if show:
                     show(ack)

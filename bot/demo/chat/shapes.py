@@ -1,4 +1,4 @@
-"""Small checks that combine to describe JSON. Each yields its complaints, prefixed by where they apply."""
+"""Small JSON validators that can be combined. Each yields its errors, prefixed with their path."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -28,7 +28,7 @@ def that(holds: Callable[[Any], object], complaint: str) -> Check:
 
 
 def all_of(*checks: Check) -> Check:
-    """Stops at the first that complains, so later checks may rely on earlier ones."""
+    """Stops at the first check that fails, so later checks may rely on earlier ones."""
     return lambda value, at: iter(next(filter(None, (list(check(value, at)) for check in checks)), []))
 
 

@@ -1,4 +1,4 @@
-"""The stand-in itself: one loopback server for the Web API, the socket and the chat page."""
+"""The Slack stand-in: one loopback server for the Web API, the socket and the chat page."""
 
 import time
 from collections.abc import AsyncIterator, Callable
@@ -7,15 +7,15 @@ from typing import Self, TypeVar
 
 from aiohttp import web
 
-from bot.demo.chat.board import Board
-from bot.demo.chat.courier import Courier
+from bot.demo.chat.delivery import Delivery
 from bot.demo.chat.faults import Faults
 from bot.demo.chat.gateway import Call, Gateway
-from bot.demo.chat.grants import Grants
+from bot.demo.chat.interactions import Interactions
 from bot.demo.chat.page import Page, Sidebar, same_origin_only
 from bot.demo.chat.person import Person
+from bot.demo.chat.store import ChatStore
 from bot.demo.chat.surfaces import Message, Modal
-from bot.demo.chat.watching import Match, Watcher
+from bot.demo.chat.waiting import Match, Waiter
 from bot.demo.chat.workspace import ANALYST, BOT_USER, ENGINEER, ON_CALL, PARTNER, Workspace
 
 T = TypeVar("T")
@@ -42,23 +42,23 @@ class SlackStandIn:
         self.workspace = workspace or Workspace()
         self.faults = Faults(clock)
         self._port = port
-        self._board = board = Board(self.workspace, clock)
-        self._watcher = Watcher(board, patience)
-        self._grants = Grants(board, deadline)
-        self._courier = Courier(board, self.faults, deadline)
-        self._gateway = Gateway(board, self._grants, self.faults, self._courier.socket_url)
+        self._board = store = ChatStore(self.workspace, clock)
+        self._waiter = Waiter(store, patience)
+        self._interactions = Interactions(store, deadline)
+        self._delivery = Delivery(store, self.faults, deadline)
+        self._gateway = Gateway(store, self._interactions, self.faults, self._delivery.socket_url)
         self.bot_token, self.app_token = self._gateway.bot_token, self._gateway.app_token
-        self.signing_secret = self._courier.signing_secret
+        self.signing_secret = self._delivery.signing_secret
         self.rejections, self.mentions, self.late_acks = (
-            board.rejections,
-            board.mentions,
-            self._courier.late_acks,
+            store.rejections,
+            store.mentions,
+            self._delivery.late_acks,
         )
-        self.files = board.files
+        self.files = store.files
         self.sidebar = Sidebar()
         app = web.Application(client_max_size=_LARGEST_REQUEST, middlewares=[same_origin_only])
-        app.add_routes(Page(board, self.sidebar, self.person, lambda: self._courier.reachable).routes())
-        app.add_routes([*self._gateway.routes(), web.get("/link/{ticket}", self._courier.accept_socket)])
+        app.add_routes(Page(store, self.sidebar, self.person, lambda: self._delivery.reachable).routes())
+        app.add_routes([*self._gateway.routes(), web.get("/link/{ticket}", self._delivery.accept_socket)])
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.2)
 
     async def __aenter__(self) -> Self:
@@ -68,7 +68,7 @@ class SlackStandIn:
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        await self._courier.drop_sockets()
+        await self._delivery.drop_sockets()
         await self._runner.cleanup()
 
     @property
@@ -78,7 +78,7 @@ class SlackStandIn:
 
     @property
     def sockets(self) -> int:
-        return len(self._courier.sockets)
+        return len(self._delivery.sockets)
 
     @property
     def api_url(self) -> str:
@@ -96,10 +96,10 @@ class SlackStandIn:
 
     def deliver_to(self, request_url: str | None) -> None:
         """Send signed requests to this URL from now on, or with None use the sockets."""
-        self._courier.request_url = request_url
+        self._delivery.request_url = request_url
 
     def person(self, user_id: str) -> Person:
-        return Person(self.workspace.users[user_id], self._watcher, self._grants, self._courier)
+        return Person(self.workspace.users[user_id], self._waiter, self._interactions, self._delivery)
 
     @property
     def on_call(self) -> Person:
@@ -144,40 +144,40 @@ class SlackStandIn:
 
     @property
     def problems(self) -> list[object]:
-        """Rejections and missed acknowledgements. Faults that were asked for are not among them."""
+        """Rejections and missed acknowledgements. Injected faults are not among them."""
         return [*self.rejections, *self.late_acks]
 
     async def wait_for_message(
         self, match: Match[Message] = None, channel: str | None = None, *, within: float | None = None
     ) -> Message:
-        return await self._watcher.newest(lambda: self.messages(channel), match, "a public message", within)
+        return await self._waiter.newest(lambda: self.messages(channel), match, "a public message", within)
 
     async def wait_for_reply(
         self, parent: Message, match: Match[Message] = None, *, within: float | None = None
     ) -> Message:
-        return await self._watcher.newest(
+        return await self._waiter.newest(
             lambda: self.replies(parent), match, f"a reply to {parent.ts}", within
         )
 
     async def wait_for_update(
         self, of: Message | Modal, match: Match[Message | Modal], *, within: float | None = None
     ) -> None:
-        await self._watcher.newest(lambda: [of], match, f"{of!r} to change", within)
+        await self._waiter.newest(lambda: [of], match, f"{of!r} to change", within)
 
     async def wait_until(self, find: Callable[[], T | None], *, within: float | None = None) -> T:
         """The first truthy answer of `find`, which is asked again whenever the stand-in changes."""
-        return await self._watcher.until(find, "a condition", within)
+        return await self._waiter.until(find, "a condition", within)
 
     async def connected(self, sockets: int = 1, *, within: float | None = None) -> None:
-        await self._watcher.until(lambda: self.sockets >= sockets, f"{sockets} socket(s)", within)
+        await self._waiter.until(lambda: self.sockets >= sockets, f"{sockets} socket(s)", within)
 
     async def drop_sockets(self, reason: str | None = None) -> None:
         """Close every socket or, given a reason such as `refresh_requested`, ask the app to reconnect."""
-        await self._courier.drop_sockets(reason)
+        await self._delivery.drop_sockets(reason)
 
     @asynccontextmanager
     async def outage(self) -> AsyncIterator[None]:
-        """Meanwhile the sockets are closed, and every call is hung up on and not carried out."""
+        """Closes the sockets, and drops every call without carrying it out, until the block ends."""
         self.faults.down = True
         try:
             await self.drop_sockets()

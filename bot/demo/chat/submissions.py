@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping
 
-from bot.demo.chat.board import Board
 from bot.demo.chat.controls import Answer
 from bot.demo.chat.limits import Refusal
+from bot.demo.chat.store import ChatStore
 from bot.demo.chat.surfaces import Modal, Surface
 from bot.demo.chat.workspace import Json
 
@@ -32,23 +32,23 @@ def form_errors(modal: Modal, state: Json) -> dict[str, str]:
     return errors
 
 
-def settle(board: Board, view_id: str, ack: Json, trigger_id: str) -> None:
+def settle(store: ChatStore, view_id: str, ack: Json, trigger_id: str) -> None:
     """Carry out the `response_action` of a submission's acknowledgement."""
-    modal = board.find_modal(view_id)
+    modal = store.find_modal(view_id)
     if not (modal and modal.open):
         return
     match ack.get("response_action"):
         case None | "clear" as action:
-            board.close_modal(modal, whole_stack=action == "clear")
+            store.close_modal(modal, whole_stack=action == "clear")
         case "update":
-            board.update_modal(modal, ack.get("view"))
+            store.update_modal(modal, ack.get("view"))
             modal.trigger_id = trigger_id
         case "push":
-            board.open_modal(ack.get("view"), modal.user, trigger_id, modal)
+            store.open_modal(ack.get("view"), modal.user, trigger_id, modal)
         case "errors":
             inputs = {block["block_id"] for block in modal.blocks if block["type"] == "input"}
             if not ack.get("errors") or not inputs.issuperset(ack["errors"]):
                 raise Refusal("invalid_errors", f"errors must name input blocks: {sorted(inputs)}")
-            modal.errors, modal.changed = ack["errors"], board.touch()
+            modal.errors, modal.changed = ack["errors"], store.mark_changed()
         case other:
             raise Refusal("invalid_response_action", str(other))

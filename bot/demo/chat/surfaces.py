@@ -16,7 +16,7 @@ from bot.demo.chat.workspace import APP, BOT, BOT_USER, TEAM, Json, Workspace
 class Surface:
     workspace: Workspace
     blocks: list[Json] = field(default_factory=list)
-    changed: int = 0  # the board's version at the last change
+    changed: int = 0  # the store's version at the last change
     _text_at: tuple[int, str] | None = None
 
     @property
@@ -26,7 +26,7 @@ class Surface:
     @property
     def text(self) -> str:
         """What a reader sees, without markup or controls. Dates read as their fallback."""
-        # Kept, because a wait reads every message again after each change.
+        # Cached, because a wait reads every message again after each change.
         if not self._text_at or self._text_at[0] != self.changed:
             self._text_at = (self.changed, self._read())
         return self._text_at[1]

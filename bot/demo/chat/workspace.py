@@ -1,4 +1,4 @@
-"""Who and what the stand-in's workspace holds. Tests may change any of it while it runs."""
+"""The stand-in's users, channels and groups. Tests may change them while it runs."""
 
 from dataclasses import dataclass, field
 from typing import Any

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import suppress
 
 from bot.demo.chat.controls import NotPossibleError
-from bot.demo.chat.courier import NotAcknowledgedError
+from bot.demo.chat.delivery import NotAcknowledgedError
 
 SETBACKS = (TimeoutError, NotAcknowledgedError, NotPossibleError)
 PREVIEW_SECONDS = 15

@@ -1,10 +1,10 @@
-"""The short-lived rights that come with a command or click: a trigger id and a response URL."""
+"""The trigger ids and response URLs that come with a command or click, and when they expire."""
 
 import secrets
 from dataclasses import dataclass
 
-from bot.demo.chat.board import Board
 from bot.demo.chat.limits import Refusal
+from bot.demo.chat.store import ChatStore
 from bot.demo.chat.surfaces import Message, Modal
 from bot.demo.chat.workspace import Json
 
@@ -29,9 +29,9 @@ class _ResponseUrl:
     uses: int = 0
 
 
-class Grants:
-    def __init__(self, board: Board, trigger_seconds: float) -> None:
-        self._board = board
+class Interactions:
+    def __init__(self, store: ChatStore, trigger_seconds: float) -> None:
+        self._board = store
         self._trigger_seconds = trigger_seconds
         self._triggers: dict[str, Trigger] = {}
         self._response_urls: dict[str, _ResponseUrl] = {}
@@ -58,20 +58,20 @@ class Grants:
         return f"{self._board.url}/respond/{key}"
 
     def respond(self, key: str, content: Json) -> None:
-        if not (grant := self._response_urls.get(key)):
+        if not (url := self._response_urls.get(key)):
             raise Refusal("invalid_url")
-        if self._board.clock() - grant.issued > _RESPONSE_SECONDS:
+        if self._board.clock() - url.issued > _RESPONSE_SECONDS:
             raise Refusal("expired_url")
-        if grant.uses >= _RESPONSE_USES:
+        if url.uses >= _RESPONSE_USES:
             raise Refusal("used_url")
-        grant.uses += 1
-        clicked = self._board.find(grant.channel, grant.clicked_ts)
+        url.uses += 1
+        clicked = self._board.find(url.channel, url.clicked_ts)
         deleting = content.get("delete_original")
         # After a click, overwriting is Slack's default. A command's URL has no original to overwrite.
         if clicked and not deleting and content.get("replace_original", True):
             self._board.edit(clicked, content)
         elif not deleting or content.get("text") or content.get("blocks"):
-            self.reply(grant.user, grant.channel, content)
+            self.reply(url.user, url.channel, content)
         if clicked and deleting:
             self._board.delete(clicked)
 

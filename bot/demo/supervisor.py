@@ -1,4 +1,4 @@
-"""Starts a part of the demo's Airflow again when it dies, and says so."""
+"""Restarts a component of the demo's Airflow when it exits, and reports it."""
 
 import asyncio
 from collections import Counter
@@ -7,24 +7,24 @@ from collections.abc import Callable
 from bot.demo.airflow.sandbox import Sandbox
 
 MOST_RESTARTS = 5
-LOOK_SECONDS = 2
+CHECK_SECONDS = 2
 
 
-class Keeper:
+class Supervisor:
     def __init__(self, sandbox: Sandbox, report: Callable[[str], None]) -> None:
         self._sandbox = sandbox
         self._report = report
-        self._deaths: Counter[str] = Counter()
+        self._exits: Counter[str] = Counter()
 
     async def run(self) -> None:
         while True:
-            self.look()
-            await asyncio.sleep(LOOK_SECONDS)
+            self.check()
+            await asyncio.sleep(CHECK_SECONDS)
 
-    def look(self) -> None:
+    def check(self) -> None:
         for name, code in self._sandbox.exited().items():
-            self._deaths[name] += 1
-            if self._deaths[name] <= MOST_RESTARTS:
+            self._exits[name] += 1
+            if self._exits[name] <= MOST_RESTARTS:
                 self._sandbox.restart(name)
                 outcome = "It has been started again."
             else:

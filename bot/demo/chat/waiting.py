@@ -1,4 +1,4 @@
-"""Waiting for something to appear, with a timeout that shows what is there instead."""
+"""Waits for a message or modal. On a timeout, the error lists what is there instead."""
 
 import asyncio
 import re
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from bot.demo.chat.board import Board
+from bot.demo.chat.store import ChatStore
 from bot.demo.chat.surfaces import Modal, Surface
 
 T = TypeVar("T")
@@ -28,17 +28,17 @@ def matches(surface: S, match: Match[S]) -> bool:
 
 
 @dataclass
-class Watcher:
-    board: Board
+class Waiter:
+    store: ChatStore
     patience: float
 
     async def until(self, find: Callable[[], T | None], what: str, within: float | None = None) -> T:
         seconds = self.patience if within is None else within
         try:
-            return await asyncio.wait_for(self.board.until(find), seconds)
+            return await asyncio.wait_for(self.store.until(find), seconds)
         except TimeoutError:
-            board = self.board
-            there = [*board.messages[-_SHOWN:], *board.modals[-_SHOWN:], *board.rejections[-_SHOWN:]]
+            store = self.store
+            there = [*store.messages[-_SHOWN:], *store.modals[-_SHOWN:], *store.rejections[-_SHOWN:]]
             listing = "".join(f"\n  {each!r}" for each in there) or " nothing"
             raise TimeoutError(f"Waited {seconds:g} s for {what}. The workspace holds:{listing}") from None
 

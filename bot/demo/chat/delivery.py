@@ -1,8 +1,6 @@
-"""Carries commands, clicks and events to the app, over a socket or as signed HTTP requests."""
+"""Delivers commands, clicks and events to the app, over a socket or as signed HTTP requests."""
 
 import asyncio
-import hashlib
-import hmac
 import itertools
 import json
 import secrets
@@ -13,9 +11,10 @@ from urllib.parse import urlencode
 
 import aiohttp
 from aiohttp import web
+from slack_sdk.signature import SignatureVerifier
 
-from bot.demo.chat.board import Board
 from bot.demo.chat.faults import Faults
+from bot.demo.chat.store import ChatStore
 from bot.demo.chat.workspace import APP, Json
 
 Kind = Literal["slash_commands", "interactive", "events_api"]
@@ -24,16 +23,16 @@ _MOST_SOCKETS = 10
 
 
 class NotAcknowledgedError(Exception):
-    """The app was away, failed or was too slow; Slack would show the person a warning."""
+    """The app was not connected, failed or was too slow; Slack would show the person a warning."""
 
 
-class Courier:
-    def __init__(self, board: Board, faults: Faults, ack_seconds: float) -> None:
+class Delivery:
+    def __init__(self, store: ChatStore, faults: Faults, ack_seconds: float) -> None:
         self.signing_secret = secrets.token_hex(16)
         self.request_url: str | None = None
         self.sockets: list[web.WebSocketResponse] = []
         self.late_acks: list[str] = []
-        self._board, self._faults, self._ack_seconds = board, faults, ack_seconds
+        self._board, self._faults, self._ack_seconds = store, faults, ack_seconds
         self._tickets: set[str] = set()
         self._turns = itertools.count()
         self._awaited: dict[str, asyncio.Future[Json]] = {}
@@ -66,7 +65,7 @@ class Courier:
         }
         await socket.send_json(hello)
         self.sockets.append(socket)
-        self._board.touch()
+        self._board.mark_changed()
         try:
             async for frame in socket:
                 ack = frame.json() if frame.type is aiohttp.WSMsgType.TEXT else {}
@@ -74,7 +73,7 @@ class Courier:
                     awaited.set_result(ack.get("payload") or {})
         finally:
             self.sockets = [each for each in self.sockets if each is not socket]
-            self._board.touch()
+            self._board.mark_changed()
         return socket
 
     async def drop_sockets(self, reason: str | None = None) -> None:
@@ -87,7 +86,7 @@ class Courier:
                 await socket.close()
 
     async def deliver(self, kind: Kind, payload: Json, what: str, retry: int = 0) -> Json:
-        """The body of the app's acknowledgement."""
+        """Returns the body of the app's acknowledgement."""
         if not self.reachable:
             raise NotAcknowledgedError(f"{what} failed because the app is not connected.")
         try:
@@ -110,7 +109,7 @@ class Courier:
             envelope |= {"retry_attempt": retry, "retry_reason": "timeout" if retry else ""}
         self._awaited[key] = asyncio.get_running_loop().create_future()
         try:
-            # Taking turns sends a click and its confirmation to different replicas, the hardest case.
+            # Round robin sends a click and its confirmation to different replicas, the hardest case.
             await self.sockets[next(self._turns) % len(self.sockets)].send_json(envelope)
             return await self._awaited[key]
         finally:
@@ -125,10 +124,8 @@ class Courier:
             body = urlencode({"payload": json.dumps(payload)} if kind == "interactive" else payload)
             headers = {"Content-Type": "application/x-www-form-urlencoded"}
         now = str(int(time.time()))
-        digest = hmac.new(
-            self.signing_secret.encode(), f"v0:{now}:{body}".encode(), hashlib.sha256
-        ).hexdigest()
-        headers |= {"X-Slack-Request-Timestamp": now, "X-Slack-Signature": f"v0={digest}"}
+        signature = SignatureVerifier(self.signing_secret).generate_signature(timestamp=now, body=body)
+        headers |= {"X-Slack-Request-Timestamp": now, "X-Slack-Signature": str(signature)}
         async with aiohttp.request(
             "POST", url, data=body, headers=headers, raise_for_status=True
         ) as response:

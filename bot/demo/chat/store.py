@@ -1,4 +1,4 @@
-"""Everything on show in the workspace, and the record of what the app did wrong or loudly."""
+"""The workspace's messages, modals and files, and a record of refused calls and of mentions."""
 
 import asyncio
 import secrets
@@ -36,7 +36,7 @@ class Mention:
 
 
 @dataclass
-class Board:
+class ChatStore:
     workspace: Workspace
     clock: Callable[[], float]
     url: str = ""
@@ -49,14 +49,14 @@ class Board:
     _last_microsecond: int = 0
     _change: asyncio.Event = field(default_factory=asyncio.Event)
 
-    def touch(self) -> int:
+    def mark_changed(self) -> int:
         self.version += 1
         self._change.set()
         self._change = asyncio.Event()
         return self.version
 
     async def until(self, find: Callable[[], T | None]) -> T:
-        """Ask again after every change, until the answer is truthy."""
+        """Calls `find` after every change, until it returns something truthy."""
         while not (found := find()):
             await self._change.wait()
         return found
@@ -67,7 +67,7 @@ class Board:
 
     def reject(self, method: str, refusal: Refusal) -> None:
         self.rejections.append(Rejection(method, refusal.error, refusal.details))
-        self.touch()
+        self.mark_changed()
 
     def find(self, channel: str, ts: object) -> Message | None:
         return next((each for each in self.messages if (each.channel, each.ts) == (channel, ts)), None)
@@ -92,7 +92,7 @@ class Board:
 
     def delete(self, message: Message) -> None:
         self.messages.remove(message)
-        self.touch()
+        self.mark_changed()
 
     def open_modal(self, view: Any, user: str, trigger_id: str, below: Modal | None = None) -> Modal:
         if below and sum(each.open and each.root is below.root for each in self.modals) >= _MODAL_STACK:
@@ -107,7 +107,7 @@ class Board:
         self._check_images(view, "invalid_arguments")
         modal.view, modal.blocks, modal.errors = view, with_ids(view["blocks"]), {}
         modal.hash = f"{int(self.clock())}.{secrets.token_hex(4)}"
-        modal.changed = self.touch()
+        modal.changed = self.mark_changed()
 
     def find_modal(self, view_id: object) -> Modal | None:
         return next((modal for modal in self.modals if modal.id == view_id), None)
@@ -116,7 +116,7 @@ class Board:
         for each in self.modals:
             if each is modal or (whole_stack and each.root is modal.root):
                 each.open = False
-        self.touch()
+        self.mark_changed()
 
     def _fill(self, message: Message, content: Json, *, editing: bool = False) -> None:
         text, blocks = str(content.get("text") or ""), content.get("blocks") or []
@@ -134,9 +134,9 @@ class Board:
                     raise Refusal("invalid_metadata_schema")
         message.fallback, message.blocks = text[:_TEXT_LENGTH], with_ids(blocks)
         message.link_names = bool(content.get("link_names")) or content.get("parse") == "full"
-        message.changed = self.touch()
+        message.changed = self.mark_changed()
         if message.user == BOT_USER:
-            self._note_mentions(message, silent=editing or message.ephemeral)
+            self._record_mentions(message, silent=editing or message.ephemeral)
 
     def _check_images(self, content: Any, error: str) -> None:
         for image in (each["slack_file"] for each in objects(content) if "slack_file" in each):
@@ -144,7 +144,7 @@ class Board:
             if not (file and file.complete):
                 raise Refusal(error, f"invalid slack file {image}")
 
-    def _note_mentions(self, message: Message, *, silent: bool) -> None:
+    def _record_mentions(self, message: Message, *, silent: bool) -> None:
         everything = message.spans + spans(message.fallback_text, self.workspace)
         channel = self.workspace.channels[message.channel]
         for target in dict.fromkeys(span.mention for span in everything):
