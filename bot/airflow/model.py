@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Generic, Literal, TypeVar
+from typing import Literal
 
-Item = TypeVar("Item")
+from bot.evidence.query import Item as Item
+from bot.evidence.query import Page as Page
 
 UNMAPPED = -1
 ACTIVE_RUN_STATES = ("queued", "running")
@@ -30,18 +31,6 @@ _END_OF_TRY = re.compile(
     r"|Process terminated by signal|final_state=.{0,25}(?i:success|skipped|failed|up_for_retry)"
     r"|Task failed with exception.*\nTraceback .*\n(?:[ \t].*\n)*+\S"
 )
-
-
-@dataclass(frozen=True)
-class Page(Generic[Item]):
-    """The first items of a list, and how many there are in all."""
-
-    items: tuple[Item, ...]
-    total: int
-
-    @property
-    def truncated(self) -> bool:
-        return self.total > len(self.items)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -107,6 +96,7 @@ class Dag:
     max_active_tasks: int | None = None
     tags: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
+    allows_manual_runs: bool = True  # False when `allowed_run_types` (from 3.2) leaves them out
 
 
 @dataclass(frozen=True, kw_only=True)

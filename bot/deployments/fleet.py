@@ -2,18 +2,20 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.advice.adviser import Adviser
 from bot.airflow.connection import Connection
 from bot.airflow.links import Links
-from bot.airflow.queries import Query, Reader
+from bot.airflow.queries import AIRFLOW
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.core.metrics import diagnosis_seconds
 from bot.diagnosis.evidence import Evidence, Result, RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.logs import Signature, condense
+from bot.evidence.query import Query
+from bot.evidence.sources import OptionalSource, Reader, Sources
 from bot.runbooks import Library, RunbookContext
 from bot.settings.deployments import DeploymentSettings
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
@@ -23,16 +25,21 @@ from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
 class Deployment:
     name: str
     settings: DeploymentSettings
-    reader: Reader
+    reader: Reader  # of Airflow alone
     links: Links
     rule_config: RuleConfig
     one_of_several: bool = False
+    other_sources: Mapping[str, OptionalSource] = field(default_factory=dict)
+
+    @property
+    def sources(self) -> Sources:
+        return Sources({AIRFLOW: self.reader, **self.other_sources}, self.reader.now)
 
     async def examine(
         self, question: Callable[[Evidence], Result], known: Mapping[Query[object], object] | None = None
     ) -> tuple[Result, Evidence]:
         with diagnosis_seconds.labels(self.name).time():
-            return await examine(question, self.reader, self.rule_config, known)
+            return await examine(question, self.sources, self.rule_config, known)
 
     def adviser(self, library: Library, command: str) -> Adviser:
         context = RunbookContext(deployment=self.name, platform=self.settings.platform, command=command)

@@ -9,7 +9,7 @@ from bot.diagnosis.history import due_time, is_finished, length
 from bot.diagnosis.naming import dag_subject, names, run_name
 from bot.diagnosis.queries import UNDER_WAY_STATES, active_runs, known_runs, latest_due, tasks_in
 from bot.diagnosis.rules.calendar import schedule_ended
-from bot.evidence.not_checked import cut_short
+from bot.evidence.query import Query
 
 
 def doubt(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding | None:
@@ -20,7 +20,8 @@ def doubt(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding | None:
         if run.state != "queued"
         for states in (["failed"], *([] if is_finished(run) else [UNDER_WAY_STATES]))
     ]
-    if not any(map(evidence.problem, (latest_due(dag_id), active_runs(dag_id), *of_tasks))):
+    queries: list[Query[object]] = [latest_due(dag_id), active_runs(dag_id), *of_tasks]
+    if not any(map(evidence.problem, queries)):
         return None
     return Finding(
         cause="unknown",
@@ -64,7 +65,7 @@ def run_is_well(evidence: Evidence, run: Run, task_id: str | None) -> Text:
 
 
 def _verdict(evidence: Evidence) -> str:
-    return "In the part that was read, nothing is wrong" if cut_short(evidence) else "Nothing is wrong"
+    return "In the part that was read, nothing is wrong" if evidence.cut_short() else "Nothing is wrong"
 
 
 def _under_way(evidence: Evidence, active: list[Run]) -> Text:

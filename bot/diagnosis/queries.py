@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bot.airflow.model import ACTIVE_RUN_STATES, Run, Task, TaskInstance
 from bot.airflow.model import UNDER_WAY_STATES as UNDER_WAY_STATES
+from bot.airflow.queries import MOST_ROWS as MOST_ROWS
 from bot.airflow.queries import (
     GetDag,
     GetDetails,
@@ -24,7 +25,6 @@ from bot.diagnosis.logs import LogVerdict, read_log
 Listed = TypeVar("Listed", ListRuns, ListTaskInstances)
 
 RECENT_RUNS = 25
-MOST_ROWS = 2000
 LOG_ARRIVES_WITHIN = timedelta(minutes=5)
 
 # How Airflow says that it read the worker's own file, which does not lag as remote storage does.
@@ -41,7 +41,6 @@ STATE_MISMATCH = "state mismatch"
 GAVE_UP_QUEUED = "stuck in queued tries exceeded"
 TASK_MARKED = "patch_task_instance"
 RUN_MARKED = "patch_dag_run"
-DAG_SWITCHED = "patch_dag"
 
 
 def need_outline(evidence: Evidence, dag_id: str) -> None:

@@ -1,22 +1,21 @@
 """Evidence as a file, so that a wrong answer can be reported, replayed and made a test."""
 
 import json
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any
 
-from pydantic import AwareDatetime, BaseModel, TypeAdapter, ValidationError
+from pydantic import AwareDatetime, BaseModel, ValidationError
 
-from bot.airflow import queries
-from bot.airflow.model import BrokenFile, DagWarning, Event, Page, RequiredAction, Run, TaskLog
-from bot.airflow.queries import Query, Unreadable
+from bot.airflow.queries import AIRFLOW_QUERIES
 from bot.core.errors import UserError
-from bot.diagnosis.evidence import Evidence, NotYetRead, RuleConfig
+from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.findings import Diagnosis, Excerpts
 from bot.diagnosis.why import why
+from bot.evidence.entries import Entry, QueryType, from_entries, plain, to_entries
+from bot.evidence.query import Mask
+from bot.evidence.waves import answer_offline
 from bot.settings.deployments import Limits
 from bot.settings.diagnosis import DiagnosisSettings
 
@@ -24,8 +23,8 @@ FORMAT = "dagmedic-recording"
 VERSION = 1
 LARGEST_FILE = 50 * 2**20
 
-_WITHHELD = Unreadable("skipped", "the excerpts setting kept it out of the recording")
-_NOT_RECORDED = Unreadable("skipped", "the recording does not hold it")
+# The queries of every source. A recording can be replayed only if it holds no others.
+QUERY_TYPES: tuple[QueryType, ...] = (*AIRFLOW_QUERIES,)
 
 
 @dataclass(frozen=True)
@@ -35,32 +34,25 @@ class Question:
     task_id: str | None = None
 
 
-class _Entry(BaseModel):
-    query: str
-    arguments: dict[str, Any] = {}
-    answer: Any = None
-    unreadable: Unreadable | None = None
-
-
 class _Recording(BaseModel):
     question: Question
     now: AwareDatetime
     limits: Limits = Limits()
     settings: DiagnosisSettings = DiagnosisSettings()
-    answers: list[_Entry]
+    answers: list[Entry]
 
 
-def to_json(question: Question, evidence: Evidence, mask: Callable[[str], str], excerpts: Excerpts) -> str:
+def to_json(question: Question, evidence: Evidence, mask: Mask, excerpts: Excerpts) -> str:
     """One answer to a line, which keeps the file small and its diffs readable."""
     head = {
         "format": FORMAT,
         "version": VERSION,
-        "question": _plain(Question, question),
-        "now": _plain(datetime, evidence.now),
+        "question": plain(Question, question),
+        "now": plain(datetime, evidence.now),
         "limits": _spelled(evidence.rule_config.limits),
         "settings": _spelled(evidence.settings),
     }
-    entries = [_entry(query, _cleaned(answer, mask, excerpts)) for query, answer in evidence.answers.items()]
+    entries = to_entries(evidence.answers, mask, keep_text=excerpts == "masked")
     lines = ",\n".join(json.dumps(entry, ensure_ascii=False) for entry in entries)
     return f'{json.dumps(head).removesuffix("}")}, "answers": [\n{lines}\n]}}\n'
 
@@ -81,7 +73,7 @@ def from_json(content: str | bytes, causes: Any) -> tuple[Question, Evidence]:
         )
     try:
         recording = _Recording.model_validate(document)
-        answers = dict(map(_restored, recording.answers))
+        answers = from_entries(recording.answers, QUERY_TYPES)
     except ValidationError as error:
         fault = error.errors()[0]
         place = ".".join(map(str, (error.title.strip("_"), *fault["loc"])))
@@ -98,36 +90,9 @@ def replay(file: Path, causes: Any) -> Diagnosis:
         question, evidence = from_json(file.read_bytes(), causes)
     except OSError as error:
         raise UserError(f"Cannot read {file}: {error.strerror}.") from None
-    while True:  # rules may have learnt to ask for more since the recording was made
-        try:
-            return why(evidence, question.dag_id, question.run_id, question.task_id)
-        except NotYetRead as stopped:
-            evidence = replace(
-                evidence, answers={**evidence.answers, **dict.fromkeys(stopped.queries, _NOT_RECORDED)}
-            )
-
-
-def _cleaned(answer: object, mask: Callable[[str], str], excerpts: Excerpts) -> object:
-    """Masks every field that can hold free text. Ids stay as they are, since answers are found by them."""
-    keeps_text = excerpts == "masked"
-    match answer:
-        case Page(items=items):
-            return replace(answer, items=tuple(_cleaned(item, mask, excerpts) for item in items))
-        case TaskLog(text=text):
-            return replace(answer, text=mask(text)) if keeps_text else _WITHHELD
-        case str():  # source code
-            return mask(answer) if keeps_text else _WITHHELD
-        case BrokenFile(trace=trace):
-            return replace(answer, trace=mask(trace) if keeps_text else "")
-        case DagWarning(message=message):
-            return replace(answer, message=mask(message) if keeps_text else "")
-        case Event(extra=extra):
-            return replace(answer, extra=mask(extra))
-        case RequiredAction() if not keeps_text:
-            return replace(answer, subject="", options=())
-        case Run():
-            return replace(answer, note=None)
-    return answer
+    return answer_offline(
+        lambda read: why(read, question.dag_id, question.run_id, question.task_id), evidence
+    )
 
 
 def _spelled(section: BaseModel) -> dict[str, object]:
@@ -137,33 +102,3 @@ def _spelled(section: BaseModel) -> dict[str, object]:
         name: f"{value.total_seconds() / 60:f}m" if hasattr(value, "total_seconds") else value
         for name, value in values.items()
     }
-
-
-def _entry(query: Query[object], answer: object) -> dict[str, object]:
-    entry = {"query": type(query).__name__, "arguments": _plain(type(query), query)}
-    if isinstance(answer, Unreadable):
-        return {**entry, "unreadable": _plain(Unreadable, answer)}
-    return {**entry, "answer": _plain(_answer_type(type(query)), answer)}
-
-
-def _restored(entry: _Entry) -> tuple[Query[object], object]:
-    kind = getattr(queries, entry.query, None)
-    if not (isinstance(kind, type) and issubclass(kind, Query)) or kind in (Query, queries.TaskInstanceQuery):
-        raise UserError(
-            f"This recording holds an answer to {entry.query!r}, which this dagmedic does not know."
-        )
-    query = _adapter(cast(Any, kind)).validate_python(entry.arguments)
-    return query, entry.unreadable or _adapter(_answer_type(kind)).validate_python(entry.answer)
-
-
-def _answer_type(kind: Any) -> Any:
-    return get_args(kind.__orig_bases__[0])[0]
-
-
-def _plain(kind: Any, value: object) -> Any:
-    return _adapter(kind).dump_python(value, mode="json", exclude_defaults=True)
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)

@@ -1,1 +1,1 @@
-"""Queries, their answers and recordings of them. Each source of evidence plugs in here."""
+"""Queries, the sources that answer them, and recordings. It knows nothing of Airflow or of the rules."""

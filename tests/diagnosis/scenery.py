@@ -37,7 +37,7 @@ CUT_OFF = log("Starting attempt 1 of 1", "Exported batch 1 of 5")
 class Scenery(FakeAirflow):
     def __init__(self, version="3.3.2", **limits):
         super().__init__(HandClock(), version)
-        self.rule_config = RuleConfig(signatures=LIBRARY.signatures, limits=Limits(**limits))
+        self.rule_config = RuleConfig(causes=LIBRARY, limits=Limits(**limits))
         self.waves = 0
 
     async def why(self, dag_id, run_id=None, task_id=None):

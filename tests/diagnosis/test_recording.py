@@ -74,7 +74,7 @@ def test_a_spoilt_recording_gets_a_clear_message(tmp_path, spoil, message):
     file = tmp_path / "spoilt.json"
     file.write_text(spoil(ZOMBIE.read_text()))
     with pytest.raises(UserError, match=message):
-        replay(file, LIBRARY.signatures)
+        replay(file, LIBRARY)
 
 
 def test_what_a_recording_lacks_is_reported_as_not_checked(tmp_path):
@@ -82,4 +82,4 @@ def test_what_a_recording_lacks_is_reported_as_not_checked(tmp_path):
     document["answers"] = [each for each in document["answers"] if each["query"] != "ListEvents"]
     file = tmp_path / "older.json"
     file.write_text(json.dumps(document))
-    assert "the recording does not hold it" in replay(file, LIBRARY.signatures).not_checked[0]
+    assert "the recording does not hold it" in replay(file, LIBRARY).not_checked[0]

@@ -30,7 +30,7 @@ def file_of(major, name):
 
 
 def diagnosis_of(major, name):
-    return replay(file_of(major, name), LIBRARY.signatures)
+    return replay(file_of(major, name), LIBRARY)
 
 
 def adviser_for(major):
@@ -41,7 +41,7 @@ class Recorded:
     """Answers as the recorded server did, and counts the waves in which it is asked."""
 
     def __init__(self, major, name, forbidden=()):
-        self.question, self._evidence = from_json(file_of(major, name).read_bytes(), LIBRARY.signatures)
+        self.question, self._evidence = from_json(file_of(major, name).read_bytes(), LIBRARY)
         self._forbidden = forbidden
         self.waves = -1
         self.unrecorded = []

@@ -4,7 +4,7 @@ import pytest
 
 from bot.airflow.model import Asset, AssetCondition, DagDetails, DagWarning, NextRun, Schedule, Task
 from bot.airflow.queries import GetDag, ListPools, Unreadable
-from bot.diagnosis.examine import MOST_QUERIES
+from bot.evidence.waves import MOST_QUERIES
 from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, Scenery, log
 
 DUE = NOW - HOUR

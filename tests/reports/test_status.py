@@ -1,5 +1,5 @@
 from bot.airflow.queries import ListBrokenFiles
-from bot.diagnosis.examine import MOST_QUERIES
+from bot.evidence.waves import MOST_QUERIES
 from bot.reports.status.report import MOST_LOGS
 from bot.reports.status.report import status as survey_of
 from tests.diagnosis.scenery import BUG, HOUR, MINUTE, NOW, Scenery, log

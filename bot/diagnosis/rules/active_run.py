@@ -15,35 +15,26 @@ from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.logs.finding import finding_from_log
 from bot.diagnosis.naming import run_fix, run_name, run_subject, task_subject
 from bot.diagnosis.queries import UNDER_WAY_STATES, every_task_in, known_runs, tasks_in, verdict_on
-from bot.diagnosis.rules.approvals import explain_approval
+from bot.diagnosis.rules.calendar import NOT_DUE_YET
 from bot.diagnosis.rules.components import component_down, scheduling_stopped
 from bot.diagnosis.rules.failures import explain_failures
 from bot.diagnosis.rules.heartbeat import explain_missed_heartbeats
 from bot.diagnosis.rules.hung import explain_hangs
 from bot.diagnosis.rules.parsing import explain_parsing
-from bot.diagnosis.rules.past import explain_past
 from bot.diagnosis.rules.paused import explain_pause
 from bot.diagnosis.rules.run_slots import explain_queued_run, slot_holders
-from bot.diagnosis.rules.sensors import explain_awaited
-from bot.diagnosis.rules.slots import explain_slots
-from bot.diagnosis.rules.unknown_state import explain_unknown_task_state
+from bot.diagnosis.scopes import Rule, RunScope, apply_rules
 
-MOST_SENSORS_FOLLOWED = 2
 CLOCK_TOLERANCE = timedelta(seconds=10)
 
-_WAITING_STATES = ("running", "deferred", "up_for_reschedule")
 
-
-def explain_active_run(
-    evidence: Evidence, run: Run, follower: Follower, only: Collection[str]
-) -> list[Finding]:
-    if run.state == "queued":
-        return _frozen(evidence, run, follower) or _queued(evidence, run, follower)
+def explain_running(scope: RunScope, wait_rules: Sequence[Rule[RunScope]]) -> list[Finding]:
+    evidence, run, follower, only = scope.evidence, scope.run, scope.follower, scope.only
     evidence.need(
         *(tasks_in(run, *states) for states in (UNDER_WAY_STATES, ["failed"], ["success"], ["none"]))
     )
     steps: list[Callable[[], list[Finding]]] = [
-        lambda: _frozen(evidence, run, follower) or _stalls(evidence, run, follower, only),
+        lambda: _frozen(evidence, run, follower) or _waits(scope, wait_rules),
         lambda: explain_failures(evidence, run, follower, only),
         lambda: _dead_or_hung(evidence, run, only),
     ]
@@ -71,7 +62,7 @@ def _frozen(evidence: Evidence, run: Run, follower: Follower) -> list[Finding]:
     if date > evidence.now + CLOCK_TOLERANCE:
         return [
             Finding(
-                cause="not-due-yet",
+                cause=NOT_DUE_YET,
                 subject=run_subject(run),
                 confidence="high",
                 retry="futile",
@@ -88,7 +79,9 @@ def _frozen(evidence: Evidence, run: Run, follower: Follower) -> list[Finding]:
     return []
 
 
-def _queued(evidence: Evidence, run: Run, follower: Follower) -> list[Finding]:
+def explain_queued(evidence: Evidence, run: Run, follower: Follower) -> list[Finding]:
+    if frozen := _frozen(evidence, run, follower):
+        return frozen
     dag = evidence.get(GetDag(run.dag_id))
     if dag is None or run.run_type == "backfill":  # a backfill queues all its runs, and works them off
         return []
@@ -98,35 +91,14 @@ def _queued(evidence: Evidence, run: Run, follower: Follower) -> list[Finding]:
     return _idle(evidence, run) if is_next else []
 
 
-def _stalls(evidence: Evidence, run: Run, follower: Follower, only: Collection[str]) -> list[Finding]:
-    under_way = [
-        each for each in evidence.items(tasks_in(run, *UNDER_WAY_STATES)) if not only or each.task_id in only
-    ]
-    is_deferred = any(each.state == "deferred" for each in under_way)
-    if is_deferred and (triggerer := component_down(evidence, "triggerer")):
+def _waits(scope: RunScope, wait_rules: Sequence[Rule[RunScope]]) -> list[Finding]:
+    is_deferred = any(each.state == "deferred" for each in scope.under_way)
+    if is_deferred and (triggerer := component_down(scope.evidence, "triggerer")):
         return [triggerer]
-    steps: list[Callable[[], Finding | None]] = [
-        partial(explain_approval, evidence, run, under_way),
-        partial(explain_unknown_task_state, evidence, run, under_way),
-        partial(explain_past, evidence, run, follower, only),
-        partial(explain_slots, evidence, run, under_way, follower),
-        *(partial(explain_awaited, evidence, each, follower) for each in _external_sensors(under_way)),
-        partial(_failing_to_start, evidence, under_way),
-    ]
-    return list(filter(None, side_by_side(steps)))
+    return apply_rules(wait_rules, scope)
 
 
-def _external_sensors(under_way: Sequence[TaskInstance]) -> list[TaskInstance]:
-    sensors = {
-        each.task_id: each
-        for each in under_way
-        if each.state in _WAITING_STATES and is_sensor(each)
-        if each.external_dag_id or "ExternalTask" in each.operator
-    }
-    return [sensors[name] for name in sorted(sensors)[:MOST_SENSORS_FOLLOWED]]
-
-
-def _failing_to_start(evidence: Evidence, under_way: Sequence[TaskInstance]) -> Finding | None:
+def explain_failing_start(evidence: Evidence, under_way: Sequence[TaskInstance]) -> Finding | None:
     """Airflow 3 reschedules a task whose worker cannot load the DAG, as if it were a sensor."""
     task = next(
         (each for each in under_way if each.state == "up_for_reschedule" and not is_sensor(each)), None

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bot.airflow.model import Run, TaskInstance
-from bot.core.text import Text, say
+from bot.core.text import Text, counted, say
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Bar, Finding
 from bot.diagnosis.graph import is_sensor
@@ -15,7 +15,7 @@ from bot.diagnosis.history import length, typical
 from bot.diagnosis.naming import run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import UNDER_WAY_STATES, log_of, task_history, tasks_in, tasks_of
 
-MOST_TASKS_CHECKED = 3
+MOST_TASKS_CHECKED = 10
 ENOUGH_HISTORY = 3
 EARLIER_BARS = 2
 
@@ -30,6 +30,8 @@ def explain_hangs(evidence: Evidence, run: Run, only: Collection[str]) -> list[F
         if is_working and length(each, evidence.now) > evidence.settings.hung_margin:
             longest.setdefault(each.task_id, each)
     suspects = list(longest.values())[:MOST_TASKS_CHECKED]
+    if more := len(longest) - len(suspects):
+        evidence.skip(f"{counted(more, 'more running task')}, so a hung one may be missed")
     return list(filter(None, side_by_side(partial(_hang, evidence, run, each) for each in suspects)))
 
 

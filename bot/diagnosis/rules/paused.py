@@ -3,14 +3,14 @@
 import re
 
 from bot.airflow.model import Dag, DagDetails, Event
-from bot.airflow.queries import GetDetails, ListEvents
+from bot.airflow.queries import DAG_SWITCHED, GetDetails, ListEvents
 from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import dag_subject
-from bot.diagnosis.queries import DAG_SWITCHED, active_runs, known_runs
+from bot.diagnosis.queries import active_runs, known_runs
 from bot.diagnosis.timetable import missed
 
 PAUSED = "paused"

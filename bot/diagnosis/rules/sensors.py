@@ -1,5 +1,6 @@
 """A sensor that waits for a run of another DAG."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -7,14 +8,38 @@ from functools import partial
 
 from bot.airflow.model import Dag, Run, TaskInstance
 from bot.airflow.queries import GetDag, GetDetails, ListRuns
-from bot.core.text import Text, say
+from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained, is_loose
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Confidence, Finding, Fix
+from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import names, run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import every_task_in, known_runs, log_of, need_outline, tasks_of, verdict_on
+from bot.diagnosis.rules.run_slots import MAX_ACTIVE_RUNS
 from bot.diagnosis.timetable import has_run_at
+from bot.evidence.answers import side_by_side
+
+MOST_SENSORS_FOLLOWED = 5
+MOST_DATES = 5
+
+_WAITING_STATES = ("running", "deferred", "up_for_reschedule")
+
+
+def explain_sensors(
+    evidence: Evidence, under_way: Sequence[TaskInstance], follower: Follower
+) -> list[Finding]:
+    sensors = {
+        each.task_id: each
+        for each in under_way
+        if each.state in _WAITING_STATES and is_sensor(each)
+        if each.external_dag_id or "ExternalTask" in each.operator
+    }
+    followed = [sensors[name] for name in sorted(sensors)[:MOST_SENSORS_FOLLOWED]]
+    if more := len(sensors) - len(followed):
+        evidence.skip(f"{counted(more, 'more waiting sensor')}, so a wait that cannot end may be missed")
+    found = side_by_side(partial(explain_awaited, evidence, each, follower) for each in followed)
+    return list(filter(None, found))
 
 
 def explain_awaited(evidence: Evidence, sensor: TaskInstance, follower: Follower) -> Finding | None:
@@ -28,6 +53,8 @@ def explain_awaited(evidence: Evidence, sensor: TaskInstance, follower: Follower
         return None
     task_ids = awaited.task_ids if awaited else sensor.external_task_ids
     dates = _parsed(awaited.dates) if awaited else []
+    if awaited and len(awaited.dates) > MOST_DATES:
+        evidence.skip(f"all but {MOST_DATES} of the runs that a sensor waits for, so one may never come")
     listed = ListRuns(dag_id=dag_id, logical_from=min(dates), logical_to=max(dates)) if dates else None
     evidence.while_reading(filter(None, [listed]), [partial(need_outline, evidence, dag_id)])
     if evidence.is_missing(GetDag(dag_id)):
@@ -62,7 +89,7 @@ def _came_late(
 
 def _parsed(spellings: tuple[str, ...]) -> list[datetime]:
     dates = []
-    for spelling in spellings[:5]:
+    for spelling in spellings[:MOST_DATES]:
         with suppress(ValueError):
             dates.append(datetime.fromisoformat(spelling))
     return [date for date in dates if date.tzinfo]
@@ -127,7 +154,7 @@ def _absent_run(
         )
     behind = follower.behind_dag(dag.dag_id)
     # An earlier run's failure does not keep the awaited one from being created.
-    is_in_the_way = behind and (behind.subject.run_id is None or behind.cause == "max-active-runs")
+    is_in_the_way = behind and (behind.subject.run_id is None or behind.cause == MAX_ACTIVE_RUNS)
     return _held_by(evidence, sensor, dag.dag_id, behind if is_in_the_way else None, "high")
 
 

@@ -12,11 +12,12 @@ from bot.airflow.queries import Answer, Query, Reader, Unreadable
 from bot.core.errors import UserError
 from bot.core.text import counted, say
 from bot.diagnosis.evidence import RuleConfig
-from bot.diagnosis.examine import MOST_QUERIES, examine
+from bot.diagnosis.examine import examine
 from bot.diagnosis.findings import Diagnosis
 from bot.diagnosis.named_dags import is_named
 from bot.diagnosis.rules.failed_task import plain_failure
 from bot.diagnosis.why import why
+from bot.evidence.waves import MOST_QUERIES
 from bot.reports.status.survey import Kind, MayRead, Survey, Trouble, survey
 
 EXPLAINING_SECONDS = 8

@@ -25,7 +25,7 @@ from bot.diagnosis.queries import MOST_ROWS
 from bot.diagnosis.rules.components import explain_components, scheduling_stopped
 from bot.diagnosis.rules.parsing import explain_broken_file
 from bot.diagnosis.rules.start_date import JUST_NOW
-from bot.evidence.not_checked import cut_short, not_checked
+from bot.evidence.not_checked import not_checked
 from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS, Stampede, crowds, stampede
 
 # A DAG, or None for what is no DAG's; and its tags, or None when they are not known.
@@ -137,7 +137,7 @@ def survey(evidence: Evidence, may_read: MayRead) -> Survey:
         queued=sum(run.state == "queued" for run in under_way),
         stampede=stampede(evidence, biggest[0], len(biggest[1]), biggest[1][-1]) if biggest else None,
         tags={dag_id: dag.tags for dag_id, dag in listed.items()},
-        is_cut_short=bool(gaps or cut_short(evidence)),
+        is_cut_short=bool(gaps or evidence.cut_short()),
         not_checked=(*not_checked(evidence), *gaps),
     )
 
