@@ -28,7 +28,8 @@ async def test_from_a_failure_to_a_green_run(airflow, tmp_path):
             answer = await slack.analyst.ask(f"/airflow why {DAG}", lambda m: m.ephemeral and m.buttons)
             assert "load_orders" in answer.text
             assert "Connection reset by peer" in answer.text
-            as_viewer = await dagmedic("why", DAG, "--json", environment=airflow.environment("viewer"))
+            viewer = airflow.environment("viewer")
+            as_viewer = await dagmedic("why", DAG, "--json", environment=viewer, forked=False)
             assert [each["cause"] for each in as_viewer.json["findings"]] == ["network"]
 
             modal = await (await slack.on_call.click(alert, "fix:retry")).modal(lambda m: m.submit_label)

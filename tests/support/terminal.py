@@ -1,9 +1,10 @@
-"""The `dagmedic` command as a real process."""
+"""The `dagmedic` command in a process of its own."""
 
 import asyncio
 import json
 from dataclasses import dataclass
 
+from tests.support.forked import run_forked
 from tests.support.replica import CHECKOUT, bare_environment
 
 
@@ -26,9 +27,12 @@ class Ran:
         return line
 
 
-async def dagmedic(*arguments, environment=None):
-    pipes = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.PIPE}
+async def dagmedic(*arguments, environment=None, forked=True):
     variables = bare_environment() | (environment or {})
+    if forked:
+        code, out, err = await asyncio.to_thread(run_forked, arguments, variables)
+        return Ran(code, out.decode(), err.decode())
+    pipes = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.PIPE}
     process = await asyncio.create_subprocess_exec(*CHECKOUT, *arguments, env=variables, **pipes)
     out, err = await process.communicate()
     return Ran(process.returncode, out.decode(), err.decode())
