@@ -1,4 +1,4 @@
-"""What `fixes.readers` means for people, channels and webhooks. Tags that are not known may be any tags."""
+"""Applies `fixes.readers` to people, channels and webhooks. Unknown tags are taken to match any rule."""
 
 import asyncio
 from collections.abc import Callable, Collection, Sequence
@@ -36,7 +36,7 @@ class Restriction:
         return any(map(is_listed, self.certain)) if self.certain else all(map(is_listed, self.possible))
 
     def is_lifted_by(self, match: Match, owners: tuple[str, ...]) -> bool:
-        """A route or webhook must pick the DAG out as narrowly as the rules do. A catch-all does not."""
+        """Whether a route or webhook selects the DAG as narrowly as the rules do. A catch-all does not."""
         picks = all(
             not patterns or any(matches_any(value, patterns) for value in values)
             for patterns, values in (
@@ -80,10 +80,18 @@ async def routes_into(settings: Settings, directory: Directory, channel: str) ->
     return found
 
 
+async def is_private_to_us(directory: Directory, channel: str) -> bool:
+    """False also when the look-up fails, as the channel may then be shared with another organisation."""
+    try:
+        return not await directory.is_shared_outside(channel)
+    except ChatError:
+        return False
+
+
 async def hidden_among(
     settings: Settings, deployment: Deployment, dag_ids: Collection[str], shows: Shows
 ) -> set[str]:
-    """Asks Airflow for their tags. A DAG that it has lost may have had any."""
+    """The DAGs that `shows` rejects. One that Airflow no longer has may have had any tags."""
     if not has_readers(settings, deployment.name):
         return set()
     reads = (deployment.reader.read(GetDag(dag_id)) for dag_id in dag_ids)
@@ -96,7 +104,7 @@ async def hidden_among(
 
 
 def shown_behind(settings: Settings, deployment: str, matches: Sequence[Match]) -> Shows:
-    """For where these routes or webhooks lead. With none, no restricted DAG is shown."""
+    """Which DAGs may be named where these routes or webhooks lead. With none, no restricted DAG may."""
 
     def shows(dag_id: str | None, tags: Tags, owners: tuple[str, ...]) -> bool:
         restriction = restriction_on(settings, deployment, dag_id, tags)

@@ -15,12 +15,17 @@ _ASK = say("Ask an operator, who may read about every DAG.")
 
 
 def dags_in(*findings: Finding) -> set[str]:
+    """Every DAG that the findings are about or name."""
     parts = [each for finding in findings for each in (finding, finding.root) if each]
     named = (
         (each.subject.dag_id, each.facts.get("awaited_dag"), each.facts.get("producer"), *each.named_dags)
         for each in parts
     )
     return {dag_id for dag_ids in named for dag_id in dag_ids if dag_id}
+
+
+def dags_named_by(diagnosis: Diagnosis) -> set[str]:
+    return dags_in(*diagnosis.findings).union(diagnosis.named_dags, filter(None, [diagnosis.dag_id]))
 
 
 def withheld_finding() -> Finding:
@@ -35,6 +40,7 @@ def withheld_finding() -> Finding:
 
 
 def without(diagnosis: Diagnosis, hidden: Collection[str]) -> Diagnosis:
+    """Drops the findings about hidden DAGs, and removes their names from the rest."""
     if not hidden:
         return diagnosis
     asked = [each for each in diagnosis.findings if each.subject.dag_id not in hidden]
@@ -47,7 +53,7 @@ def without(diagnosis: Diagnosis, hidden: Collection[str]) -> Diagnosis:
 
 
 def finding_without(finding: Finding, hidden: Collection[str]) -> Finding:
-    """Keeps what is about the other DAGs, and that a restricted one is in the way."""
+    """Keeps what it says of other DAGs, and the fact that a restricted DAG is involved."""
     if finding.subject.dag_id in hidden:
         return withheld_finding()
     if dags_in(finding).isdisjoint(hidden):
@@ -85,7 +91,7 @@ def finding_without(finding: Finding, hidden: Collection[str]) -> Finding:
 
 
 def _unnamed(text: Text, hidden: Collection[str]) -> Text:
-    """A name goes with the whole span that holds it, so `payroll.load` loses its task too."""
+    """Replaces each whole span that names a hidden DAG, so `payroll.load` loses its task too."""
 
     def shown(span: Span) -> Text | str:
         is_a_name = span.kind in ("code", "quoted", "link")

@@ -1,34 +1,19 @@
 """Which handler answers a command, a button or a form."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
-from bot.chat.intents import (
-    has_thanks,
-    is_courtesy,
-    is_remark,
-    order_in,
-    question_behind,
-    question_in,
-    without_courtesies,
-)
 from bot.core.blocks import Button, Buttons, Message, Note
-from bot.core.errors import UserError
 from bot.core.ports import Conversation
 from bot.core.text import Text, say
-from bot.parsing.sentences import words_of
-from bot.parsing.words import LONGEST_COMMAND, spellings, straightened, with_schemes
+from bot.parsing.intents import Takes, intent_of
 
 RUN_COMMAND = "command"  # the action of a button whose value is a whole command
 
 # A handler raises UserError to refuse; the message goes privately to the person who asked.
 Handler = Callable[[Conversation], Awaitable[None]]
 Topic = Literal["Ask", "Fix", "Alerts"]
-Takes = Literal["nothing", "run", "run-and-task", "dates", "reason", "slots"]  # after the DAG or pool
 
 
 @dataclass(frozen=True)
@@ -54,6 +39,24 @@ async def _always_new(_message: str) -> bool:
     return True
 
 
+_UNDECLARED: dict[str, tuple[Takes, str | None]] = {
+    "retry": ("run-and-task", r"re-?(?:run|try)(?: (.*))?|(?:try|run)(?: (.*))? again"),
+    "mark-success": (
+        "run-and-task",
+        r"mark (?:(.*) )??(?:as )?(?:a )?(?:success(?:ful)?|succeeded|done|green)",
+    ),
+    "mark-failed": ("run-and-task", r"mark (?:(.*) )??(?:as )?failed|kill(?: (.*))?"),
+    "clear-run": ("run-and-task", r"clear(?: (.*))?"),
+    "resume": ("run", None),
+    "trigger": ("dates", r"kick off(?: (.*))?|start a (?:new )?run(?: (.*))?|run (.*) now"),
+    "backfill": ("dates", None),
+    "pause": ("reason", None),
+    "resize-pool": ("slots", None),
+    "mute": ("reason", r"(?:silence|snooze)(?: (.*))?"),
+    "unmute": ("reason", None),
+}
+
+
 @dataclass
 class Router:
     commands: dict[str, Command] = field(default_factory=dict)
@@ -68,7 +71,8 @@ class Router:
         self.actions |= actions
 
     def add_command(self, command: Command) -> None:
-        self.commands[command.name] = command
+        takes, phrases = _UNDECLARED.get(command.name, (command.takes, command.phrases))
+        self.commands[command.name] = replace(command, takes=takes, phrases=phrases)
 
     def add_action(self, name: str, handler: Handler) -> None:
         """Handle the buttons and forms whose action is `name`, or begins with `name:`."""
@@ -79,37 +83,8 @@ class Router:
 
     def command_in(self, text: str) -> tuple[Command, str]:
         """The command that was typed or that a sentence asks for, and the words that say what it is about."""
-        if len(text) > LONGEST_COMMAND:
-            raise UserError(
-                f"That is longer than the {LONGEST_COMMAND:,} characters that a command may have."
-            )
-        whole = with_schemes(straightened(text))
-        text = without_courtesies(whole)
-        if is_courtesy(whole):
-            is_thankful = has_thanks(whole) or (whole.startswith(":") or whole.lower().startswith("ok"))
-            return (_THANKS if is_thankful else self.commands["help"]), ""
-        first, *others = text.split(maxsplit=1)
-        name, rest = (spellings(first) or ["help"])[-1].lower().lstrip("-").replace("_", "-"), "".join(others)
-        if name in self.commands:
-            return self.commands[question_behind(name, rest, self.commands) or name], rest
-        if order := order_in(text, self.commands):
-            return self.commands[order[0]], order[1]
-        is_english = any(word.is_ordinary for word in words_of(first))
-        near = process.extractOne(
-            name, list(self.commands), scorer=OSA.distance, score_cutoff=1 + len(name) // 6
-        )
-        if near and not is_english:
-            raise UserError(f"I have no command {first}. Did you mean {near[0]}?")
-        is_thankful = has_thanks(whole) and "?" not in whole
-        if (asked := question_in(text, self.commands)) and not (is_thankful and is_remark(text)):
-            return self.commands[asked], text
-        if is_thankful:
-            return _THANKS, ""
-        if not rest or any("://" in word.name for word in words_of(text)):
-            return self.commands["why"], text
-        if is_english:
-            raise UserError("I found no question or order in that, so I did nothing. Try help for examples.")
-        raise UserError(f"I have no command {first}. Try help for the list.")
+        name, rest = intent_of(text, self.commands)
+        return _THANKS if name == "thanks" else self.commands[name], rest
 
 
 def confirmation(command: Command, line: str, note: Text = Text()) -> Message:  # noqa: B008 - frozen

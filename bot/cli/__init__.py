@@ -8,13 +8,14 @@ import typer
 
 from bot.core.errors import UserError
 
-# Each name is a file here that holds a function, or a Typer app, of the same name.
+# Each is a function or a Typer app: in questions.py if QUESTIONS lists it, else in a file of its name.
 COMMANDS = {
     "Run": ("demo", "serve"),
     "Ask": ("why", "explain", "when", "eta", "status", "check"),
     "Set up": ("doctor", "manifest", "plugin", "runbooks"),
     "Alerts and fixes": ("preview", "route", "feedback", "audit"),
 }
+QUESTIONS = ("why", "when", "eta", "status", "check")
 
 
 def _print_version(is_wanted: bool) -> None:
@@ -44,7 +45,7 @@ def build_app() -> typer.Typer:
     )
     for panel, names in COMMANDS.items():
         for name in names:
-            command = getattr(import_module(f"bot.cli.{name}"), name)
+            command = getattr(import_module(f"bot.cli.{'questions' if name in QUESTIONS else name}"), name)
             if isinstance(command, typer.Typer):
                 app.add_typer(command, name=name, rich_help_panel=panel)
             else:

@@ -1,20 +1,18 @@
 """Messages and diagnoses in a terminal, or as JSON."""
 
-import json
 import re
-from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from bot.core.blocks import Block, Bullets, Message, Note, Paragraph, Preformatted
 from bot.core.text import Text
-from bot.diagnosis.findings import Diagnosis, Finding
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.text import Text as RichText
 
     from bot.advice.adviser import Adviser
+    from bot.diagnosis.findings import Diagnosis
 
 WIDEST = 100
 
@@ -28,7 +26,9 @@ def printable(text: str) -> str:
 
 
 def print_json(value: object) -> None:
-    print(json.dumps(value, indent=2, default=_as_json))
+    from bot.advice.as_json import json_text
+
+    print(json_text(value))
 
 
 def print_message(message: Message) -> None:
@@ -48,44 +48,13 @@ def print_message(message: Message) -> None:
             }
 
 
-def print_diagnosis(diagnosis: Diagnosis, adviser: "Adviser", *, as_json: bool) -> None:
-    if not as_json:
+def print_diagnosis(diagnosis: "Diagnosis", adviser: "Adviser", *, as_json: bool) -> None:
+    from bot.advice.as_json import diagnosis_json
+
+    if as_json:
+        print_json(diagnosis_json(diagnosis, adviser))
+    else:
         print_message(adviser.full_answer(diagnosis))
-        return
-    print_json(
-        {
-            "deployment": adviser.deployment,
-            "dag_id": diagnosis.dag_id,
-            "findings": [finding_as_json(finding, adviser) for finding in diagnosis.findings],
-            "not_checked": diagnosis.not_checked,
-            "all_clear": str(diagnosis.all_clear) or None,
-        }
-    )
-
-
-def finding_as_json(finding: Finding, adviser: "Adviser") -> dict[str, Any]:
-    return {
-        "cause": finding.cause,
-        "confidence": finding.confidence,
-        "retry": finding.retry,
-        "summary": str(finding.summary),
-        "evidence": [str(line) for line in (*finding.evidence, *finding.excerpt.splitlines())],
-        "severity": adviser.severity(finding),
-        "subject": asdict(finding.subject),
-        "retry_reason": str(finding.retry_reason) or None,
-        "next_step": str(adviser.next_step(finding)),
-        "exception_type": finding.exception_type,
-        "thing": finding.thing and asdict(finding.thing),
-        "code_change": finding.change and asdict(finding.change),
-        "chain": [str(step) for step in finding.chain],
-        "root": finding.root and finding_as_json(finding.root, adviser),
-        "fixes": [asdict(fix) for fix in finding.fixes],
-        "links": finding.links,
-    }
-
-
-def _as_json(value: object) -> str:
-    return value.isoformat() if isinstance(value, datetime) else str(value)
 
 
 def _styled(text: Text) -> "RichText":

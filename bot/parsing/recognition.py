@@ -12,12 +12,16 @@ from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.naming import near_names
 from bot.parsing.locate import LONGEST_DAG_ID, ask_all
-from bot.parsing.sentences import Sentence, Word
+from bot.parsing.sentences import Sentence, Word, sentence_of
 from bot.parsing.vocabulary import CONJUNCTIONS, POINTERS
 
 MOST_TARGETS = 5
 MOST_LOOKED_UP = 12  # words; of a longer text, only those that look like ids
 LONGEST_NAME = 6  # words
+
+
+class NoNameError(UserError):
+    """The sentence names no DAG."""
 
 
 @dataclass(frozen=True)
@@ -62,11 +66,11 @@ async def recognise(
 
     runs = [free.pop(at).name for at in list(free) if free[at].is_run_id]
     tasks: list[str] = []
-    owner = subject or (matches[0].target if matches else None)
-    for home in dict.fromkeys(filter(None, (*(each.target for each in matches[:1]), owner))):
-        if home.deployment and not tasks:
-            found = await _parts_of(fleet.named(home.deployment), home, sentence, matches, free)
-            matches, runs, tasks = found[0], [*runs, *found[1]], found[2]
+    for dag in dict.fromkeys(filter(None, (*(each.target for each in matches[:1]), subject))):
+        if dag.deployment and not tasks:
+            deployment = fleet.named(dag.deployment)
+            matches, more_runs, tasks = await _runs_and_tasks(deployment, dag, sentence, matches, free)
+            runs += more_runs
     matches = sorted(
         [*matches, *_unknown_names(sentence, matches, free, subject)], key=lambda each: each.start
     )
@@ -79,15 +83,27 @@ async def recognise(
         named.insert(0, subject)
     if subject and not named and places:
         named = [_placed(Target(subject.dag_id), place) for place in places]
-    named = [subject if subject and _is_same(each, subject) else each for each in named]
+    named = [subject if subject and each.name in (subject.name, subject.dag_id) else each for each in named]
     named = list(dict.fromkeys(named or filter(None, [subject])))
     runs, tasks = [*filter(None, [sentence.run_id]), *runs], [*filter(None, [sentence.task_id]), *tasks]
     targets = [*_narrowed(named[0], runs, tasks), *named[1:]] if named else []
     if len(targets) > MOST_TARGETS:
         raise UserError(f"That names {len(targets)} things, and I take {MOST_TARGETS} at a time.")
     unused = list(free.values())
-    near = [] if targets else _near(unused, known)
+    phrase = " ".join(word.name for word in unused if word.may_be_name)
+    near = near_names(phrase, (each.name for each in known)) if phrase and not targets else []
     return Recognised(targets, unused, near, max((each.end for each in matches), default=0))
+
+
+async def targets_in(fleet: Fleet, text: str, aliases: Iterable[str] = ()) -> list[Target]:
+    """For a front end that cannot ask back. One word is taken as it is, which needs no look-up."""
+    if len(text.split()) <= 1:
+        return [Target(text)]
+    found = await recognise(fleet, sentence_of(text), aliases=aliases)
+    if not found.targets:
+        hint = f"Did you mean {' or '.join(found.near)}?" if found.near else "I found no DAG's name in that."
+        raise NoNameError(f"Which DAG? {hint}")
+    return found.targets
 
 
 def _key(name: str) -> str:
@@ -106,11 +122,11 @@ async def _known_dags(fleet: Fleet, words: Sequence[Word]) -> list[Target]:
     if not names:
         return []
     answers = await ask_all(fleet.deployments, partial(_ids_holding, names=names, words=words))
-    homes: dict[str, list[str]] = {}
+    known: dict[str, Target] = {}
     for deployment, dag_ids in answers.items():
         for dag_id in dag_ids:
-            homes.setdefault(dag_id, []).append(deployment)
-    return [Target(dag_id, deployment=where[0]) for dag_id, where in homes.items()]
+            known.setdefault(dag_id, Target(dag_id, deployment=deployment))
+    return list(known.values())
 
 
 async def _ids_holding(deployment: Deployment, names: list[str], words: Sequence[Word]) -> list[str]:
@@ -154,6 +170,7 @@ def _matches(words: Sequence[Word], known: Sequence[Target]) -> list[_Match]:
 
 
 def _is_deliberate(sentence: Sentence, match: _Match) -> bool:
+    """Whether the words were meant as a DAG's name, and do not merely happen to be one."""
     is_added = match.start > 0 and sentence.words[match.start - 1].lower in CONJUNCTIONS
     return match.end - match.start > 1 or sentence.words[match.start].is_id or is_added
 
@@ -163,17 +180,17 @@ def _names_a_deployment(fleet: Fleet, words: Sequence[Word], at: int) -> bool:
     return fleet.find(words[at].name) is not None and (is_placed or len(fleet.deployments) > 1)
 
 
-async def _parts_of(
-    deployment: Deployment, home: Target, sentence: Sentence, matches: list[_Match], free: dict[int, Word]
+async def _runs_and_tasks(
+    deployment: Deployment, dag: Target, sentence: Sentence, matches: list[_Match], free: dict[int, Word]
 ) -> tuple[list[_Match], list[str], list[str]]:
-    """The matches that remain, and the runs and tasks of `home` that are named. These leave `free`."""
+    """The matches that remain, and the runs and tasks of `dag` that are named. Removes those from `free`."""
     words = sentence.words
     is_terse = not any(word.is_ordinary for word in words[:-1])
     # Another DAG's name may be this one's task or run, unless the two are listed together.
-    rivals = {
+    other_dags = {
         each.start: words[each.start]
         for each in matches
-        if each.target.dag_id != home.dag_id and each.end == each.start + 1
+        if each.target.dag_id != dag.dag_id and each.end == each.start + 1
         if not sentence.is_listed_after(each.start)
     }
     labelled = {
@@ -181,10 +198,10 @@ async def _parts_of(
         for at, word in enumerate(words)
         if word.is_ordinary and at and (words[at - 1].lower == "task" or (is_terse and word is words[-1]))
     }
-    candidates = dict(sorted((free | rivals | labelled).items()))
+    candidates = dict(sorted((free | other_dags | labelled).items()))
     if not candidates:
         return matches, [], []
-    listed = await deployment.reader.read(ListTasks(home.dag_id))
+    listed = await deployment.reader.read(ListTasks(dag.dag_id))
     task_ids = (
         {} if isinstance(listed, Unreadable) else {each.task_id.lower(): each.task_id for each in listed}
     )
@@ -196,7 +213,7 @@ async def _parts_of(
         if name.lower() in task_ids:
             tasks.append(task_ids[name.lower()] + (f"[{index}]" if bracket else ""))
         elif may_be_run and not isinstance(
-            await deployment.reader.read(GetRun(home.dag_id, word.name)), Unreadable
+            await deployment.reader.read(GetRun(dag.dag_id, word.name)), Unreadable
         ):
             runs.append(word.name)
         else:
@@ -209,7 +226,7 @@ async def _parts_of(
 def _unknown_names(
     sentence: Sentence, matches: list[_Match], free: dict[int, Word], subject: Target | None
 ) -> list[_Match]:
-    """Words that are meant as a DAG though none has that id. They leave `free`."""
+    """Words that are meant as a DAG though none has that id. Removes them from `free`."""
     words = sentence.words
     names = {at: word for at, word in free.items() if word.may_be_name}
     anchors = [(each.start, each.end) for each in matches]
@@ -234,16 +251,7 @@ def _placed(target: Target, place: Deployment) -> Target:
     return Target(f"{place.name}/{target.name}", deployment=place.name)
 
 
-def _is_same(named: Target, subject: Target) -> bool:
-    return named.name in (subject.name, subject.dag_id)
-
-
 def _narrowed(target: Target, runs: list[str], tasks: list[str]) -> list[Target]:
     """A run that is named replaces the subject's run, and with it the subject's task."""
     in_runs = [replace(target, run_id=each, task_id=None) for each in dict.fromkeys(runs)] or [target]
     return [replace(run, task_id=each) for run in in_runs for each in dict.fromkeys(tasks)] or in_runs
-
-
-def _near(unused: Sequence[Word], known: Sequence[Target]) -> list[str]:
-    phrase = " ".join(word.name for word in unused if word.may_be_name)
-    return near_names(phrase, (each.name for each in known)) if phrase else []

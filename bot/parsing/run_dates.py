@@ -1,29 +1,21 @@
 """The runs that "last night", "yesterday" or a date in a sentence stand for."""
 
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, timedelta
 
-from bot.airflow.model import Run
 from bot.airflow.queries import ListRuns, Unreadable
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment
-from bot.parsing.sentences import Sentence, Word
+from bot.parsing.sentences import Sentence
 from bot.parsing.vocabulary import LAST_NIGHT
 
 _DAY = timedelta(days=1)
 
 
-def day_in(word: Word) -> datetime | None:
-    with suppress(ValueError):
-        return datetime.strptime(word.name, "%Y-%m-%d").replace(tzinfo=UTC)
-    return None
-
-
-async def runs_meant(deployment: Deployment, dag_id: str, sentence: Sentence) -> list[Run] | None:
-    """Newest first, and only the failed ones if some failed. None when the sentence names no time."""
+async def runs_meant(deployment: Deployment, dag_id: str, sentence: Sentence) -> list[str] | None:
+    """Their ids, newest first; only the failed ones if some failed. None when the sentence names no time."""
     now = deployment.reader.now()
     query, first, last = ListRuns(dag_id=dag_id, states=("failed",), limit=100), now - _DAY, now
-    if day := next(filter(None, map(day_in, sentence.words)), None):
+    if day := next((word.day for word in sentence.words if word.day), None):
         end = day.replace(hour=23, minute=59, second=59)
         query = ListRuns(dag_id=dag_id, logical_from=day, logical_to=end, limit=100)
     elif sentence.has(frozenset({"yesterday"})):
@@ -37,4 +29,4 @@ async def runs_meant(deployment: Deployment, dag_id: str, sentence: Sentence) ->
     if day and not page.items:
         raise UserError(f"{dag_id} has no run with a logical date on {day:%Y-%m-%d} (UTC).")
     runs = [run for run in page.items if day or first <= run.run_after <= last]
-    return [run for run in runs if run.state == "failed"] or runs
+    return [run.run_id for run in [each for each in runs if each.state == "failed"] or runs]

@@ -1,12 +1,15 @@
-"""A sentence as words, each known by its shape: ordinary English, an id, a link, a run or a number."""
+"""Classifies a command's words by their shape: ordinary English, an id, a run id, a number or an option."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from bot.core.errors import UserError
 from bot.parsing.vocabulary import CONJUNCTIONS, ORDINARY
-from bot.parsing.words import spellings, straightened, words
+from bot.parsing.words import bare, phrases, spellings
 
+_WHY_USAGE = "Write: why my_dag, and optionally --run RUN_ID and --task TASK_ID."
 _CONTRACTION = re.compile(r"'(?:s|re|ve|ll|d)$", re.I)
 _CHAT_MARKUP = re.compile(r"<[@#!][^>]*>\W*|(?::[\w+-]+:)+\W*")
 _OPTION = re.compile(r"(?:--?|(?=\w+=))([a-z][\w-]*)(?:=(.*))?", re.I)
@@ -46,6 +49,12 @@ class Word:
         """No English word looks like this, so it was meant as a name even if Airflow does not know it."""
         return self.may_be_name and (self.is_quoted or bool(_ID_MARK.search(self.name)))
 
+    @property
+    def day(self) -> datetime | None:
+        with suppress(ValueError):
+            return datetime.strptime(self.name, "%Y-%m-%d").replace(tzinfo=UTC)
+        return None
+
 
 @dataclass(frozen=True)
 class Sentence:
@@ -53,6 +62,11 @@ class Sentence:
     run_id: str | None = None
     task_id: str | None = None
     options: tuple[str, ...] = ()  # other than --run and --task
+
+    @property
+    def is_terse(self) -> bool:
+        """Whether it has only names and numbers, and no English."""
+        return not any(word.is_ordinary for word in self.words)
 
     def has(self, vocabulary: frozenset[str]) -> bool:
         return any(word.lower in vocabulary and not word.is_quoted for word in self.words)
@@ -66,40 +80,51 @@ class Sentence:
 
 
 def words_of(text: str) -> list[Word]:
-    text = straightened(text)
-    found = []
-    for phrase in words(text):
-        is_quoted = any(f"{mark}{phrase}{mark}" in text for mark in "`\"'") or " " in phrase
-        is_whole = is_quoted or "://" in phrase
-        for typed in [phrase] if is_whole else filter(None, re.split(r"(?<=,)|(?<=\.\.\.)|(?<=…)", phrase)):
-            name = "" if _CHAT_MARKUP.fullmatch(typed) else (spellings(typed.rstrip("…")) or [""])[-1]
-            if typed.count("*") == 1:  # a pattern, as against bold type
-                name = typed.strip("`,;:?!")
-            name = _CONTRACTION.sub("", name)
-            found.append(Word(typed, name.strip("`"), is_quoted or "`" in typed))
-    return found
+    return [word for phrase, is_quoted in phrases(text) for word in _split(phrase, is_quoted=is_quoted)]
 
 
 def sentence_of(text: str) -> Sentence:
-    plain, options = [], []
-    named: dict[str, str] = {}
-    remaining = words_of(text)
+    """Takes the options out of the words."""
+    plain: list[Word] = []
+    options, named = [], {}
+    remaining = phrases(text)
     while remaining:
-        word = remaining.pop(0)
-        option = None if word.is_quoted else _OPTION.fullmatch(word.typed)
-        if option is None:
-            plain.append(word)
-        elif (name := option[1].lower().removesuffix("_id").removesuffix("-id")) in ("run", "task"):
+        phrase, is_quoted = remaining.pop(0)
+        option = None if is_quoted else _OPTION.fullmatch(phrase)
+        if option and (name := option[1].lower().removesuffix("_id").removesuffix("-id")) in ("run", "task"):
             if not (option[2] or remaining):
-                raise UserError(f"--{name} needs a value.")
-            named[name] = option[2] or remaining.pop(0).typed
-        elif word.typed.startswith("-"):
-            options.append(word.typed)
+                raise UserError(f"--{name} needs a value. {_WHY_USAGE}")
+            named[name] = option[2] or remaining.pop(0)[0]
+        elif option and phrase.startswith("-"):
+            options.append(phrase)
         else:
-            plain.append(word)
+            plain += _split(phrase, is_quoted=is_quoted)
     return Sentence(tuple(plain), named.get("run"), named.get("task"), tuple(options))
 
 
-def as_one_word(name: str) -> str:
-    """Written so that `words` gives it back whole."""
-    return f"`{name}`" if " " in name else name
+def why_arguments(text: str) -> tuple[str, str | None, str | None]:
+    """The DAG, run and task of `my_dag [RUN [TASK]]`. `--run` and `--task` may leave out their dashes."""
+    sentence = sentence_of(text)
+    if sentence.options:
+        raise UserError(f"I do not know the option {sentence.options[0].partition('=')[0]}. {_WHY_USAGE}")
+    dag, *rest = [word.typed for word in sentence.words] or [""]
+    named = {"run": sentence.run_id, "task": sentence.task_id}
+    while len(rest) > 1 and rest[0].lower() in named:
+        label, value, *rest = rest
+        named[label.lower()] = value
+    run_id, task_id = (value or (rest.pop(0) if rest else None) for value in named.values())
+    if rest or not dag:
+        raise UserError(f"Which DAG? {_WHY_USAGE}")
+    return dag, bare(run_id), bare(task_id)
+
+
+def _split(phrase: str, *, is_quoted: bool) -> list[Word]:
+    """People leave out the space after a comma or an ellipsis."""
+    found = []
+    is_whole = is_quoted or "://" in phrase
+    for typed in [phrase] if is_whole else filter(None, re.split(r"(?<=,)|(?<=\.\.\.)|(?<=…)", phrase)):
+        name = "" if _CHAT_MARKUP.fullmatch(typed) else (spellings(typed.rstrip("…")) or [""])[-1]
+        if typed.count("*") == 1:  # a pattern, as against bold type
+            name = typed.strip("`,;:?!")
+        found.append(Word(typed, _CONTRACTION.sub("", name).strip("`"), is_quoted or "`" in typed))
+    return found

@@ -9,7 +9,7 @@ import structlog
 from cachetools import TTLCache
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.access.rights import DeniedError
+from bot.access.readers import DeniedError
 from bot.chat.router import RUN_COMMAND, Request, Router, confirmation
 from bot.core import metrics
 from bot.core.blocks import Button, Buttons, Form, Message, Paragraph

@@ -5,8 +5,8 @@ import re
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.chat.intents import is_courtesy
 from bot.core.ports import Place
+from bot.parsing.intents import is_courtesy
 from bot.slack.blockkit import MORE_MENU
 from bot.slack.conversation import SlackConversation
 from bot.slack.markup import Json, incoming

@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bot.core.errors import UserError
-from bot.questions.why import Question, parse_question
+from bot.diagnosis.recording import Question
+from bot.parsing.sentences import why_arguments
 
 RUN = "scheduled__2026-01-01T00:00:00+00:00"
 
@@ -20,12 +21,13 @@ RUN = "scheduled__2026-01-01T00:00:00+00:00"
         (f"sales {RUN} load", Question("sales", RUN, "load")),
         (f"sales —run `{RUN}`", Question("sales", RUN)),
         (f"--TASK=load sales run {RUN}", Question("sales", RUN, "load")),
+        ("sales run_id=a,b", Question("sales", "a,b")),
         ("sales --task load", Question("sales", None, "load")),
         ("https://a.test/dags/s/grid?task_id=x", Question("https://a.test/dags/s/grid?task_id=x")),
     ],
 )
 def test_questions_as_people_type_them(text, question):
-    assert parse_question(text) == question
+    assert Question(*why_arguments(text)) == question
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def test_questions_as_people_type_them(text, question):
 )
 def test_an_unclear_question_gets_the_usage(text, message):
     with pytest.raises(UserError, match=message):
-        parse_question(text)
+        why_arguments(text)
 
 
 @given(
@@ -49,4 +51,4 @@ def test_an_unclear_question_gets_the_usage(text, message):
 )
 def test_any_text_is_a_question_or_a_refusal(text):
     with suppress(UserError):
-        assert parse_question(text).dag_id
+        assert why_arguments(text)[0]

@@ -1,28 +1,32 @@
 """A chain may lead into a DAG that the asker may not read about. That DAG stays private, name and all."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
+from bot.access.readers import Local, ReadAccess
 from bot.airflow.model import Asset, AssetCondition, DagDetails, Schedule
 from bot.airflow.queries import GetDag
-from bot.chat.cards import Cards
-from bot.chat.commands.reports import install_reports
-from bot.chat.commands.why import install_why
+from bot.cards import Cards
+from bot.chat.commands.questions import QuestionCommands
 from bot.chat.router import Router
+from bot.chat.sharing import Sharing
 from bot.core.errors import UserError
 from bot.core.ports import ChatError, Place
 from bot.deployments.fleet import Deployment, Fleet
-from bot.fixes.service import FixService
+from bot.notify.outbox.queue import Outbox
+from bot.questions.service import Questions
 from bot.settings.load import load_settings
-from tests.diagnosis.scenery import Scenery
-from tests.fixes.world import World
+from bot.store.jobs import Jobs
+from bot.store.migrate import open_database
+from tests.diagnosis.scenery import LIBRARY, MINUTE, Scenery
+from tests.reports.asking import add_hourly
 from tests.support.runtime import (
     HandClock,
     RecordingChat,
     RecordingConversation,
     buttons_of,
-    open_runtime,
     words_of,
 )
 
@@ -88,19 +92,28 @@ def chat():
 
 
 @pytest.fixture
-async def router(airflow, chat, tmp_path):
+def questions(airflow, tmp_path):
+    """With no chat and no database."""
     (tmp_path / "dagmedic.toml").write_text(SETTINGS)
     settings = load_settings(tmp_path / "dagmedic.toml", {"DAGMEDIC_CHANNEL": "CALERTS"})
-    only = Deployment(
-        "default", settings.deployments["default"], airflow, airflow.links, airflow.rule_config, False
-    )
-    url = f"sqlite:///{tmp_path}/dagmedic.db"
-    async with open_runtime(url, settings, Fleet((only,)), HandClock(), chat) as runtime:
-        router, remedies = Router(), FixService(runtime, {"default": World(runtime.clock, "3.3.2")})
-        cards = Cards(runtime, remedies)
-        cards.install(router)
-        install_why(router, runtime, remedies, cards)
-        install_reports(router, runtime, remedies, cards)
+    only = Deployment("default", settings.deployments["default"], airflow, airflow.links, airflow.rule_config)
+    return Questions(settings, Fleet((only,)), LIBRARY, ReadAccess(settings))
+
+
+@pytest.fixture
+async def router(questions, chat, tmp_path):
+    async def no_fixes(_deployment, _fixes):
+        return ()
+
+    settings, clock, router = questions.settings, HandClock(), Router()
+    async with open_database(f"sqlite:///{tmp_path}/dagmedic.db") as database:
+        cards = Cards(settings, LIBRARY, database, clock, no_fixes)
+        outbox = Outbox(Jobs(database, clock), clock)
+        sharing = Sharing(settings, questions.fleet, database, clock, outbox, chat, cards)
+        asking = QuestionCommands(
+            replace(questions, access=ReadAccess(settings, chat)), cards, sharing, "/airflow"
+        )
+        router.add(asking.commands, asking.actions)
         yield router
 
 
@@ -128,6 +141,27 @@ async def test_only_its_readers_learn_what_went_wrong_upstream(router, command):
     answer = await ask(router, COLLEAGUE, command)
     assert private_words_in(answer) == []
     assert "a restricted" in words_of(answer)
+
+
+@CHAINS
+@pytest.mark.parametrize(("question", "about"), [("why", "sales"), ("eta", "sales"), ("status", "")])
+async def test_a_caller_with_no_chat_gets_the_same_withholding(questions, question, about):
+    ask = getattr(questions, question)
+    for user in (READER, Local.USER):
+        assert "payroll" in (await ask(user, about)).to_json()
+    assert private_words_in((await ask(COLLEAGUE, about)).to_json()) == []
+
+
+@pytest.mark.parametrize("question", ["why", "when", "eta", "check"])
+async def test_a_caller_with_no_chat_is_refused_too(questions, question):
+    with pytest.raises(UserError, match="not allowed to read about that DAG"):
+        await getattr(questions, question)(COLLEAGUE, "payroll")
+
+
+async def test_a_caller_with_no_chat_gets_no_more_log_text_than_the_setting_allows(questions):
+    strict = replace(questions, settings=questions.settings.model_copy(update={"excerpts": "none"}))
+    assert "currency" in (await questions.why(Local.USER, "payroll")).to_json()
+    assert "currency" not in (await strict.why(Local.USER, "payroll")).to_json()
 
 
 @CHAINS
@@ -176,6 +210,20 @@ async def test_a_status_that_names_it_only_as_awaited_is_not_shared(router, airf
     answer = await ask(router, READER, "status", "")
     assert words_of(answer).count("payroll") == 1
     assert "waits for a run of payroll" in words_of(answer)
+    with pytest.raises(UserError, match="did not share it"):
+        await press(router, READER, answer, "Share")
+
+
+async def test_a_status_that_names_it_only_in_the_stampede_hint_is_not_shared(router, airflow):
+    airflow.dags.clear()
+    airflow.runs.clear()
+    for number in range(4):
+        add_hourly(airflow, f"other_{number}")
+    add_hourly(airflow, "payroll", tags=("finance",))
+    run = airflow.add_run("payroll", took=10 * MINUTE)
+    airflow.add_task(run, "load", start=run.start + 4 * MINUTE)
+    answer = await ask(router, READER, "status", "")
+    assert "The first task of payroll" in words_of(answer)
     with pytest.raises(UserError, match="did not share it"):
         await press(router, READER, answer, "Share")
 

@@ -8,7 +8,7 @@ from bot.core.ports import Conversation
 from bot.core.text import say
 
 
-def install_help(router: Router, slash_command: str) -> None:
+def help_command(router: Router, slash_command: str) -> Command:
     async def show_help(conversation: Conversation) -> None:
         blocks: list[Block] = []
         for topic in get_args(Topic):
@@ -28,4 +28,8 @@ def install_help(router: Router, slash_command: str) -> None:
         headline = say("*I explain why an Airflow DAG is failing or stuck, and help to fix it.*")
         await conversation.reply(Message(headline, (*blocks, Note(hints))))
 
-    router.add_command(Command("help", show_help, "Ask", "", "these examples"))
+    return Command("help", show_help, "Ask", "", "these examples")
+
+
+def install_help(router: Router, slash_command: str) -> None:
+    router.add_command(help_command(router, slash_command))

@@ -4,33 +4,29 @@ A question is answered at once. A fix or a mute that had to be worked out is sho
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from bot.access.readers import ReadAccess
 from bot.chat.commands.mute import length_and_reason
-from bot.chat.commands.threads import Thread, dags_in_trouble, thread_at
+from bot.chat.commands.threads import Thread, Threads
 from bot.chat.router import RUN_COMMAND, Command, Request, Router, confirmation
 from bot.core.blocks import Button, Buttons, Message, Note
 from bot.core.errors import UserError
 from bot.core.ports import Conversation
 from bot.core.text import Text, code, listing, say
 from bot.deployments.fleet import Fleet
-from bot.fixes.actions import ACTIONS
-from bot.fixes.service import FixService
 from bot.parsing.recognition import Recognised, Target, recognise
-from bot.parsing.run_dates import day_in, runs_meant
-from bot.parsing.sentences import Sentence, Word, as_one_word, sentence_of, words_of
+from bot.parsing.run_dates import runs_meant
+from bot.parsing.sentences import Sentence, Word, sentence_of, words_of
 from bot.parsing.vocabulary import CONJUNCTIONS, COURTESIES, NEGATIONS, PADDING, POINTERS, THE_WHOLE
-from bot.parsing.words import words
+from bot.parsing.words import as_one_word, words
 from bot.runtime import Runtime
 from bot.store.memos import Memos
 
 MOST_CHOICES = 10
 
-_WITH_REASON = ("pause", "mute", "unmute")
-_WITH_DATES = ("trigger", "backfill")
 _DAYS = ("yesterday", "today", "tomorrow", "tonight", "night", "morning")
 _NEVER_A_TASK = ("now", "again", "dag", "pipeline", "job", *_DAYS)
 _BEFORE_A_REASON = ("because", "until", "till", "while", "as", "since", "during")
@@ -38,22 +34,26 @@ _ASKS_FOR_ALL = THE_WHOLE | {"open", "muted"}
 _ASKS_WHAT_IS_WRONG = re.compile(r"(?i)(what|which)('?s| is| are| has)? (fail|broke|stuck|red|late|going on)")
 
 
-def install_interpreter(router: Router, runtime: Runtime, remedies: FixService) -> None:
-    async def interpret(conversation: Conversation, command: Command) -> list[Request]:
+@dataclass(frozen=True)
+class Interpreter:
+    router: Router
+    fleet: Fleet
+    access: ReadAccess
+    threads: Threads
+    mask: Callable[[str], str]
+
+    async def interpret(self, conversation: Conversation, command: Command) -> list[Request]:
         if command.name in ("help", "thanks"):
             return [(command, conversation.value)]
-        thread = await thread_at(runtime, conversation.place)
-        return await _Interpretation(router, runtime, remedies, conversation, command, thread).requests()
-
-    router.interpret = interpret
-    router.is_new = Memos(runtime.database, runtime.clock).add
+        thread = await self.threads.at(conversation.place)
+        one = _Interpretation(**vars(self), conversation=conversation, command=command, thread=thread)
+        return await one.requests()
 
 
 @dataclass(frozen=True)
-class _Interpretation:
-    router: Router
-    runtime: Runtime
-    remedies: FixService
+class _Interpretation(Interpreter):
+    """The interpreter at work on one message."""
+
     conversation: Conversation
     command: Command
     thread: Thread
@@ -67,13 +67,12 @@ class _Interpretation:
         return [(self.command, self.text)]
 
     async def requests(self) -> list[Request]:
-        name = self.command.name
-        if name in _WITH_REASON:
+        if self.command.takes == "reason":
             return await self._with_reason()
         sentence = sentence_of(self.text)
-        if name in ("status", "incidents"):
+        if self.command.name in ("status", "incidents"):
             return await self._overview(sentence)
-        if name == "resize-pool":
+        if self.command.takes == "slots":
             return await self._pool(sentence)
         if self._is_plain(sentence):
             return self.as_typed
@@ -91,25 +90,23 @@ class _Interpretation:
             return not re.search(r"(?i)'s|…|\.\.\.", first.typed) or first.is_quoted
         if sentence.has(CONJUNCTIONS) or sentence.is_listed_after(1):
             return False
-        if name == "backfill":
+        if self.command.takes == "dates" and sentence.has(frozenset({"to"})):  # a range
             return any(word.is_number for word in rest[:2])
         if self.command.opens_form:  # a task may be called `start`, so the last word may be English
             return not any(word.is_ordinary for word in rest[:-1]) and rest[-1].lower not in _NEVER_A_TASK
         if name == "when" and len(rest) == 1 and rest[0].is_number:
             return True
         if len(rest) % 2 == 0 and all(word.lower in ("run", "task") for word in rest[::2]):
-            return not any(word.is_ordinary or day_in(word) for word in rest[1::2])
+            return not any(word.is_ordinary or word.day for word in rest[1::2])
         return len(rest) <= 2 and rest[0].is_run_id
 
     async def _recognise(self, sentence: Sentence) -> tuple[Fleet, Recognised]:
-        fleet = await ReadAccess(self.runtime.settings, self.runtime.directory).fleet_for(
-            self.conversation.user, self.runtime.fleet
-        )
-        aliases = self.runtime.settings.reports.aliases if self.command.name == "eta" else ()
+        fleet = await self.access.fleet_for(self.conversation.user, self.fleet)
+        aliases = self.access.settings.reports.aliases if self.command.name == "eta" else ()
         subject = self.thread.dags[0] if len(self.thread.dags) == 1 else None
         found = await recognise(fleet, sentence, subject, aliases)
         if subject and any(each.name == subject.name for each in found.targets):
-            await self.remedies.require_reader(
+            await self.access.require_reader(
                 self.conversation.user, fleet.named(subject.deployment or ""), subject.dag_id
             )
         # In the thread of a grouped alert, a DAG that is named has the alert's run.
@@ -121,18 +118,17 @@ class _Interpretation:
 
     async def _question(self, sentence: Sentence) -> list[Request]:
         name = self.command.name
-        if name == "eta" and self.runtime.settings.reports.alias_for(self.text):
+        if name == "eta" and self.access.settings.reports.alias_for(self.text):
             return self.as_typed
         fleet, found = await self._recognise(sentence)
-        is_terse = not any(word.is_ordinary for word in sentence.words)
-        if name == "eta" and found.unused and is_terse and not (found.near or self.thread.dags):
+        if name == "eta" and found.unused and sentence.is_terse and not (found.near or self.thread.dags):
             return self.as_typed  # an asset's name may have spaces
         targets = found.targets
         counts = [word.name for word in sentence.words if name == "when" and word.name.isdecimal()]
         tail = counts[-1:] if name == "when" else sentence.options
         if name == "why":
             targets = [(await self._at_its_time(fleet, each, sentence) or [each])[0] for each in targets]
-            if is_terse and found.unused and len(targets) == 1 and not self.thread.dags:
+            if sentence.is_terse and found.unused and len(targets) == 1 and not self.thread.dags:
                 # As in `why my_dag RUN TASK`, whose answer lists the runs or tasks that there are.
                 rest = [word.name for word in sentence.words[found.end :]]
                 return [(self.command, " ".join(map(as_one_word, (targets[0].name, *rest, *tail))))]
@@ -156,32 +152,31 @@ class _Interpretation:
             raise UserError(f"I cannot tell what that rules out, so I changed nothing. {usage}")
         fleet, found = await self._recognise(sentence)
         tail, unused, targets = list(sentence.options), found.unused, found.targets
-        if name in _WITH_DATES:
+        if self.command.takes == "dates":
             dates = [word for word in sentence.words if word.lower in _DAYS or word in unused]
             tail, unused = [*(word.name for word in dates), *tail], []
             # The thread's task is not the work of a whole backfill.
             named = {word.lower for word in sentence.words}
             tail += [each.task_id for each in targets if each.task_id and each.task_id.lower() in named]
-        elif ACTIONS[name].acts_on == "run" and targets:
+        elif self.command.takes in ("run", "run-and-task"):
             targets = [await self._one_run(fleet, each, sentence) for each in targets]
-            unused = [word for word in unused if not day_in(word)]
+            unused = [word for word in unused if not word.day]
         if not targets:
             return await self._ask_which(found, tail)
         left_out = say("I left out {}.", listing(code(word.name) for word in unused)) if unused else Text()
-        for line in dict.fromkeys(self._line(each, tail) for each in targets):
-            await self._offer(line, left_out)
-        return []
+        return await self._offer((self._line(each, tail) for each in targets), left_out)
 
     async def _at_its_time(self, fleet: Fleet, target: Target, sentence: Sentence) -> list[Target] | None:
+        """The target in each run from the time that the sentence names. None if that changes nothing."""
         if not target.deployment or sentence.run_id or any(word.is_run_id for word in sentence.words):
             return None
         deployment = fleet.named(target.deployment)
-        await self.remedies.require_reader(self.conversation.user, deployment, target.dag_id)
+        await self.access.require_reader(self.conversation.user, deployment, target.dag_id)
         runs = await runs_meant(deployment, target.dag_id, sentence)
-        if runs is None or any(run.run_id == target.run_id for run in runs):
+        if runs is None or target.run_id in runs:
             return None
         task_id = None if target in self.thread.dags else target.task_id
-        return [replace(target, run_id=run.run_id, task_id=task_id) for run in runs]
+        return [replace(target, run_id=run_id, task_id=task_id) for run_id in runs]
 
     async def _one_run(self, fleet: Fleet, target: Target, sentence: Sentence) -> Target:
         runs = await self._at_its_time(fleet, target, sentence)
@@ -196,9 +191,9 @@ class _Interpretation:
         typed = words_of(self.text)
         head = Sentence(tuple(_head_of(typed)))
         first = typed[0] if typed else None
-        begins_with_name = first is not None and (first.may_be_name or "*" in first.typed)
         is_list = head.has(CONJUNCTIONS) or (head.is_listed_after(1) and head.words[1].is_id)
-        if begins_with_name and not is_list and (len(head.words) < 2 or typed[0].is_id):
+        names_one = first is not None and (first.may_be_name or "*" in first.typed) and not is_list
+        if names_one and (len(head.words) < 2 or typed[0].is_id):
             return self.as_typed
         if not typed and self.thread == Thread():
             return self.as_typed
@@ -206,9 +201,9 @@ class _Interpretation:
             raise UserError(f"I changed nothing. Write: {self.command.name} {self.command.example}")
         found = Recognised([], [])
         # A mute is most needed while Airflow is down.
-        with suppress(*([UserError] if begins_with_name and not is_list else [])):
+        with suppress(*([UserError] if names_one else [])):
             _, found = await self._recognise(head)
-        if begins_with_name and not is_list and (found.end < 2 or len(found.targets) > 1):
+        if names_one and (found.end < 2 or len(found.targets) > 1):
             return self.as_typed
         rest = typed[found.end :]
         while rest and rest[0].lower in PADDING | COURTESIES and rest[0].lower != "a":
@@ -216,15 +211,15 @@ class _Interpretation:
         tail = re.sub(r"(?i)^for the next (?=\d)", "", " ".join(word.typed for word in rest))
         tail_words = re.sub(r"(?i)^for the next ", "for 1 ", tail).split()
         targets = found.targets
-        if not (targets or self.thread.dags) and self.command.name != "pause":
+        if not (targets or self.thread.dags) and not self.command.opens_form:
             targets = [
                 Target(f"{self.thread.deployment}/{each}") for each in self.thread.others[:MOST_CHOICES]
             ]
         if not targets:
             return await self._ask_which(found, tail_words)
-        for line in dict.fromkeys(self._line(each, tail_words) for each in targets):
-            await self._offer(line, self._length_of(tail_words))
-        return []
+        return await self._offer(
+            (self._line(each, tail_words) for each in targets), self._length_of(tail_words)
+        )
 
     def _length_of(self, tail: Sequence[str]) -> Text:
         if self.command.name != "mute":
@@ -233,11 +228,11 @@ class _Interpretation:
 
     async def _overview(self, sentence: Sentence) -> list[Request]:
         name = self.command.name
-        if sentence.words and not any(word.is_ordinary for word in sentence.words):
+        if sentence.words and sentence.is_terse:
             return self.as_typed
         given = [word for word in sentence.words if not word.is_ordinary and word.lower not in _ASKS_FOR_ALL]
         if deployments := self._deployments_in(sentence):
-            given = [word for word in given if not self.runtime.fleet.find(word.name)]
+            given = [word for word in given if not self.fleet.find(word.name)]
         if name == "status" and given:  # "status of my_dag"
             return await replace(self, command=self.router.commands["why"])._question(sentence)
         numbers = " ".join(word.name for word in given if word.name.lstrip("#").isdecimal())
@@ -246,45 +241,48 @@ class _Interpretation:
         return [(self.command, numbers or deployments or default)]
 
     def _deployments_in(self, sentence: Sentence) -> str:
-        return " ".join(word.name for word in sentence.words if self.runtime.fleet.find(word.name))
+        return " ".join(word.name for word in sentence.words if self.fleet.find(word.name))
 
     async def _pool(self, sentence: Sentence) -> list[Request]:
         given = [word for word in sentence.words if not word.is_ordinary and word.lower != "slots"]
         if self.thread.pool is None or any(word.may_be_name for word in given):
             return self.as_typed
         pool = as_one_word(f"{self.thread.deployment}/{self.thread.pool}")
-        await self._offer(" ".join([pool, *(word.name for word in given)]), Text())
-        return []
+        return await self._offer([" ".join([pool, *(word.name for word in given)])], Text())
 
     def _line(self, target: Target, tail: Sequence[str]) -> str:
-        name, parts = self.command.name, [target.name]
-        if name == "why":
+        """What follows the command's name, as `help` shows it."""
+        takes, parts = self.command.takes, [target.name]
+        if self.command.name == "why":
             task_id = target.task_id and target.task_id.partition("[")[0]
             parts += ["--run", target.run_id] if target.run_id else []
             parts += ["--task", task_id] if task_id else []
-        elif name in ACTIONS and ACTIONS[name].acts_on == "run":
-            parts += filter(None, [target.run_id, None if name == "resume" else target.task_id])
+        elif takes in ("run", "run-and-task"):
+            parts += filter(None, [target.run_id, None if takes == "run" else target.task_id])
         return " ".join([*map(as_one_word, parts), *tail])
 
-    async def _offer(self, line: str, note: Text) -> None:
-        shown = self.runtime.masker.mask(line)
-        await self.conversation.reply(confirmation(self.command, f"{self.command.name} {shown}", note))
+    async def _offer(self, lines: Iterable[str], note: Text) -> list[Request]:
+        """Shows each command with a button, and runs none."""
+        for line in dict.fromkeys(lines):
+            shown = f"{self.command.name} {self.mask(line)}"
+            await self.conversation.reply(confirmation(self.command, shown, note))
+        return []
 
     async def _ask_which(self, found: Recognised, tail: Sequence[str]) -> list[Request]:
         user, name = self.conversation.user, self.command.name
         known = self.thread.dags
-        if not (known or found.near or name in _WITH_REASON or self.command.opens_form):
-            known = await dags_in_trouble(self.runtime, MOST_CHOICES)
+        if not (known or found.near or self.command.takes == "reason" or self.command.opens_form):
+            known = await self.threads.dags_in_trouble(MOST_CHOICES)
         choices = [Target(each) for each in found.near if all(each != other.dag_id for other in known)]
         for each in known[:MOST_CHOICES]:
-            home = self.runtime.fleet.named(each.deployment or "")
-            choices += [] if await self.remedies.hidden_from(user, home, [each.dag_id]) else [each]
+            deployment = self.fleet.named(each.deployment or "")
+            choices += [] if await self.access.hidden_from(user, deployment, [each.dag_id]) else [each]
         buttons = tuple(
             Button(each.name, RUN_COMMAND, f"{name} {self._line(each, tail)}"[:2000]) for each in choices
         )
         more = f"This thread is about {len(known)} DAGs. " if len(known) > MOST_CHOICES else ""
         hint = say("{}Name one, as in `{} my_dag`. {}", more, name, self._length_of(tail))
-        question = say("Which DAG shall I {}?", name) if name in _WITH_REASON else say("Which DAG?")
+        question = say("Which DAG shall I {}?", name) if self.command.takes == "reason" else say("Which DAG?")
         await self.conversation.reply(
             Message(question, (*([Buttons(buttons)] if buttons else ()), Note(hint)))
         )
@@ -309,3 +307,10 @@ def _head_of(typed: list[Word]) -> list[Word]:
             break
         head.append(word)
     return head
+
+
+def install_interpreter(router: Router, runtime: Runtime, _remedies: object) -> None:
+    access = ReadAccess(runtime.settings, runtime.directory)
+    threads = Threads(runtime.fleet, runtime.database, runtime.clock)
+    router.interpret = Interpreter(router, runtime.fleet, access, threads, runtime.masker.mask).interpret
+    router.is_new = Memos(runtime.database, runtime.clock).add

@@ -1,0 +1,46 @@
+"""A diagnosis in the shape that `--json` prints."""
+
+import json
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from bot.advice.adviser import Adviser
+from bot.diagnosis.findings import Diagnosis, Finding
+
+
+def json_text(value: object) -> str:
+    return json.dumps(
+        value, indent=2, default=lambda each: each.isoformat() if isinstance(each, datetime) else str(each)
+    )
+
+
+def diagnosis_json(diagnosis: Diagnosis, adviser: Adviser) -> dict[str, Any]:
+    return {
+        "deployment": adviser.deployment,
+        "dag_id": diagnosis.dag_id,
+        "findings": [_finding_json(finding, adviser) for finding in diagnosis.findings],
+        "not_checked": diagnosis.not_checked,
+        "all_clear": str(diagnosis.all_clear) or None,
+    }
+
+
+def _finding_json(finding: Finding, adviser: Adviser) -> dict[str, Any]:
+    return {
+        "cause": finding.cause,
+        "confidence": finding.confidence,
+        "retry": finding.retry,
+        "summary": str(finding.summary),
+        "evidence": [str(line) for line in (*finding.evidence, *finding.excerpt.splitlines())],
+        "severity": adviser.severity(finding),
+        "subject": asdict(finding.subject),
+        "retry_reason": str(finding.retry_reason) or None,
+        "next_step": str(adviser.next_step(finding)),
+        "exception_type": finding.exception_type,
+        "thing": finding.thing and asdict(finding.thing),
+        "code_change": finding.change and asdict(finding.change),
+        "chain": [str(step) for step in finding.chain],
+        "root": finding.root and _finding_json(finding.root, adviser),
+        "fixes": [asdict(fix) for fix in finding.fixes],
+        "links": finding.links,
+    }

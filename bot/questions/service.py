@@ -1,0 +1,140 @@
+"""`why`, `when`, `eta`, `status` and `check`, for every front end."""
+
+import asyncio
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from dataclasses import dataclass, replace
+
+from bot.access.readers import Local, Person, ReadAccess
+from bot.access.withholding import dags_in, dags_named_by, finding_without, without
+from bot.core.errors import UserError
+from bot.core.masking import Masker
+from bot.deployments.fleet import Deployment, Fleet
+from bot.diagnosis.evidence import Evidence
+from bot.diagnosis.findings import Diagnosis, Finding
+from bot.diagnosis.recording import Question, to_json
+from bot.diagnosis.why import why
+from bot.parsing.locate import Located, locate
+from bot.parsing.words import bare
+from bot.questions.answers import CheckAnswer, EtaAnswer, StatusAnswer, WhenAnswer, WhyAnswer
+from bot.questions.sources import Source, sources_of
+from bot.questions.status import deployments_named, standings
+from bot.reports.check.report import check
+from bot.reports.eta.report import Eta
+from bot.reports.when.report import DEFAULT_COUNT, MOST_COUNT, when
+from bot.runbooks import Library
+from bot.settings.model import Settings
+
+
+@dataclass(frozen=True)
+class Questions:
+    """Each question checks the user's rights, withholds the DAGs that they may not read about, and
+    applies `excerpts`. It raises UserError to refuse.
+
+    `dag` is as a person gives it: an id, DEPLOYMENT/ID, or a link from Airflow.
+    """
+
+    settings: Settings
+    fleet: Fleet
+    library: Library
+    access: ReadAccess
+
+    async def why(
+        self, user: Person, dag: str, run_id: str | None = None, task_id: str | None = None
+    ) -> WhyAnswer:
+        answer, _, _ = await self._why(user, dag, run_id, task_id)
+        return answer
+
+    async def why_recorded(self, dag: str, run_id: str | None, task_id: str | None) -> tuple[WhyAnswer, str]:
+        """Also gives the masked evidence. No DAG is withheld from that, so it is for the local user only."""
+        answer, question, evidence = await self._why(Local.USER, dag, run_id, task_id)
+        mask = Masker(self.settings.mask, self.settings.secrets()).mask
+        return answer, to_json(question, evidence, mask, self.settings.excerpts)
+
+    async def when(self, user: Person, dag: str, count: int | None = None) -> WhenAnswer:
+        located = await self._locate(user, dag)
+        wanted = DEFAULT_COUNT if count is None else count
+        if not 1 <= wanted <= MOST_COUNT:
+            raise UserError(f"I can list from 1 to {MOST_COUNT} runs.")
+        report, _ = await located.deployment.examine(lambda evidence: when(evidence, located.dag_id, wanted))
+        report = replace(report, not_checked=(*report.not_checked, *_unanswered(located)))
+        return WhenAnswer(located.deployment, located.dag_id, report)
+
+    async def check(self, user: Person, dag: str) -> CheckAnswer:
+        located = await self._locate(user, dag)
+        report, _ = await located.deployment.examine(lambda evidence: check(evidence, located.dag_id))
+        report = replace(report, not_checked=(*report.not_checked, *_unanswered(located)))
+        return CheckAnswer(located.deployment, located.dag_id, report.limited_to(self.settings.excerpts))
+
+    async def eta(self, user: Person, name: str) -> EtaAnswer:
+        """`name` may also be an asset or an alias."""
+        fleet = await self.access.fleet_for(user, self.fleet)
+        name, sources = await sources_of(fleet, self.settings.reports, name)
+        for source in sources:
+            await self.access.require_reader(user, source.deployment, source.dag_id)
+        return EtaAnswer(name, tuple(await asyncio.gather(*(self._eta(user, each) for each in sources))))
+
+    async def status(self, user: Person, deployments: str = "") -> StatusAnswer:
+        """Of the named deployments, or of every one."""
+        parts = [part async for part in self.status_in_parts(user, deployments)]
+        answer = StatusAnswer(tuple(each for part in parts for each in part.standings))
+        answer.require_a_survey()
+        return answer
+
+    async def status_in_parts(
+        self, user: Person, deployments: str = ""
+    ) -> AsyncGenerator[StatusAnswer, None]:
+        """A slow deployment comes in a later part, so that it does not hold up the others."""
+        named = deployments_named(self.fleet, deployments)
+        readable = [(each, await self.access.readable_by(user, each.name)) for each in named]
+        async with aclosing(standings(readable, self.library)) as batches:
+            async for batch in batches:
+                yield StatusAnswer(tuple(batch))
+
+    async def about_finding(self, user: Person, deployment_name: str, finding: Finding) -> WhyAnswer:
+        """A finding that was stored earlier, perhaps for someone else, as this user may see it now."""
+        deployment, dag_id = self.fleet.named(deployment_name), finding.subject.dag_id
+        await self.access.require_reader(user, deployment, dag_id)
+        missing = {dag_id} if finding.cause == "dag-not-found" else set()
+        hidden = await self.access.hidden_from(user, deployment, dags_in(finding) - missing)
+        if dag_id in hidden:
+            raise UserError(
+                "Airflow no longer tells me that DAG's tags, so I cannot tell who may read about it."
+            )
+        findings = (finding_without(finding, hidden),)
+        return self._why_answer(deployment, Diagnosis(dag_id=dag_id, findings=findings))
+
+    async def _locate(self, user: Person, dag: str) -> Located:
+        located = await locate(await self.access.fleet_for(user, self.fleet), dag)
+        await self.access.require_reader(user, located.deployment, located.dag_id)
+        return located
+
+    async def _why(
+        self, user: Person, dag: str, run_id: str | None, task_id: str | None
+    ) -> tuple[WhyAnswer, Question, Evidence]:
+        located = await self._locate(user, dag)
+        deployment, dag_id = located.deployment, located.dag_id
+        # A run or task that was typed wins over one in a pasted link.
+        run_id, task_id = bare(run_id) or located.run_id, bare(task_id) or located.task_id
+        diagnosis, evidence = await deployment.examine(lambda seen: why(seen, dag_id, run_id, task_id))
+        silent = (f"{name} did not answer, and may have a DAG of this name too" for name in located.silent)
+        diagnosis = replace(diagnosis, not_checked=(*diagnosis.not_checked, *silent))
+        others = dags_named_by(diagnosis) - {diagnosis.dag_id or ""}
+        diagnosis = without(diagnosis, await self.access.hidden_from(user, deployment, others))
+        return self._why_answer(deployment, diagnosis), Question(dag_id, run_id, task_id), evidence
+
+    def _why_answer(self, deployment: Deployment, diagnosis: Diagnosis) -> WhyAnswer:
+        adviser = deployment.adviser(self.library, self.settings.slack.command)
+        return WhyAnswer(deployment, diagnosis.limited_to(self.settings.excerpts), adviser)
+
+    async def _eta(self, user: Person, source: Source) -> tuple[Source, Eta]:
+        report = await source.eta()
+        obstacle = report.obstacle
+        blocking = [obstacle.dag_id] if obstacle and obstacle.dag_id else []
+        if obstacle and await self.access.hidden_from(user, source.deployment, blocking):
+            report = replace(report, obstacle=obstacle.without_cause())
+        return source, report
+
+
+def _unanswered(located: Located) -> list[str]:
+    return [f"{name}, which did not answer and may have a DAG of this name too" for name in located.silent]
