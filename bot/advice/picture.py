@@ -10,6 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from bot.core.blocks import Picture
 from bot.core.text import duration
 from bot.diagnosis.findings import Bar, Finding
+from bot.diagnosis.rules.overlap import OVERLAP
 
 MOST_BARS = 12
 OVERLAP_COLOUR = "#ffdf94"
@@ -33,7 +34,7 @@ def timeline_picture(finding: Finding) -> Picture:
     """The finding must have a timeline. Its times are drawn in UTC."""
     bars = finding.timeline[-MOST_BARS:]
     # The tasks of one run are meant to work side by side.
-    shared = overlaps(bars) if finding.cause == "overlap" else []
+    shared = overlaps(bars) if finding.cause == OVERLAP else []
     chart = _Chart(bars)
     chart.shade(shared)
     chart.draw_axis()
@@ -47,7 +48,7 @@ def timeline_picture(finding: Finding) -> Picture:
 
 
 def overlaps(bars: Sequence[Bar]) -> list[tuple[datetime, datetime]]:
-    """The stretches in which two or more bars were under way."""
+    """The periods in which two or more bars were under way."""
     real = [bar for bar in bars if bar.state != "usual"]
     edges = sorted({moment for bar in real for moment in (bar.start, bar.end)})
     return [
@@ -69,8 +70,8 @@ class _Chart:
         self.image = Image.new("RGB", (_WIDTH, self._bottom + 2 * _ROW + _MARGIN // 2), "white")
         self._pen = ImageDraw.Draw(self.image)
 
-    def shade(self, stretches: Sequence[tuple[datetime, datetime]]) -> None:
-        for start, end in stretches:
+    def shade(self, periods: Sequence[tuple[datetime, datetime]]) -> None:
+        for start, end in periods:
             self._pen.rectangle((self._x(start), _MARGIN, self._x(end), self._bottom), OVERLAP_COLOUR)
 
     def draw_axis(self) -> None:

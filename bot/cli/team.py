@@ -1,4 +1,4 @@
-"""The few settings that commands with no Airflow honour."""
+"""The few settings that apply to commands that need no Airflow."""
 
 import os
 from dataclasses import dataclass
@@ -10,18 +10,18 @@ _VARIABLES = ("DAGMEDIC_CONFIG", "DAGMEDIC_EXCERPTS", "DAGMEDIC_RUNBOOKS")
 
 
 @dataclass(frozen=True)
-class TeamChoices:
+class TeamSettings:
     runbooks: Path | None = None
     mask: tuple[str, ...] = ()
     secrets: tuple[str, ...] = ()
     excerpts: Excerpts = "masked"
 
 
-def team_choices(config: Path | None) -> TeamChoices:
+def team_choices(config: Path | None) -> TeamSettings:
     """Importing the settings takes longer than reading a log, so it is skipped when there are none."""
     if not (config or any(map(os.environ.get, _VARIABLES)) or Path("dagmedic.toml").exists()):
-        return TeamChoices()
+        return TeamSettings()
     from bot.settings.load import load_settings
 
     settings = load_settings(config)
-    return TeamChoices(settings.runbooks, tuple(settings.mask), settings.secrets(), settings.excerpts)
+    return TeamSettings(settings.runbooks, tuple(settings.mask), settings.secrets(), settings.excerpts)

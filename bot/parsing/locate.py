@@ -109,8 +109,8 @@ async def ask_all(
     pending = set(searches)
     try:
         while pending:
-            patience = STRAGGLER_SECONDS if any(answers.values()) else None
-            done, pending = await asyncio.wait(pending, timeout=patience, return_when=asyncio.FIRST_COMPLETED)
+            timeout = STRAGGLER_SECONDS if any(answers.values()) else None
+            done, pending = await asyncio.wait(pending, timeout=timeout, return_when=asyncio.FIRST_COMPLETED)
             if not done:
                 break
             for search in done:

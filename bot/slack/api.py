@@ -1,4 +1,4 @@
-"""Calls to Slack's Web API, with each failure sorted by what to do about it."""
+"""Calls to Slack's Web API, with each failure classified by what to do about it."""
 
 from collections.abc import Awaitable
 from datetime import timedelta
@@ -45,14 +45,14 @@ async def call(request: Awaitable[AsyncSlackResponse]) -> Any:
     try:
         return await request
     except SlackApiError as error:
-        failure = _sorted(error.response)
+        failure = _classified(error.response)
     except (ClientError, SlackClientError, TimeoutError) as error:
         failure = ChatError("unknown", f"no answer ({type(error).__name__})")
     metrics.slack_errors.labels(failure.kind).inc()
     raise failure
 
 
-def _sorted(response: Any) -> ChatError:
+def _classified(response: Any) -> ChatError:
     data = getattr(response, "data", None)
     status = getattr(response, "status_code", None) or getattr(response, "status", None)
     code = str(data.get("error") or f"HTTP {status}") if isinstance(data, dict) else f"HTTP {status}"

@@ -93,7 +93,7 @@ class SlackConversation:
         except ChatError as error:
             if error.code != "not_found":
                 raise
-            # They closed it. A preview can go unseen, but an outcome must not.
+            # The user closed the form. A preview can be dropped, but an outcome is sent as a reply.
             self.view_id = None
             said = [block.text for block in form.blocks if isinstance(block, Paragraph)]
             if said and self.acknowledgement:

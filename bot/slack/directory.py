@@ -19,7 +19,7 @@ OTHER_SECONDS = 300
 
 @dataclass
 class _ChannelList:
-    """As far as it has been read. Slack allows 20 pages a minute, so a search must be able to resume."""
+    """The channels read so far. Slack allows 20 pages a minute, so a search must be able to resume."""
 
     ids: dict[str, str] = field(default_factory=dict)
     cursor: str | None = None

@@ -26,19 +26,21 @@ MOST_AT_ONCE = 200
 
 log = structlog.get_logger()
 
+_Handler = Callable[[SlackConversation], Awaitable[None]]
+
 
 class Dispatcher:
     def __init__(self, router: Router, mask: Callable[[str], str]) -> None:
         self._router = router
         self._mask = mask
-        self._heard: TTLCache[str, bool] = TTLCache(10_000, ttl=3600)
+        self._seen_mentions: TTLCache[str, bool] = TTLCache(10_000, ttl=3600)
         self.running: set[asyncio.Task[object]] = set()
 
     async def mention(self, conversation: SlackConversation, message_id: str) -> None:
         """Slack sends a mention again when it is edited, and when it missed the acknowledgement."""
-        if message_id in self._heard:
+        if message_id in self._seen_mentions:
             return
-        self._heard[message_id] = True
+        self._seen_mentions[message_id] = True
         try:
             is_new = await self._router.is_new(f"mention/{message_id}")
         except SQLAlchemyError:
@@ -50,7 +52,7 @@ class Dispatcher:
         later: list[Request] = []
 
         async def run_first(conversation: SlackConversation) -> None:
-            async with _reassuring(conversation):
+            async with _with_progress_note(conversation):
                 command, conversation.value = self._router.command_in(conversation.value)
                 later.extend(await self._router.interpret(conversation, command))
                 if later:
@@ -68,7 +70,7 @@ class Dispatcher:
             await self._guarded(conversation, self._router.handler_for(name) or _no_such_button)
 
     async def _run_as_shown(self, conversation: SlackConversation) -> None:
-        async with _reassuring(conversation):
+        async with _with_progress_note(conversation):
             await self._run(self._router.command_in(conversation.value), conversation)
 
     async def _run(self, request: Request, conversation: SlackConversation) -> None:
@@ -89,24 +91,23 @@ class Dispatcher:
                 conversation, Message(say("{}", self._mask(error.question)), (Buttons(tuple(choices)),))
             )
 
-    async def _guarded(
-        self, conversation: SlackConversation, handler: Callable[[SlackConversation], Awaitable[None]]
-    ) -> None:
+    async def _guarded(self, conversation: SlackConversation, handler: _Handler) -> None:
+        """Runs the handler, and tells the person of any error."""
         task = asyncio.current_task()
         assert task
         self.running.add(task)
         try:
-            outcome, complaint = await self._attempt(conversation, handler)
+            outcome, problem = await self._attempt(conversation, handler)
             metrics.requests.labels(outcome).inc()
-            if complaint:
-                await _tell(conversation, Message(say("⚠️ {}", complaint)))
+            if problem:
+                await _tell(conversation, Message(say("⚠️ {}", problem)))
         except ChatError as error:
             log.warning("could not answer in Slack", error=error.code)
         finally:
             self.running.discard(task)
 
     async def _attempt(
-        self, conversation: SlackConversation, handler: Callable[[SlackConversation], Awaitable[None]]
+        self, conversation: SlackConversation, handler: _Handler
     ) -> tuple[str, Text | str | None]:
         """The outcome, and what to tell the person if the handler could not."""
         if len(self.running) > MOST_AT_ONCE:
@@ -138,15 +139,15 @@ async def _tell(conversation: SlackConversation, message: Message) -> None:
 
 
 @asynccontextmanager
-async def _reassuring(conversation: SlackConversation) -> AsyncIterator[None]:
-    reassurance = asyncio.create_task(_reassure(conversation))
+async def _with_progress_note(conversation: SlackConversation) -> AsyncIterator[None]:
+    note = asyncio.create_task(_note_progress(conversation))
     try:
         yield
     finally:
-        reassurance.cancel()
+        note.cancel()
 
 
-async def _reassure(conversation: SlackConversation) -> None:
+async def _note_progress(conversation: SlackConversation) -> None:
     await asyncio.sleep(SILENCE_SECONDS)
     if not conversation.answered:
         try:

@@ -7,8 +7,9 @@ import asyncio
 import os
 import re
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import pytest
 
@@ -16,8 +17,7 @@ from bot.core.masking import Masker
 from bot.demo.airflow.stage import run_path, wait_for
 from bot.deployments.fleet import connect, fleet_of
 from bot.diagnosis.recording import Question, to_json
-from bot.parsing.locate import Located
-from bot.questions.why import ask_why
+from bot.diagnosis.why import why
 from bot.runbooks import Library
 from bot.settings.diagnosis import DiagnosisSettings
 from bot.settings.load import load_settings
@@ -171,7 +171,7 @@ async def ask(airflow, questions, login="admin"):
     async with connect(settings, masker) as connections:
         (deployment,) = fleet_of(connections, settings, Library.load()).deployments
         for name, question in questions.items():
-            answers[name], evidence = await ask_why(Located(deployment, question.dag_id), question)
+            answers[name], evidence = await deployment.examine(partial(why, **asdict(question)))
             if os.environ.get("DAGMEDIC_TEST_RECORD"):
                 save(airflow, name, to_json(question, evidence, masker.mask, "masked"))
     return answers
