@@ -86,6 +86,7 @@ def finding_without(finding: Finding, hidden: Collection[str]) -> Finding:
         change=finding.change if is_clean(finding.change) else None,
         links={label: url for label, url in finding.links.items() if is_clean(url)},
         facts=facts,
+        found={},
         named_dags=tuple(dag_id for dag_id in finding.named_dags if dag_id not in hidden),
     )
 

@@ -46,12 +46,14 @@ class Adviser:
             exception_type=root.exception_type,
             thing=root.thing,
             facts=root.facts,
+            found=root.found,
         )
         return self.library.render(root.cause, context)
 
     def next_step(self, finding: Finding) -> Text:
         root = finding.root or finding
-        return finding.next_step or root.next_step or text_of(self.runbook(finding).next_step)
+        own = finding.next_step.in_detail() or root.next_step.in_detail()
+        return own or text_of(self.runbook(finding).next_step)
 
     def page_of(self, finding: Finding, instead: Subject | None = None) -> str | None:
         """Where in Airflow to act on it."""

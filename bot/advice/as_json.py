@@ -19,28 +19,28 @@ def diagnosis_json(diagnosis: Diagnosis, adviser: Adviser) -> dict[str, Any]:
     return {
         "deployment": adviser.deployment,
         "dag_id": diagnosis.dag_id,
-        "findings": [_finding_json(finding, adviser) for finding in diagnosis.findings],
+        "findings": [finding_json(finding, adviser) for finding in diagnosis.findings],
         "not_checked": diagnosis.not_checked,
         "all_clear": str(diagnosis.all_clear) or None,
     }
 
 
-def _finding_json(finding: Finding, adviser: Adviser) -> dict[str, Any]:
+def finding_json(finding: Finding, adviser: Adviser) -> dict[str, Any]:
     return {
         "cause": finding.cause,
         "confidence": finding.confidence,
         "retry": finding.retry,
-        "summary": str(finding.summary),
+        "summary": str(finding.summary.in_detail()),
         "evidence": [str(line) for line in (*finding.evidence, *finding.excerpt.splitlines())],
         "severity": adviser.severity(finding),
         "subject": asdict(finding.subject),
-        "retry_reason": str(finding.retry_reason) or None,
+        "retry_reason": str(finding.retry_reason.in_detail()) or None,
         "next_step": str(adviser.next_step(finding)),
         "exception_type": finding.exception_type,
         "thing": finding.thing and asdict(finding.thing),
         "code_change": finding.change and asdict(finding.change),
         "chain": [str(step) for step in finding.chain],
-        "root": finding.root and _finding_json(finding.root, adviser),
+        "root": finding.root and finding_json(finding.root, adviser),
         "fixes": [asdict(fix) for fix in finding.fixes],
         "links": finding.links,
     }

@@ -31,7 +31,8 @@ _RETRY_VERDICTS = {
 
 def headline(finding: Finding, severity: str, name: str | None) -> Text:
     """Doubt goes into the first line, because that may be all that is read."""
-    return say("{} *{}*{}{}", ICONS[severity], f"{name}: " if name else "", finding.summary, _doubt(finding))
+    summary = finding.summary.in_detail()
+    return say("{} *{}*{}{}", ICONS[severity], f"{name}: " if name else "", summary, _doubt(finding))
 
 
 def _doubt(finding: Finding) -> str:
@@ -46,9 +47,9 @@ def not_checked_note(not_checked: Sequence[str]) -> tuple[Block, ...]:
 
 def also_found(findings: Sequence[Finding], dag_id: str | None) -> tuple[Block, ...]:
     lines = tuple(
-        each.summary
+        each.summary.in_detail()
         if each.subject.dag_id in (dag_id, None)
-        else say("`{}`: {}", each.subject.dag_id, each.summary)
+        else say("`{}`: {}", each.subject.dag_id, each.summary.in_detail())
         for each in findings
     )
     return (Paragraph(say("*Also found*")), Bullets(lines)) if lines else ()
@@ -79,10 +80,10 @@ def finding_blocks(finding: Finding, runbook: FilledRunbook, next_step: Text) ->
         yield Paragraph(say("*Chain:* {}", join(finding.chain, " → ")))
     if finding.root:
         where = say(" in `{}`", elsewhere) if elsewhere else ""
-        yield Paragraph(say("*Root cause{}:* {}{}", where, root.summary, _doubt(root)))
+        yield Paragraph(say("*Root cause{}:* {}{}", where, root.summary.in_detail(), _doubt(root)))
         yield from _evidence(root)
     if root.retry_reason or (root.subject.kind == "task" and root.cause not in _NOTHING_TO_RETRY):
-        yield Paragraph(join([say("*{}*", _RETRY_VERDICTS[root.retry]), root.retry_reason], " "))
+        yield Paragraph(join([say("*{}*", _RETRY_VERDICTS[root.retry]), root.retry_reason.in_detail()], " "))
     yield Paragraph(say("*Next:* {}", next_step))
     if root.change:
         yield from change_blocks(root.change)

@@ -4,12 +4,16 @@ import sys
 from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from bot.cli.common import ConfigOption, JsonOption
 from bot.core.errors import UserError
+
+if TYPE_CHECKING:
+    from bot.diagnosis.findings import Diagnosis
+    from bot.runbooks import Library
 
 _CHUNK = 1 << 20
 _MOST_UNREADABLE = 0.1  # of the characters; a text in another code page has far fewer
@@ -28,10 +32,7 @@ def explain(
     from bot.cli.output import print_diagnosis
     from bot.cli.team import team_choices
     from bot.core.masking import Masker
-    from bot.core.text import Text, say
-    from bot.diagnosis.findings import Diagnosis, Subject
-    from bot.diagnosis.logs import condense, read_log
-    from bot.diagnosis.logs.finding import finding_from_log
+    from bot.diagnosis.logs import condense
     from bot.runbooks import Library, RunbookContext
 
     team = team_choices(config)
@@ -39,15 +40,26 @@ def explain(
     text = condense(_chunks(file))
     if text.count("\ufffd") > len(text) * _MOST_UNREADABLE:
         raise UserError(f"{file} is not a text log. If it is compressed, unpack it first.")
-    verdict = read_log(Masker(team.mask, team.secrets).mask(text), library.signatures)
+    diagnosis = diagnosis_of(Masker(team.mask, team.secrets).mask(text), library)
+    adviser = Adviser(library, RunbookContext(airflow=diagnosis.airflow))
+    print_diagnosis(diagnosis.limited_to(team.excerpts), adviser, as_json=as_json)
+
+
+def diagnosis_of(masked_log: str, library: "Library") -> "Diagnosis":
+    from bot.core.text import Text
+    from bot.diagnosis.findings import Diagnosis, Subject
+    from bot.diagnosis.logs import read_log
+    from bot.diagnosis.logs.finding import finding_from_log
+
+    verdict = read_log(masked_log, library.signatures)
     subject = Subject(kind="task", dag_id=verdict.dag_id, run_id=verdict.run_id, task_id=verdict.task_id)
-    diagnosis = Diagnosis(
+    return Diagnosis(
         dag_id=verdict.dag_id,
         findings=(finding_from_log(verdict, subject),) if verdict.cause else (),
         not_checked=tuple(f"a team runbook has a fault: {problem}" for problem in library.problems),
-        all_clear=Text() if verdict.cause else say("{}", verdict.summary),
+        all_clear=Text() if verdict.cause else verdict.summary,
+        airflow=verdict.airflow,
     )
-    print_diagnosis(diagnosis.limited_to(team.excerpts), Adviser(library, RunbookContext()), as_json=as_json)
 
 
 def _chunks(file: str) -> Iterator[bytes]:

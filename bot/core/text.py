@@ -28,6 +28,8 @@ class Span:
 @dataclass(frozen=True)
 class Text:
     spans: tuple[Span, ...] = ()
+    # The same sentence with values from a log in it. Only `in_detail` shows it, so it never leaks by default.
+    detailed: tuple[Span, ...] = ()
 
     def __bool__(self) -> bool:
         return bool(self.spans)
@@ -37,6 +39,12 @@ class Text:
 
     def plain(self, zone: tzinfo) -> str:
         return "".join(span.plain(zone) for span in self.spans)
+
+    def in_detail(self) -> "Text":
+        return Text(self.detailed or self.spans)
+
+    def without_detail(self) -> "Text":
+        return Text(self.spans)
 
     @property
     def quotes_a_log(self) -> bool:
@@ -50,6 +58,10 @@ def say(template: str, /, *values: object) -> Text:
     """
     if template.count("{}") != len(values):
         raise ValueError(f"{len(values)} values for the template {template!r}")
+    if any(isinstance(value, Text) and value.detailed for value in values):
+        plain = (value.without_detail() if isinstance(value, Text) else value for value in values)
+        detailed = (value.in_detail() if isinstance(value, Text) else value for value in values)
+        return Text(say(template, *plain).spans, say(template, *detailed).spans)
     remaining = iter(values)
     spans: list[Span] = []
     style: SpanKind = "plain"
@@ -62,6 +74,13 @@ def say(template: str, /, *values: object) -> Text:
 
 
 def join(parts: Iterable[Text | str], separator: str = ", ") -> Text:
+    parts = list(parts)
+    if any(isinstance(part, Text) and part.detailed for part in parts):
+        texts = [say("{}", part) for part in parts]
+        plain, detailed = (
+            join(map(form, texts), separator) for form in (Text.without_detail, Text.in_detail)
+        )
+        return Text(plain.spans, detailed.spans)
     spans = [span for part in parts if part for span in (Span("plain", separator), *_spans_of(part, "plain"))]
     return _merged(spans[1:])
 

@@ -64,7 +64,7 @@ class Bar:
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One cause. Words from logs or source go only into `excerpt`, `thing`, `change` and `quoted` spans."""
+    """One cause. Log and source text is only in `excerpt`, `thing`, `found`, `change` and `quoted` spans."""
 
     cause: str
     subject: Subject
@@ -84,6 +84,7 @@ class Finding:
     timeline: tuple[Bar, ...] = ()
     links: dict[str, str] = field(default_factory=dict)  # label to URL, such as the remote job
     facts: dict[str, str] = field(default_factory=dict)  # for the runbook; never log text
+    found: dict[str, str] = field(default_factory=dict)  # for the runbook; values from the log
     since: datetime | None = None
     alertable: bool = True
     log_pending: bool = False  # the log was not final or could not be read, so asking again may say more
@@ -95,8 +96,11 @@ class Finding:
             return self
         return replace(
             self,
-            evidence=tuple(line for line in self.evidence if not line.quotes_a_log),
-            next_step=Text() if self.next_step.quotes_a_log else self.next_step,
+            summary=self.summary.without_detail(),
+            evidence=tuple(line.without_detail() for line in self.evidence if not line.quotes_a_log),
+            retry_reason=self.retry_reason.without_detail(),
+            next_step=Text() if self.next_step.quotes_a_log else self.next_step.without_detail(),
+            found={},
             excerpt="",
             exception_type=self.exception_type if excerpts == "exception-type" else None,
             thing=None,

@@ -22,7 +22,8 @@ def is_named(dag_id: str, words: str) -> bool:
 
 def _words_of(finding: Finding) -> Iterator[str]:
     lines = (finding.summary, *finding.evidence, finding.retry_reason, finding.next_step, *finding.chain)
-    yield from (*map(str, lines), finding.excerpt, *finding.facts.values())
+    yield from (str(form) for line in lines for form in (line, line.in_detail()))
+    yield from (finding.excerpt, *finding.facts.values(), *finding.found.values())
     if finding.root:
         yield from _words_of(finding.root)
 

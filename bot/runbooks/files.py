@@ -6,33 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
-from bot.core.errors import UserError
 from bot.core.masking import strip_controls
-from bot.diagnosis.findings import Confidence, RetryOutlook
-from bot.diagnosis.logs.signature import (
-    DEFAULT_RANK,
-    PATTERN_FIELDS,
-    Hides,
-    Quoted,
-    Signature,
-    compiled,
-)
+from bot.diagnosis.causes import Effect, Grouping, Trait
+from bot.diagnosis.findings import RetryOutlook
 from bot.runbooks.frontmatter import Fields, split, suggestion
 from bot.runbooks.model import HEADINGS, Link, Note, Passage, Runbook, RunbookError, Severity
+from bot.runbooks.signatures import read_signatures, with_teams_next_step
 from bot.settings.fix_ids import FixId
 
 MAX_FILE_BYTES = 100_000
-TEAM_RANK = 100  # above every built-in signature
 
-_RUNBOOK_FIELDS = ("title", "severity", "retry", "fixes", "signatures")
+_CAUSE_FIELDS = ("rank", "stall_alert", "grouping", "effect", "plainly", "traits")
+_RUNBOOK_FIELDS = ("title", "severity", "retry", "fixes", "next", "signatures", *_CAUSE_FIELDS)
 _NOTE_FIELDS = ("dags", "causes", "links")
-_SIGNATURE_CHOICES = {
-    "retry": get_args(RetryOutlook),
-    "confidence": get_args(Confidence),
-    "hides": get_args(Hides),
-    "quoted": get_args(Quoted),
-}
-_SIGNATURE_FIELDS = ("summary", "rank", *_SIGNATURE_CHOICES, *PATTERN_FIELDS)
 _PARTS = {heading.lower(): part for part, heading in HEADINGS.items()}
 _HEADING = re.compile(r"(#{1,6})[ \t]*(.*)")
 
@@ -58,8 +44,9 @@ def read_file(path: Path, built_in: Mapping[str, Runbook] | None = None) -> Runb
     else:
         runbook = replace(base, origin="overridden")
     runbook = replace(runbook, parts={**runbook.parts, **parts}, **_overrides(fields))
-    signatures = [_signature(item, runbook) for item in fields.mappings("signatures", _SIGNATURE_FIELDS)]
-    return replace(runbook, signatures=(*signatures, *runbook.signatures))
+    has_own_step = "todo" in parts or "next" in fields.names
+    ours = with_teams_next_step(runbook.signatures, fields) if has_own_step else runbook.signatures
+    return replace(runbook, signatures=(*read_signatures(fields, runbook), *ours))
 
 
 def cause_id(name: str) -> str:
@@ -95,6 +82,14 @@ def _overrides(fields: Fields) -> dict[str, Any]:
         "severity": lambda: fields.choice("severity", get_args(Severity)),
         "retry": lambda: fields.choice("retry", get_args(RetryOutlook)),
         "fixes": lambda: fields.words("fixes", get_args(FixId)),
+        "rank": lambda: fields.number("rank", 100),
+        "stall_alert": lambda: (
+            fields.choice("stall_alert", ("yes", "no", "true", "false")) in ("yes", "true")
+        ),
+        "grouping": lambda: fields.choice("grouping", get_args(Grouping)),
+        "effect": lambda: fields.choice("effect", get_args(Effect)),
+        "plainly": lambda: " ".join(fields.text("plainly").split()).removesuffix("."),
+        "traits": lambda: fields.words("traits", get_args(Trait)),
     }
     return {name: read() for name, read in readers.items() if name in fields.names}
 
@@ -122,45 +117,6 @@ def _parts(body: Passage) -> dict[str, Passage]:
         if not parts[part].source.strip():
             raise RunbookError(body.line + start, "this part is empty")
     return parts
-
-
-def _signature(fields: Fields, runbook: Runbook) -> Signature:
-    ours = runbook.origin == "built-in"
-    given: dict[str, Any] = {
-        "summary": runbook.title,
-        "retry": runbook.retry,
-        "rank": DEFAULT_RANK if ours else TEAM_RANK,
-        # A team writes a pattern with the error in view, and expects it to match as it stands.
-        "quoted": "ignore" if ours else "match",
-    }
-    for name in fields.names:
-        if name in PATTERN_FIELDS:
-            given[name] = _pattern(fields, name, trusted=ours)
-        elif name in _SIGNATURE_CHOICES:
-            given[name] = fields.choice(name, _SIGNATURE_CHOICES[name])
-        elif name == "summary":
-            given[name] = " ".join(fields.text(name).split())
-        elif re.fullmatch(r"[0-9]{1,3}", fields.text(name)):
-            given[name] = int(fields.text(name))
-        else:
-            raise RunbookError(fields.line_of(name), "`rank` must be a whole number from 0 to 999")
-    if ("event" in given) == any(name in given for name in ("exception", "message", "frame")):
-        message = "a signature needs either `event`, or some of `exception`, `message` and `frame`"
-        raise RunbookError(fields.line, message)
-    return Signature(cause=runbook.cause, **given)
-
-
-def _pattern(fields: Fields, name: str, *, trusted: bool) -> str:
-    """Joins a list of patterns into one. Ours are checked by the tests, which keeps start-up quick."""
-    patterns = fields.texts(name) or [(fields.line_of(name), "")]
-    for line, pattern in () if trusted else patterns:
-        try:
-            matches_nothing = compiled(pattern).search(b"")
-        except UserError as error:
-            raise RunbookError(line, f"`{name}`: {error}") from error
-        if matches_nothing:
-            raise RunbookError(line, f"`{name}` matches empty text, and so would match every log")
-    return "|".join(f"(?:{pattern})" for _, pattern in patterns)
 
 
 def _note(fields: Fields, text: Passage) -> Note:

@@ -42,6 +42,11 @@ class Fields:
             raise RunbookError(self.line_of(name), f"`{name}` is empty")
         return text
 
+    def number(self, name: str, most: int) -> int:
+        if not re.fullmatch(r"[0-9]{1,9}", self.text(name)) or int(self.text(name)) > most:
+            raise RunbookError(self.line_of(name), f"`{name}` must be a whole number from 0 to {most}")
+        return int(self.text(name))
+
     def choice(self, name: str, choices: Collection[str]) -> str:
         return _one_of(self.text(name), choices, self.line_of(name), f"a value of `{name}`")
 

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
 
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.findings import Resource
 from bot.diagnosis.logs.signature import Signature
 from bot.runbooks import templates
@@ -77,7 +78,7 @@ class Library:
 
     def get(self, cause: str) -> Runbook:
         """A stored incident can outlive the team's file that named its cause; it then reads as `unknown`."""
-        return self.runbooks.get(cause) or self.runbooks["unknown"]
+        return self.runbooks.get(cause) or self.runbooks[UNKNOWN]
 
     def render(self, cause: str, context: RunbookContext) -> FilledRunbook:
         runbook = self.get(cause)
@@ -141,7 +142,7 @@ def _team_problems(runbooks: Mapping[str, Runbook], notes: Sequence[Note]) -> It
 
 
 def _render_part(runbook: Runbook, part: str, context: RunbookContext) -> str:
-    ours = _built_in().get(runbook.cause) or _built_in()["unknown"]
+    ours = _built_in().get(runbook.cause) or _built_in()[UNKNOWN]
     return _first_that_renders([runbook.parts[part], ours.parts[part]], context) or _first_that_renders(
         [ours.parts[part]], RunbookContext(airflow=context.airflow, command=context.command)
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from bot.diagnosis.causes import Cause
 from bot.diagnosis.findings import Resource, RetryOutlook
 from bot.diagnosis.logs.signature import Signature
 
@@ -48,7 +49,7 @@ class Link:
 
 
 @dataclass(frozen=True)
-class Runbook:
+class Runbook(Cause):
     cause: str
     title: str
     severity: Severity = "warning"
@@ -85,6 +86,7 @@ class RunbookContext:
     thing: Resource | None = None
     command: str = "/airflow"
     facts: Mapping[str, object] | None = None
+    found: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)

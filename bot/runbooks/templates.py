@@ -21,7 +21,8 @@ MAX_CHARACTERS = 12_000  # of a passage, before and after rendering
 _MAX_LOOP_CHARACTERS = 20_000  # of all the items that its loops visit
 _MAX_LOOP_DEPTH = 2
 
-VARIABLES = (*(field.name for field in fields(RunbookContext)), "setting")
+_FUNCTIONS = ("setting", "branch")
+VARIABLES = (*(field.name for field in fields(RunbookContext)), *_FUNCTIONS)
 _JINJA_FILTERS = ("default", "first", "int", "last", "length", "lower", "round", "upper", "urlencode")
 _MAPPING_METHODS = ("get", "items", "keys", "values")
 
@@ -134,6 +135,9 @@ def render(passage: Passage, context: RunbookContext) -> str:
     variables: Mapping[str, object] = {
         **{name: _Unknown(name=name) if value is None else value for name, value in values.items()},
         "facts": dict(context.facts or {}),
+        "found": dict(context.found or {}),
+        # With no branch known, as in `runbooks show`, every branch is shown.
+        "branch": lambda *names: (context.facts or {}).get("branch") in (None, *names),
         "setting": lambda name: _Trusted(setting_markdown(name, context.airflow)),
         _Rendering.KEY: rendering,
     }
@@ -181,7 +185,9 @@ def _vet(node: nodes.Node, loop_depth: int) -> None:
     elif isinstance(node, nodes.Filter) and node.name not in _SANDBOX.filters:
         refusal = f"there is no filter {node.name!r}; use {', '.join(_JINJA_FILTERS)}, join or quote"
     elif isinstance(node, nodes.Call) and not _may_call(node.node):
-        refusal = "only setting() can be called, and a mapping's get(), items(), keys() and values()"
+        refusal = (
+            "only setting() and branch() can be called, and a mapping's get(), items(), keys() and values()"
+        )
     elif isinstance(node, nodes.Name) and node.name == "setting" and node.ctx != "load":
         refusal = "`setting` cannot be a loop's variable"
     if refusal:
@@ -192,7 +198,7 @@ def _vet(node: nodes.Node, loop_depth: int) -> None:
 
 def _may_call(callee: nodes.Node) -> bool:
     if isinstance(callee, nodes.Name):
-        return callee.name == "setting"
+        return callee.name in _FUNCTIONS
     return isinstance(callee, nodes.Getattr) and callee.attr in _MAPPING_METHODS
 
 

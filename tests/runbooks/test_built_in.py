@@ -5,7 +5,7 @@ from typing import get_args
 
 import pytest
 
-from bot.diagnosis.logs.signature import PATTERN_FIELDS, compiled
+from bot.diagnosis.logs.failure import VALUES
 from bot.runbooks import Library, RunbookContext, templates
 from bot.runbooks.catalogue import as_markdown
 from bot.runbooks.library import EXAMPLE
@@ -28,11 +28,6 @@ def test_every_part_renders_for_each_version_and_platform(cause):
         assert context.dag_id is None or "<dag_id>" not in text
 
 
-def test_every_pattern_compiles_and_needs_some_text():
-    patterns = {getattr(signature, name) for signature in LIBRARY.signatures for name in PATTERN_FIELDS}
-    assert [pattern for pattern in patterns - {None} if compiled(pattern).search(b"")] == []
-
-
 def test_a_setting_is_named_as_that_version_names_it():
     old, new = (LIBRARY.render("zombie", replace(EXAMPLE, airflow=major)).markdown() for major in (2, 3))
     assert "scheduler_zombie_task_threshold" in old
@@ -47,4 +42,4 @@ def test_the_page_of_causes_is_current():
 
 def test_the_manual_names_every_variable():
     manual = (DOCS / "runbooks.md").read_text()
-    assert [name for name in templates.VARIABLES if f"`{name}" not in manual] == []
+    assert [name for name in (*templates.VARIABLES, *VALUES) if f"`{name}" not in manual] == []

@@ -1,6 +1,5 @@
 """Writes one short script of a task's life as a log in each of Airflow's layouts.
 
-=== CAUSE[,ACCEPTED] title      opens a case; `none` means that the task succeeded
 LEVEL text                      a record of Airflow's or of an operator's
 | text                          a line that the task or its child process printed
 ! Type: message                 an exception under the record above; the first of a chain comes first
@@ -46,22 +45,6 @@ class Record:
     level: str  # "|" when printed, ">" when bare
     text: str
     chain: list = field(default_factory=list)
-
-
-@dataclass
-class Case:
-    causes: list
-    title: str
-    script: str
-
-
-def cases_in(path):
-    cases = []
-    for block in ("\n" + path.read_text()).split("\n=== ")[1:]:
-        heading, _, script = block.partition("\n")
-        causes, _, title = heading.partition(" ")
-        cases.append(Case([None if cause == "none" else cause for cause in causes.split(",")], title, script))
-    return cases
 
 
 def _steps(script):

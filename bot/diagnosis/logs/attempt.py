@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from bot.diagnosis.logs.frames import component_of
 from bot.diagnosis.logs.lines import Line, parse_lines
 from bot.diagnosis.logs.passages import Passage, Raised, exception_in, parse_passages
 from bot.diagnosis.logs.verdict import Ending
@@ -46,10 +47,29 @@ _LOST_DAG = re.compile(r"Dag '([^']+)' (?:could not be|not) found|dag_id could n
 _TASK_LOG = re.compile(
     r"Starting attempt|Dependencies all met|Executing <Task|DAG bundles loaded|Task exited with"
 )
-_COMPONENT = re.compile(r"scheduler_job|(?:manager|processor|dag_processing)\.py|\w+_executor|MainProcess")
-_COMPONENT_SAYS = re.compile(
-    r"DagFileProcessor|DAG File Processing Stats|SchedulerJobRunner|Starting the scheduler"
+# For each part of Airflow, the sources of its records and what only it says.
+_COMPONENTS = {
+    name: (re.compile(source), re.compile(words))
+    for name, source, words in (
+        ("triggerer", r"triggerer_job", r"triggers currently running|TriggererJobRunner"),
+        ("scheduler", r"scheduler_job|\w+_executor(?!_utils)", r"SchedulerJobRunner|Starting the scheduler"),
+        (
+            "dag-processor",
+            r"(?:manager|processor|dag_processing)\.py",
+            r"DagFileProcessor|File Processing Stats",
+        ),
+        ("worker", r"MainProcess|\w+_executor", r"\[celery\.(?:worker|app)\.|^Task execute_workload\["),
+    )
+}
+_BOOKKEEPING = re.compile(
+    r"Job \d+: Subtask|Failed to execute job|Running: \[|Running <TaskInstance|Exporting |Marking task as"
 )
+_PARSED = re.compile(r"Worker startup parse complete|Running <TaskInstance")
+_WHILE_PARSING = re.compile(r"Failed to resolve template field")
+_SUPERVISOR_FINISHED = re.compile(r"(?:Task|Workload) finished\b")
+_SUPERVISOR_FAILED = re.compile(r"Process exited\b.*signal_sent=SIGKILL|Task execute_workload\S+ raised")
+_AIRFLOW_3 = re.compile(rb"DAG bundles loaded|(?:airflow|\*\*\*)[/.]sdk[/.]|execute_workload|api_fastapi")
+_AIRFLOW_2 = re.compile(rb"Starting attempt \d|Dependencies all met|local_task_job|standard_task_runner")
 
 
 @dataclass(frozen=True)
@@ -137,15 +157,46 @@ class Attempt:
         return frozenset(indexes)
 
     @cached_property
+    def while_parsing(self) -> frozenset[int]:
+        """The lines logged while the DAG's file was parsed, if the task then ran."""
+        began, parsed = self._first(_FILLING), self._first(_PARSED)
+        indexes = set(range(began, parsed)) if began is not None and parsed is not None else set()
+        for passage, following in zip(self.passages, self.passages[1:], strict=False):
+            if _WHILE_PARSING.match(passage.line.text):
+                indexes.update(range(passage.start, following.end if following.is_traceback else passage.end))
+        return frozenset(indexes)
+
+    @cached_property
+    def not_this_task(self) -> frozenset[int]:
+        return self.other_files | self.while_parsing
+
+    @cached_property
     def is_a_task_log(self) -> bool:
         return not self.is_a_component_log and any(line.level for line in self.lines)
 
     @cached_property
     def is_a_component_log(self) -> bool:
         """The log of a scheduler, a DAG processor or a worker, which has no ending of its own."""
-        return self._first(_TASK_LOG) is None and any(
-            _COMPONENT.match(line.source) or _COMPONENT_SAYS.search(line.text) for line in self.lines
-        )
+        return self.component is not None
+
+    @cached_property
+    def component(self) -> str | None:
+        if self._first(_TASK_LOG) is not None or self._first(_RAISED) is not None:
+            return None
+        for name, (source, words) in _COMPONENTS.items():
+            if any(source.match(line.source) or words.search(line.text) for line in self.lines):
+                return name
+        return component_of(frame for passage in self.passages for frame in passage.chain[-1].frames)
+
+    @cached_property
+    def airflow(self) -> int | None:
+        """The major version that wrote the log."""
+        return 2 if _AIRFLOW_2.search(self.raw) else 3 if _AIRFLOW_3.search(self.raw) else None
+
+    @cached_property
+    def text(self) -> str:
+        """The lines without their prefixes, and without those about Airflow's own job and run."""
+        return "\n".join(line.text for line in self.lines if not _BOOKKEEPING.match(line.text))
 
     @property
     def would_show_success(self) -> bool:
@@ -184,10 +235,15 @@ class Attempt:
 
 
 def _start_of_last(lines: Sequence[Line]) -> int:
-    start, number, ended = 0, None, False
+    start, number, ended, finished = 0, None, False, 0
     for index, line in enumerate(lines):
         if line.relayed:
             continue
+        # In a worker's log, a task that could not start follows the end of the task before it.
+        if _SUPERVISOR_FINISHED.match(line.text):
+            finished = index + 1
+        elif _SUPERVISOR_FAILED.match(line.text):
+            start = max(start, finished)
         if started := _STARTED.match(line.text):
             if ended or (started[1] and number and started[1] != number):
                 start = index

@@ -1,18 +1,13 @@
 """The particulars that a log gives beside its cause."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from bot.diagnosis.logs.lines import Line
-from bot.diagnosis.logs.passages import Raised
-from bot.diagnosis.logs.signature import compiled, search
-from bot.diagnosis.logs.verdict import AwaitedRun, Frame
+from bot.diagnosis.logs.signature import compiled, groups_of, search
+from bot.diagnosis.logs.verdict import AwaitedRun
 
 _MAX_ITEMS = 50
-_LIBRARY_FILE = re.compile(
-    r"(?:site|dist)-packages|/lib(?:64)?/python[\d.]*/|^<|\.pyx$|\.zip/(?:pyspark|py4j)/|/spark/python/"
-    r"|/airflow/(?:sdk|models|providers|operators|utils|jobs)/|/bin/[\w-]+$|^$"
-)
 _FAILED_ITEM = (
     r"(?:error|failure) in (?:model|test|unit_test|seed|snapshot|source) ([\w.]+)"  # dbt's summary
     r"|\d+ of \d+ (?:FAIL \d+|ERROR STALE freshness of) ([\w.]+)"
@@ -33,16 +28,10 @@ _POKING = re.compile(
 )
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
 _IDENTITY = (
-    r"dag_id=([\w.-]+)/run_id=(?P<run>[\w.:+~-]+)/task_id=(?P<task>[\w.-]+)",
-    r"dag_id=([\w.-]+), task_id=(?P<task>[\w.-]+)(?:, run_id=(?P<run>[\w.:+~-]+))?",
-    r"<TaskInstance: ([\w-]+)\.(?P<task>[\w.-]+) (?:(?P<run>[a-z][\w.:+~-]+) )?",
+    r"dag_id=(?P<dag>[\w.-]+)/run_id=(?P<run>[\w.:+~-]+)/task_id=(?P<task>[\w.-]+)",
+    r"dag_id=(?P<dag>[\w.-]+), task_id=(?P<task>[\w.-]+)(?:, run_id=(?P<run>[\w.:+~-]+))?",
+    r"<TaskInstance: (?P<dag>[\w-]+)\.(?P<task>[\w.-]+) (?:(?P<run>[a-z][\w.:+~-]+) )?",
 )
-
-
-def users_frame(chain: Iterable[Raised]) -> Frame | None:
-    """The innermost frame outside Python, Airflow and installed libraries."""
-    frames = (frame for raised in chain for frame in reversed(raised.frames))
-    return next((frame for frame in frames if not _LIBRARY_FILE.search(frame.file)), None)
 
 
 def failed_items(lines: Sequence[Line]) -> tuple[str, ...]:
@@ -69,6 +58,5 @@ def awaited_run(lines: Sequence[Line]) -> AwaitedRun | None:
 def identity(log: bytes) -> tuple[str | None, str | None, str | None]:
     """The DAG, the task and the run that the log belongs to, as far as it says."""
     found = next(filter(None, (search(pattern, log) for pattern in _IDENTITY)), None)
-    values = (found[1], found[b"task"], found[b"run"]) if found else (None, None, None)
-    dag_id, task_id, run_id = (value.decode() if value else None for value in values)
-    return dag_id, task_id, run_id
+    names = groups_of(found)
+    return names.get("dag"), names.get("task"), names.get("run")

@@ -15,7 +15,11 @@ def finding_from_log(verdict: LogVerdict, subject: Subject) -> Finding:
         subject=subject,
         confidence=verdict.confidence if explained else "low",
         retry=verdict.retry,
-        summary=say("{}", verdict.summary if explained else "the task failed, but its log shows no failure"),
+        summary=verdict.summary if explained else say("the task failed, but its log shows no failure"),
+        next_step=verdict.next_step,
+        retry_reason=verdict.retry_reason,
+        facts={"branch": verdict.branch} if verdict.branch else {},
+        found=verdict.values,
         evidence=tuple(_evidence(verdict)),
         excerpt="\n".join(verdict.excerpt),
         exception_type=verdict.exception_type,
@@ -25,7 +29,10 @@ def finding_from_log(verdict: LogVerdict, subject: Subject) -> Finding:
 
 
 def _evidence(verdict: LogVerdict) -> Iterator[Text]:
-    if verdict.thing:
+    advice = f"{verdict.summary.in_detail()} {verdict.next_step.in_detail()}"
+    if (response := verdict.values.get("response")) and response not in f"{advice} {verdict.excerpt}":
+        yield say("The other system said: {}", quoted(response))
+    if verdict.thing and verdict.thing.name not in advice:
         yield say("The {} is {}.", verdict.thing.kind, quoted(verdict.thing.name))
     if verdict.failed_items:
         yield say("Failed: {}.", listing(map(quoted, verdict.failed_items), most=5))
@@ -33,6 +40,8 @@ def _evidence(verdict: LogVerdict) -> Iterator[Text]:
         yield say(
             "Your code was at {}, line {}, in {}.", quoted(frame.file), frame.line, quoted(frame.function)
         )
+    elif verdict.values.get("origin") == "provider":
+        yield say("It was raised in {}, and no frame is in your code.", quoted(verdict.values["provider"]))
     if awaited := verdict.awaited:
         names = [f"{awaited.dag_id}.{task_id}" for task_id in awaited.task_ids] or [awaited.dag_id]
         dates = say(" of {}", listing(map(quoted, awaited.dates))) if awaited.dates else ""

@@ -21,8 +21,10 @@ _BARE_TIME = re.compile(rf"(?:{_STAMP}|{_TIME})(?:[ \t]|$)")
 _SUBTASK = re.compile(r"(?:Job \d+: )?Subtask \S+ ")
 _CONTAINER = re.compile(r"\[(?:base|[a-z][a-z0-9]*(?:-[a-z0-9]+)+|main|init)\](?: |$)")
 _TRAILER = re.compile(r'(?:: chan="(?P<chan>\w+)")?:? source="?(?P<source>[\w.]+)"?(?: loc=\S+)?$|@-@\{.*')
+# Airflow 3 appends the task's identity to each record, in any order.
+_CONTEXT = re.compile(r"(?: (?:dag_id|task_id|run_id|try_number|map_index|ti_id)=\S+){3,6}$")
 _RELAY_SOURCE = re.compile(
-    r"(?:logging_mixin|subprocess|bash(?:_operator)?|spark_s\w+|docker|ssh|beam|hive|task_log_fetcher)\.py"
+    r"(?:logging_mixin|subprocess|bash(?:_operator)?|spark_s\w+|docker|ssh|beam|hive|dbt_hook|task_log_fetcher)\.py"
     r"|(?:task\.)?std(?:out|err)$|.*\.(?:Subprocess|SparkSubmit|SSH)Hook$"
 )
 _PREAMBLE = re.compile(
@@ -71,6 +73,8 @@ def _parse(raw: str) -> Line:
     if trailer:
         source = trailer["chan"] or trailer["source"] or line.source
         line = replace(line, text=line.text[: trailer.start()], source=source)
+    if " run_id=" in line.text:
+        line = replace(line, text=_CONTEXT.sub("", f" {line.text}")[1:])
     container = _CONTAINER.match(line.text)
     if container:
         return replace(line, text=line.text[container.end() :], relayed=True)

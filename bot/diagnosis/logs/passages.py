@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from bot.diagnosis.logs.lines import Line
 from bot.diagnosis.logs.verdict import Frame
 
+_HEADING = "Traceback (most recent call last):"
 # A notebook's heading, which has its exception's name and no colon, belongs to the message that quotes it.
 _TRACEBACK = re.compile(r"Traceback \(most recent call last\):$")
 _FRAME = re.compile(
@@ -38,6 +39,11 @@ class Raised:
     type: str
     message: str
     frames: tuple[Frame, ...] = ()
+    child: "Raised | None" = None  # the last exception of a traceback that the message quotes
+
+    @property
+    def first_line(self) -> str:
+        return self.text.partition("\n")[0]
 
     @property
     def text(self) -> str:
@@ -120,8 +126,19 @@ def _python_exception(lines: Sequence[Line], start: int) -> tuple[Passage | None
         elif (raised := _RAISED.match(text)) and not _is_source(lines[index], lines[last_frame]):
             end = _end_of_message(lines, index + 1)
             message = _joined(raised["message"] or "", lines[index + 1 : end])
-            return Passage(start, end, lines[start], (Raised(raised["type"], message, tuple(frames)),)), end
+            return Passage(start, end, lines[start], _chain(raised["type"], message, frames)), end
+        elif frames and index == last_frame + 1:
+            frames[-1] = replace(frames[-1], source=text.strip(" \t|"))
     return None, last_frame + 1
+
+
+def _chain(name: str, message: str, frames: Sequence[Frame]) -> tuple[Raised, ...]:
+    """An exception, after those of any child process whose traceback its message quotes."""
+    _, heading, rest = message.partition(_HEADING)
+    # The child's own messages are not searched in turn, which keeps the work linear.
+    quoted = [Line(text) for text in rest.replace(_HEADING, "").split("\n")] if heading else []
+    children = [raised for found in _tracebacks(quoted) for raised in found.chain]
+    return (*children, Raised(name, message, tuple(frames), children[-1] if children else None))
 
 
 def _is_source(line: Line, frame_line: Line) -> bool:
@@ -144,7 +161,7 @@ def _ui_exception(lines: Sequence[Line], first_frame: int, floor: int) -> tuple[
     for start in range(top, first_frame):
         if raised := _RAISED.match(lines[start].text):
             message = _joined(raised["message"] or "", lines[start + 1 : first_frame])
-            return Passage(start, end, lines[start], (Raised(raised["type"], message, tuple(frames)),)), end
+            return Passage(start, end, lines[start], _chain(raised["type"], message, frames)), end
     return None, end
 
 

@@ -4,13 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from bot.core.text import say
 from bot.diagnosis.logs import details
+from bot.diagnosis.logs.advising import advise
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.condensing import condense
+from bot.diagnosis.logs.failure import Failure
 from bot.diagnosis.logs.lookback import culprit_before, explain
 from bot.diagnosis.logs.matching import SPECIFIC_RANK, Match, Matcher, type_names
-from bot.diagnosis.logs.passages import Passage, Raised
-from bot.diagnosis.logs.signature import DEFAULT_RANK, Signature
+from bot.diagnosis.logs.noise import last_error_before
+from bot.diagnosis.logs.passages import Passage
+from bot.diagnosis.logs.signature import DEFAULT_RANK, Advice, Signature
 from bot.diagnosis.logs.things import find_thing
 from bot.diagnosis.logs.verdict import LogVerdict
 
@@ -20,6 +24,16 @@ _EXCERPT_LINES = 6
 _EXCERPT_WIDTH = 400
 _LONGEST_MESSAGE = 1000
 _CALLBACK_ERROR = re.compile(r"(?i)(?:failed|error).{0,40}(?:callback|email|listener)|callback.{0,20}failed")
+_UNKNOWN = Signature(
+    cause="unknown",
+    title="",
+    rank=0,
+    advice=Advice(
+        summary="the log ends on an error[: {error}| of a kind that is not known]",
+        next="Read the lines before that error, and check [the code at {location}|the command {command}|"
+        "what the task was doing]. If the task is safe to run twice, retry once to see whether it repeats.",
+    ),
+)
 
 
 def read_log(text: str, signatures: Sequence[Signature]) -> LogVerdict:
@@ -27,6 +41,7 @@ def read_log(text: str, signatures: Sequence[Signature]) -> LogVerdict:
     plain = condense([text.encode(errors="replace")])
     attempt = Attempt.last_in(plain)
     match = None if attempt.success_is_stored else _decide(attempt, Matcher(signatures, attempt))
+    match = match or _unknown_error(attempt)
     verdict = _verdict(match, attempt) if match else _verdict_without_a_match(attempt)
     dag_id, task_id, run_id = details.identity(plain.encode())
     return replace(
@@ -35,6 +50,7 @@ def read_log(text: str, signatures: Sequence[Signature]) -> LogVerdict:
         remote_url=details.remote_url(attempt.raw),
         awaited=details.awaited_run(attempt.lines),
         set_aside=tuple(_set_aside(match, attempt)),
+        airflow=attempt.airflow,
         dag_id=dag_id,
         task_id=task_id,
         run_id=run_id,
@@ -52,7 +68,7 @@ def _decide(attempt: Attempt, matcher: Matcher) -> Match | None:
         # Whatever Airflow does to a task that has already failed is clean-up.
         before = [each for each in events if each.rank >= DEFAULT_RANK and each.passage.start < failure.end]
         own = explain(failure, attempt, matcher)
-        if own and not own.is_wrapper and all(_is_hearsay(each, own) for each in before):
+        if own and not own.is_wrapper and all(_is_about_another_pod(each, own) for each in before):
             return own
         first = DEFAULT_RANK if before else _HINDSIGHT_RANK
         return next((event for event in events if event.rank >= first), own)
@@ -60,10 +76,23 @@ def _decide(attempt: Attempt, matcher: Matcher) -> Match | None:
         return events[0]
     if attempt.ending == "success":
         return None
-    own = None if attempt.ending == "waiting" else _last_words(attempt, matcher)
+    own = None if attempt.ending == "waiting" else _error_at_the_end(attempt, matcher)
     if events and (own is None or own.is_wrapper or own.confidence == "low"):
         return events[0]
     return own
+
+
+def _unknown_error(attempt: Attempt) -> Match | None:
+    """An error that no signature knows is still the best answer, if the log ends on it."""
+    if attempt.ending == "failure":
+        passage = attempt.failure or last_error_before(attempt.failed_at, attempt)
+    elif attempt.ending == "cut-off" and not attempt.is_a_component_log:
+        passage = last_error_before(len(attempt.lines), attempt, within=0)
+    else:
+        passage = None
+    if passage is None:
+        return None
+    return Match(_UNKNOWN, passage, passage.chain[-1], "low", passage.chain[-1].first_line)
 
 
 def _was_outlived(event: Match, attempt: Attempt) -> bool:
@@ -72,12 +101,12 @@ def _was_outlived(event: Match, attempt: Attempt) -> bool:
     return event.passage.start < attempt.work_done_at and not is_airflows_warning
 
 
-def _is_hearsay(event: Match, own: Match) -> bool:
+def _is_about_another_pod(event: Match, own: Match) -> bool:
     """A task can log the kubelet's words about other pods, and then fail for a clear reason of its own."""
     return event.rank >= _HINDSIGHT_RANK and event.passage.line.level == "INFO" and own.confidence == "high"
 
 
-def _last_words(attempt: Attempt, matcher: Matcher) -> Match | None:
+def _error_at_the_end(attempt: Attempt, matcher: Matcher) -> Match | None:
     """The error at the end of a log in which Airflow reports no exception."""
     match = culprit_before(attempt.failed_at, attempt, matcher)
     if match is None or attempt.ending == "failure":
@@ -93,26 +122,30 @@ def _last_words(attempt: Attempt, matcher: Matcher) -> Match | None:
 def _verdict(match: Match, attempt: Attempt) -> LogVerdict:
     signature = match.signature
     passage = _traceback_of(match, attempt) or match.passage
-    raised = match.raised if passage is match.passage else passage.chain[-1]
-    if match.is_wrapper and passage.is_traceback:
-        raised = passage.chain[-1]
-    chain = [raised, *reversed(passage.chain), *(attempt.failure.chain if attempt.failure else ())]
-    texts = [match.line, match.raised.text, *(member.text for member in passage.chain)]
-    names = type_names(raised)
+    is_own = passage is match.passage and not (match.is_wrapper and passage.is_traceback)
+    raised = match.raised if is_own else passage.chain[-1]
+    failure = Failure(attempt, passage, raised, match.line, match.groups)
+    advice = advise(signature, failure)
+    names = type_names(failure.error)
+    behind = failure.output.text.split("\n")[:2] if match.is_wrapper and failure.output else []
     died = attempt.ending in ("success", "waiting") or (
         attempt.ending == "cut-off" and match.confidence == "high"
     )
     return LogVerdict(
         cause=signature.cause,
-        confidence=match.confidence,
-        retry=signature.retry,
-        summary=signature.summary,
+        confidence=match.at_most(advice.confidence).confidence,
+        retry=advice.retry,
+        summary=advice.summary,
+        next_step=advice.next_step,
+        retry_reason=advice.retry_reason,
+        branch=advice.branch,
+        values=advice.values,
         ending="failure" if died and match.rank >= DEFAULT_RANK else attempt.ending,
         exception_type=names[0].rpartition(".")[2] if names else None,
         message=raised.message[:_LONGEST_MESSAGE] or None,
-        excerpt=_excerpt([*_shown(match, attempt), *raised.text.split("\n")[:3]]),
-        frame=details.users_frame(chain),
-        thing=find_thing(signature.cause, match.groups, texts, attempt.raw.decode()),
+        excerpt=_excerpt([*behind, *_shown(match, attempt), *failure.error.text.split("\n")[:3]]),
+        frame=failure.users_frame,
+        thing=find_thing(signature.cause, match.groups, failure.text, attempt.text),
     )
 
 
@@ -130,7 +163,7 @@ def _traceback_of(match: Match, attempt: Attempt) -> Passage | None:
 def _shown(match: Match, attempt: Attempt) -> list[str]:
     """The line that decided, with the heading or the detail that stands next to it."""
     if match.passage.is_traceback:
-        return [match.raised.text.partition("\n")[0], match.line]
+        return [match.raised.first_line, match.line]
     around = attempt.lines[max(match.passage.start - 1, 0) : match.passage.start + 2]
     related = [line.text for line in around if line is match.passage.line or _is_part_of_a_report(line.text)]
     return [*related, match.line]
@@ -152,46 +185,46 @@ def _verdict_without_a_match(attempt: Attempt) -> LogVerdict:
     ending = attempt.ending
     if ending == "success":
         sure = attempt.success_is_stored
-        return LogVerdict(None, "high" if sure else "medium", "unclear", "the task succeeded", ending)
+        return LogVerdict(None, "high" if sure else "medium", "unclear", say("the task succeeded"), ending)
     if ending == "waiting":
-        return LogVerdict(None, "medium", "unclear", "the task is waiting, and has not failed", ending)
+        return LogVerdict(None, "medium", "unclear", say("the task is waiting, and has not failed"), ending)
     if ending == "no-log":
         excerpt = _excerpt([line.text for line in attempt.lines if line.preamble])
-        return LogVerdict("log-missing", "medium", "unclear", "the task left no log", ending, excerpt=excerpt)
+        return LogVerdict(
+            "log-missing", "medium", "unclear", say("the task left no log"), ending, excerpt=excerpt
+        )
     if ending == "cut-off" and attempt.is_a_component_log:
-        return LogVerdict(None, "low", "unclear", "this log shows no failure that is known", ending)
+        return LogVerdict(None, "low", "unclear", say("this log shows no failure that is known"), ending)
     last = [passage.chain[-1] for passage in attempt.passages if passage.start <= attempt.failed_at][-4:]
-    excerpt = _excerpt([_first_line(raised) for raised in last])
+    excerpt = _excerpt([raised.first_line for raised in last])
     if ending == "cut-off" and attempt.is_a_task_log and not attempt.would_show_success:
-        summary = "the log stops with no error: the task succeeded, was killed, or is still running"
+        summary = say("the log stops with no error: the task succeeded, was killed, or is still running")
         return LogVerdict(
             "unknown", "low", "unclear", summary, ending, excerpt=excerpt, may_have_succeeded=True
         )
     if ending == "cut-off" and attempt.is_a_task_log:
-        summary = "the log stops with no error: the task was killed, or is still running"
+        summary = say("the log stops with no error: the task was killed, or is still running")
         return LogVerdict("zombie", "low", "unclear", summary, ending, excerpt=excerpt)
-    summary = "the task failed, and its log does not say why"
+    summary = say("the task failed, and its log does not say why")
     if ending == "cut-off":
-        summary = "this text shows no known error, and does not look like an Airflow log"
+        summary = say("this text shows no known error, and does not look like an Airflow log")
     return LogVerdict("unknown", "low", "unclear", summary, ending, excerpt=excerpt)
 
 
-def _first_line(raised: Raised) -> str:
-    return raised.text.partition("\n")[0]
-
-
 def _set_aside(match: Match | None, attempt: Attempt) -> Iterator[str]:
-    """The loud things in the log that are not the cause, in our own words."""
+    """The errors in the log that are not the cause, described without quoting them."""
     decided_at = match.passage.start if match else len(attempt.lines)
     own = [line.text for line in attempt.lines if not line.relayed]
     if attempt.follows_others:
         yield "earlier tries in the same log"
     if attempt.other_files:
         yield "import errors in other DAG files"
+    if any(found.is_traceback and found.start in attempt.while_parsing for found in attempt.passages):
+        yield "an error logged while the DAG's file was parsed"
     earlier = (
         found
         for found in attempt.passages
-        if found.end < decided_at - 1 and found.start not in attempt.other_files
+        if found.end < decided_at - 1 and found.start not in attempt.not_this_task
     )
     if (match or attempt.ending == "success") and any(found.is_traceback for found in earlier):
         yield "earlier errors that the task went on from"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from bot.diagnosis.findings import Resource
-from bot.diagnosis.logs.signature import search
+from bot.diagnosis.logs.signature import may_match, search
 
 _HOST = r"([a-z0-9_][\w.-]*[a-z0-9])"
 _Q = r"""[\\"'`‘’]*"""
@@ -13,9 +13,10 @@ _PATH = r"""([^\s"'`,;)\]]+)"""
 # For each kind, the ways in which libraries quote its name; the most exact come first.
 _QUOTINGS: Mapping[str, Sequence[str]] = {
     "host": (
+        r"failed to connect to db: ([\w*.-]+):\d",  # Snowflake's; the account may be masked
         rf"\bhost(?:name)?={_Q}{_HOST}",
         rf"(?:server at|host name|server on|server host|to resolve(?: host:?)?|resolve hostname"
-        rf"|connect to host|failed to connect to(?: db:)?|running on host|UnknownHostException:|lookup"
+        rf"|connect to host|failed to connect to|running on host|UnknownHostException:|lookup"
         rf"|dial tcp"
         rf"|connect to port \d+ on) {_Q}{_HOST}(?:[\\\"'`:/]|$| port| on | or |\. )",
         rf"\b(?:https?|wss?|s?ftp|grpc|redis|amqps?|mongodb|jdbc:\w+)://(?:[^\s/@]*@)?{_HOST}",
@@ -74,10 +75,12 @@ _KINDS_OF_CAUSE = {
     "sql-error": ("table",),
     "data-missing": ("path", "table"),
     "disk-full": ("path",),
+    "file-permission": ("path",),
 }
 _USES_A_CONNECTION = ("network", "rate-limit", "auth-failure")
 _CONNECTION_USED = re.compile(
-    r"(?:Using connection ID|Retrieving connection|Connection Retrieved) '([\w.-]+)'"
+    r"(?:(?:Using connection ID|Retrieving connection|Connection Retrieved) '|Using connection to: id: )"
+    r"([\w.-]*\w)"
 )
 # Errors link to their vendors' help pages, and those are not what failed.
 _HELP_LINK = re.compile(
@@ -90,18 +93,35 @@ _PORT_AFTER_HOST = r"(?::|', |.{0,30}?\bport[= ])(\d{2,5})\b"
 _LONGEST_NAME = 200
 
 
-def find_thing(cause: str, groups: Mapping[str, str], texts: Sequence[str], log: str) -> Resource | None:
+def find_thing(cause: str, groups: Mapping[str, str], text: str, log: str) -> Resource | None:
     """A signature may name the thing itself, with a group such as `(?P<host>…)`."""
-    text = _HELP_LINK.sub("", "\n".join(texts))
     for kind in KINDS:
         if kind in groups:
             return _normalised(kind, groups[kind], text)
     for kind in _KINDS_OF_CAUSE.get(cause, ()):
-        for pattern in _QUOTINGS[kind]:
-            if found := search(pattern, text.encode()):
-                return _normalised(kind, found[1].decode(errors="ignore"), text)
-    used = _CONNECTION_USED.findall(log) if cause in _USES_A_CONNECTION else []
-    return Resource("connection", used[-1]) if len(set(used)) == 1 else None
+        if name := name_in(kind, text):
+            return _normalised(kind, name, text)
+    used = only_connection(log) if cause in _USES_A_CONNECTION else None
+    return Resource("connection", used) if used else None
+
+
+def name_in(kind: str, text: str) -> str | None:
+    """The name as the error spells it."""
+    lower_case = text.lower()
+    for pattern in _QUOTINGS[kind]:
+        if may_match(pattern, lower_case) and (found := search(pattern, text.encode())):
+            return str(found[1].decode(errors="ignore").rstrip(".:"))
+    return None
+
+
+def only_connection(log: str) -> str | None:
+    """The connection that the task used, if it used just one."""
+    used = set(_CONNECTION_USED.findall(log))
+    return used.pop() if len(used) == 1 else None
+
+
+def without_help_links(text: str) -> str:
+    return _HELP_LINK.sub("", text)
 
 
 def _normalised(kind: str, name: str, text: str) -> Resource:

@@ -1,8 +1,9 @@
 """What reading a log yields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from bot.core.text import Text
 from bot.diagnosis.findings import Confidence, Resource, RetryOutlook
 
 Ending = Literal["success", "failure", "waiting", "cut-off", "no-log"]
@@ -13,6 +14,7 @@ class Frame:
     file: str
     line: int
     function: str
+    source: str = ""  # Airflow 3 logs none
 
 
 @dataclass(frozen=True)
@@ -26,13 +28,18 @@ class AwaitedRun:
 
 @dataclass(frozen=True)
 class LogVerdict:
-    """`summary` and `set_aside` are our own words; `message` and `excerpt` quote the log."""
+    """`message`, `excerpt`, `values` and the detailed form of each `Text` quote the log."""
 
     cause: str | None
     confidence: Confidence
     retry: RetryOutlook
-    summary: str
+    summary: Text
     ending: Ending
+    next_step: Text = field(default_factory=Text)
+    retry_reason: Text = field(default_factory=Text)
+    branch: str = ""  # of the cause's runbook
+    values: dict[str, str] = field(default_factory=dict)
+    airflow: int | None = None
     exception_type: str | None = None
     message: str | None = None
     excerpt: tuple[str, ...] = ()

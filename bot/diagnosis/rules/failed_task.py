@@ -121,6 +121,8 @@ def _log_not_in_yet(instance: TaskInstance, verdict: LogVerdict) -> Finding:
 def _no_error(verdict: LogVerdict, is_whole: bool) -> Text:
     if not is_whole:
         return say("The part of its log that was read holds no error.")
+    if verdict.ending == "cut-off" and verdict.message:
+        return say("Its log ends after the error below, and Airflow recorded nothing more about it.")
     if verdict.ending == "cut-off":
         return say("Its log just stops, yet Airflow recorded no missed heartbeat and no change by hand.")
     return say("Its log shows no failure, so its state was probably changed from outside.")

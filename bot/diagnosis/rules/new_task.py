@@ -15,6 +15,9 @@ NEW_TASK_OLD_DATE = "new-task-old-date"
 # Ways to fail that an old date can bring about. A dead worker or a refused login has nothing to do with it.
 _DATE_DEPENDENT = (
     "data-missing",
+    "bad-input",
+    "request-rejected",
+    "remote-resource",
     "data-quality",
     "sql-error",
     "sensor-timeout",

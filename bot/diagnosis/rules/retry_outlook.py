@@ -51,6 +51,8 @@ def with_retry_outlook(evidence: Evidence, finding: Finding, instance: TaskInsta
     retry, reason = _outlook(
         finding.retry, instance, record, bool(_edits(evidence, instance, *since_failure))
     )
+    if retry == finding.retry:
+        reason = join([finding.retry_reason, reason], " ")
     lines = finding.evidence
     if edits := _edits(evidence, instance, *before_failure):
         reason = join([reason, say("The DAG's code changed between that success and this failure.")], " ")

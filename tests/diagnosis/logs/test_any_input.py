@@ -86,7 +86,7 @@ def test_a_failure_is_found_after_or_in_a_line_of_ten_megabytes(layout):
 
 @pytest.mark.parametrize("layout", [airflow_2, airflow_3])
 def test_a_failure_in_the_middle_of_a_huge_log_is_kept_in_little_memory(layout):
-    noise = layout("| row 1 was skipped: ERROR no id").split("\n")[1].encode() + b"\n"
+    noise = layout("| row 1 was skipped: ERROR no id").split("\n")[-2].encode() + b"\n"
     failure = layout("FAIL\n! OSError: [Errno 28] No space left on device").encode()
     block = noise * 2000
     tracemalloc.start()

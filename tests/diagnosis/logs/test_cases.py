@@ -1,18 +1,40 @@
-"""Model-written, model-labelled logs: scripts in each of Airflow's layouts, and whole sample files."""
+"""The cases of each cause, and whole sample logs. All are model-labelled."""
+
+import re
 
 import pytest
 
-from bot.runbooks import Library
-from tests.support.log_reading import FOLDER, samples, verdict_of
-from tests.support.log_scripts import LAYOUTS, cases_in
+from bot.advice.adviser import Adviser
+from bot.advice.as_json import finding_json
+from bot.diagnosis.findings import Subject
+from bot.diagnosis.logs.finding import finding_from_log
+from bot.runbooks import Library, RunbookContext
+from tests.support.log_cases import CASES
+from tests.support.log_reading import samples, verdict_of
+from tests.support.log_scripts import LAYOUTS
 
-CASES = [case for path in sorted(FOLDER.glob("cases/*.txt")) for case in cases_in(path)]
+
+def parts_of(verdict):
+    adviser = Adviser(Library.load(), RunbookContext(airflow=verdict.airflow))
+    answer = finding_json(finding_from_log(verdict, Subject(kind="task")), adviser)
+    words = {
+        "summary": answer["summary"],
+        "next": answer["next_step"],
+        "because": answer["retry_reason"] or "",
+        "evidence": "\n".join(answer["evidence"]),
+    }
+    choices = {"retry": verdict.retry, "confidence": verdict.confidence, "branch": verdict.branch}
+    return words | choices | {"never": "\n".join(words.values())}
 
 
-@pytest.mark.parametrize("case", CASES, ids=lambda case: f"{case.causes[0]}: {case.title}")
-def test_a_script_has_its_cause_in_every_layout(case):
-    causes = {layout.__name__: verdict_of(layout(case.script)).cause for layout in LAYOUTS}
-    assert set(causes.values()) <= set(case.causes), causes
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
+def test_a_case_has_its_answer_in_every_layout(case):
+    for layout, log in case.logs.items():
+        verdict = verdict_of(log)
+        assert verdict.cause in case.causes, (layout, str(verdict.summary.in_detail()))
+        parts = parts_of(verdict) if case.expected else {}
+        for part, pattern in case.expected:
+            assert bool(re.search(pattern, parts[part])) == (part != "never"), (layout, part, parts[part])
 
 
 @pytest.mark.parametrize(("log", "causes"), [pytest.param(*rest, id=name) for name, *rest in samples()])
@@ -32,7 +54,11 @@ def test_no_error_that_a_task_goes_on_from_raises_a_false_alarm():
         own_lines = [line for line in case.script.split("\n") if line.startswith(("|", "!", "@", "+"))]
         script = "\n".join(["WARNING The first way did not work", *own_lines, "INFO loaded 40 rows", "OK"])
         script = script.replace("work\n+", "work\n! Exception: failed\n+")
-        if case.causes[0] in ("parse-timeout", "import-error", "dag-missing-on-worker"):
+        if not case.is_a_script or case.causes[0] in (
+            "parse-timeout",
+            "import-error",
+            "dag-missing-on-worker",
+        ):
             continue
         for layout in LAYOUTS:
             if cause := verdict_of(layout(script)).cause:

@@ -1,0 +1,200 @@
+"""The first stage of reading: what happened, whether or not a signature knows the error."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import PurePosixPath
+
+from bot.diagnosis.logs import frames, things
+from bot.diagnosis.logs.attempt import Attempt
+from bot.diagnosis.logs.noise import last_error_before, last_line_before
+from bot.diagnosis.logs.passages import Passage, Raised
+from bot.diagnosis.logs.reasons import cleaned, message_in_body, reason_in
+from bot.diagnosis.logs.verdict import Frame
+
+_COMMAND = re.compile(
+    r"""Running command: \[['"][^\]]*?'-c', ['"](.+)['"]\]|Running command: (.+)|Spark-Submit cmd: (.+)"""
+    r"""|Executing cmd: (.+)|Command ['"](.+)['"] (?:returned non-zero|died with|timed out)"""
+)
+_PROGRAM = re.compile(r"""(?:(?:cd|set|export|source) [^;&]*[;&]+\s*|\w+=\S*\s+|[\s\['"]|\\n)*([\w./+-]+)""")
+_EXIT_CODE = re.compile(r"(?i)(?:exit|return|error)[ _](?:code|status)(?: is)?\W{1,3}?(-?[1-9]\d{0,2})\b")
+_SIGNAL = re.compile(r"\b(SIG[A-Z]{3,4})\b|(?:signal=|(?:exit|return)[ _]code\W)-(\d+)\b")
+_SIGNALS = {
+    "1": "HUP",
+    "2": "INT",
+    "4": "ILL",
+    "6": "ABRT",
+    "7": "BUS",
+    "9": "KILL",
+    "11": "SEGV",
+    "15": "TERM",
+}
+_STATUS = re.compile(r"(?i)(?:^|: |\(|(?:status|code|HTTP|error)\W{1,4})([45]\d\d)(?:\)|:| [A-Z]|,|$)")
+_PORT = re.compile(r"\bport[= ](\d{2,5})\b|[a-z\d]:(\d{2,5})(?:[/\s'\"]|$)|', (\d{2,5})\)")
+_URL = re.compile(r"""(https?://[^\s'"<>?]*[\w/])""")
+_OPERATOR = re.compile(r"<Task\((\w+)\)")
+_BODY_LINES = 4  # HttpHook logs the answer's body just before it raises
+
+
+@dataclass(frozen=True)
+class Failure:
+    """One error in its log. `value` gives each of the facts that advice can use, by name."""
+
+    attempt: Attempt
+    passage: Passage
+    raised: Raised
+    line: str = ""  # the one that a signature matched
+    captured: Mapping[str, str] = field(default_factory=dict)
+
+    def value(self, name: str) -> str | None:
+        return self.captured.get(name) or (VALUES[name](self) if name in VALUES else None)
+
+    @cached_property
+    def error(self) -> Raised:
+        """Where a message quotes a child process's traceback, the child's exception is the error."""
+        return self.raised.child or self.raised
+
+    @cached_property
+    def text(self) -> str:
+        """The words of the error and of the rest of its chain."""
+        members = [self.line, self.raised.text, *(member.text for member in reversed(self.passage.chain))]
+        return things.without_help_links("\n".join(members))
+
+    @cached_property
+    def frames(self) -> tuple[Frame, ...]:
+        """From the task's entry to where the error was raised, through any child process."""
+        ended = self.attempt.failure
+        outer = ended.chain[-1].frames if ended and ended is not self.passage else ()
+        last = self.passage.chain[-1].frames if self.passage.chain[-1] is not self.raised else ()
+        return (*outer, *last, *self.raised.frames, *(self.raised.child.frames if self.raised.child else ()))
+
+    @cached_property
+    def users_frame(self) -> Frame | None:
+        return frames.innermost(self.frames, "dag")
+
+    @cached_property
+    def output(self) -> Raised | None:
+        """The last error that was logged before this one, if little came between."""
+        found = last_error_before(self.passage.start, self.attempt)
+        return found.chain[-1] if found else None
+
+    @property
+    def exception(self) -> str | None:
+        return self.error.type.rpartition(".")[2] or None
+
+    @cached_property
+    def reason(self) -> str | None:
+        return reason_in(self.error.message, self.line)
+
+    @cached_property
+    def response(self) -> str | None:
+        start = self.passage.start
+        before = self.attempt.lines[max(start - _BODY_LINES, 0) : start]
+        logged = [line.text for line in before if line.level == "ERROR" or not line.opens_record]
+        is_refused = self.value("status") is not None
+        if said := message_in_body("\n".join([self.text, *(logged if is_refused else ())])):
+            return said
+        body = re.search(r"^HTTP error: .*\n(?!Task failed with|<)(.+)", "\n".join(logged), re.MULTILINE)
+        return body[1] if body else None
+
+    @property
+    def origin(self) -> str | None:
+        frame = frames.innermost(self.error.frames, "dag", "provider", "library", "airflow")
+        return frames.owner_of(frame) if frame else None
+
+    @property
+    def library(self) -> str | None:
+        """The library that the DAG or the provider called, rather than one which that library uses."""
+        called = None
+        for frame in self.error.frames:
+            if frames.owner_of(frame) in ("dag", "provider", "airflow"):
+                called = None
+            elif called is None:
+                called = frames.library_of(frame)
+        return called
+
+    @property
+    def provider(self) -> str | None:
+        frame = frames.innermost(self.frames, "provider")
+        return frames.provider_of(frame) if frame else None
+
+    @property
+    def component(self) -> str | None:
+        if not self.attempt.is_a_component_log:
+            return None
+        return frames.component_of(self.frames) or self.attempt.component
+
+    @property
+    def command(self) -> str | None:
+        commands = _COMMAND.findall(f"{self.attempt.text}\n{self.text}")
+        return (
+            "".join(commands[-1]).replace("\\n", " ").replace("', '", " ").strip("[] ") if commands else None
+        )
+
+    @property
+    def signal(self) -> str | None:
+        found = _SIGNAL.search(self.text)
+        if found and found[2] in _SIGNALS:
+            return f"SIG{_SIGNALS[found[2]]}"
+        return found[1] if found else None
+
+
+def _with_type(raised: Raised | None, reason: str | None = None) -> str | None:
+    """A type as general as `Exception` adds nothing to its message."""
+    if raised is None:
+        return None
+    raised = raised.child or raised
+    name, reason = raised.type.rpartition(".")[2], reason or reason_in(raised.message)
+    is_general = name in ("Exception", "AirflowException", "AirflowFailException")
+    return ": ".join(filter(None, ["" if is_general and reason else name, reason])) or None
+
+
+def _first(pattern: re.Pattern[str], text: str | None) -> str | None:
+    found = pattern.search(text or "")
+    return found[found.lastindex or 0] if found else None
+
+
+def _of_users_frame(read: Callable[[Frame], str]) -> Callable[[Failure], str | None]:
+    return lambda failure: read(failure.users_frame) if failure.users_frame else None
+
+
+def _named(kind: str) -> Callable[[Failure], str | None]:
+    return lambda failure: things.name_in(kind, failure.text)
+
+
+def _last_line(failure: Failure) -> str | None:
+    line = last_line_before(failure.passage.start, failure.attempt)
+    return cleaned(line) if line else None
+
+
+VALUES: Mapping[str, Callable[[Failure], str | None]] = {
+    **{kind: _named(kind) for kind in things.KINDS},
+    "exception": lambda failure: failure.exception,
+    "reason": lambda failure: failure.reason,
+    "error": lambda failure: _with_type(failure.error, failure.reason),
+    "response": lambda failure: failure.response,
+    "output": lambda failure: _with_type(failure.output),
+    "last_line": _last_line,
+    "file": _of_users_frame(lambda frame: frame.file),
+    "line": _of_users_frame(lambda frame: str(frame.line)),
+    "function": _of_users_frame(lambda frame: frame.function),
+    "location": _of_users_frame(lambda frame: f"{PurePosixPath(frame.file).name}:{frame.line}"),
+    "code": _of_users_frame(lambda frame: frame.source),
+    "origin": lambda failure: failure.origin,
+    "library": lambda failure: failure.library,
+    "provider": lambda failure: failure.provider,
+    "component": lambda failure: failure.component,
+    "operator": lambda failure: _first(_OPERATOR, failure.attempt.text),
+    "airflow": lambda failure: str(failure.attempt.airflow or "") or None,
+    "command": lambda failure: failure.command,
+    "executable": lambda failure: _first(_PROGRAM, failure.command),
+    "exit_code": lambda failure: _first(_EXIT_CODE, failure.text) or _first(_EXIT_CODE, failure.attempt.text),
+    "signal": lambda failure: failure.signal,
+    "connection": lambda failure: (
+        things.name_in("connection", failure.text) or things.only_connection(failure.attempt.text)
+    ),
+    "port": lambda failure: _first(_PORT, failure.text),
+    "url": lambda failure: _first(_URL, failure.text),
+    "status": lambda failure: _first(_STATUS, failure.text),
+}
