@@ -55,6 +55,7 @@ def dag(row: Row, release: Release) -> model.Dag:
             interval_end=time_in(row, "next_dagrun_data_interval_end"),
             run_after=time_in(row, "next_dagrun_run_after", "next_dagrun_create_after"),
         ),
+        allows_manual_runs=(allowed := row.get("allowed_run_types")) is None or "manual" in allowed,
         max_active_runs=row.get("max_active_runs"),
         max_active_tasks=row.get("max_active_tasks"),
         tags=tuple(sorted(tag["name"] for tag in row.get("tags") or ())),

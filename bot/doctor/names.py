@@ -7,7 +7,7 @@ from bot.airflow.model import Dag
 from bot.airflow.queries import GetDag, ListDags, ListTasks, Unreadable
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
-from bot.questions.reports import sources_of
+from bot.questions.sources import sources_of
 from bot.runbooks import Library
 from bot.settings.fields import matches_any
 from bot.settings.model import Settings
