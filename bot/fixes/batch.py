@@ -1,162 +1,156 @@
 """What bulk retries and backfills share: progress, stopping, and Pause, Resume and Cancel."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
 from datetime import datetime
 
-from bot.access.rights import DeniedError
 from bot.core.blocks import Block, Button, Message, Note, Paragraph
 from bot.core.errors import UserError
-from bot.core.ports import Conversation
 from bot.core.text import Text, counted, join, person, say
-from bot.fixes import store
+from bot.fixes.buttons import CONTROL
 from bot.fixes.context import NotApplicableError
-from bot.fixes.model import IN_FLIGHT, OPEN, WENT_WRONG, Order, OrderState, Step, among
+from bot.fixes.model import IN_FLIGHT, OPEN, WENT_WRONG, FixRequest, RequestState, Step, in_state
 from bot.fixes.procedure import Procedure
+from bot.fixes.store import find_requests, steps_of
+from bot.fixes.tables import fix_requests
 from bot.store.database import Transaction
 
-STEER = "steer"
 BAR_WIDTH = 12
 ICONS = {"running": "⏳", "paused": "⏸️", "stopped": "🛑", "cancelled": "🚫", "worked": "✅", "failed": "❌"}
 
-_MOVES: dict[str, tuple[tuple[OrderState, ...], OrderState, str]] = {
+# For each button: the states that it applies in, the state that it sets, and what the message then says.
+_CONTROLS: dict[str, tuple[tuple[RequestState, ...], RequestState, str]] = {
     "pause": (("running",), "paused", "Paused by {}. Runs that have begun will finish."),
     "resume": (("paused", "stopped"), "running", "Resumed by {}."),
     "cancel": (OPEN, "cancelled", "Cancelled by {}. Runs that had begun were left to finish."),
 }
 
 
-@dataclass
 class Batch(Procedure):
+    """A request with a step for each of many runs."""
+
     @abstractmethod
-    def title(self, order: Order) -> Text: ...
+    def title(self, request: FixRequest) -> Text: ...
 
     def current(self, steps: list[Step]) -> list[Step]:
-        """The step that stands for each run."""
+        """The latest step for each run."""
         return steps
 
-    async def authorize_steering(self, user: str, order: Order, steps: list[Step]) -> None:
-        await self.authorize(user, order.deployment, order.fix)
+    async def authorize_control(self, user: str, request: FixRequest, steps: list[Step]) -> None:
+        await self.authorize(user, request.deployment, request.fix)
 
     async def to_replace(self, user: str, scope: str) -> tuple[list[str], tuple[Block, ...]]:
-        """The tokens of the paused or stopped orders that a new one would cancel, and a warning of that."""
-        column, tokens, warnings = store.orders.c, [], []
-        async with self.journal.runtime.database.transaction() as transaction:
-            rivals = await store.find_orders(transaction, column.scope == scope, column.state.in_(OPEN))
-            found = [(rival, await store.steps_of(transaction, rival)) for rival in rivals]
-        for rival, steps in found:
-            if rival.state == "running":
+        """The tokens of the paused or stopped requests that a new one would cancel, and a warning."""
+        column, tokens, warnings = fix_requests.c, [], []
+        async with self.store.transaction() as transaction:
+            others = await find_requests(transaction, column.scope == scope, column.state.in_(OPEN))
+            found = [(other, await steps_of(transaction, other)) for other in others]
+        for other, steps in found:
+            if other.state == "running":
                 raise NotApplicableError(
-                    f"{self.title(rival)} is under way. Let it finish, or cancel it first."
+                    f"{self.title(other)} is under way. Let it finish, or cancel it first."
                 )
-            await self.authorize_steering(user, rival, steps)
-            tokens.append(rival.token)
+            await self.authorize_control(user, other, steps)
+            tokens.append(other.token)
             warnings.append(
                 say(
                     "⚠️ *This cancels another.* {}, started by {}, is {} with {} not started. "
                     "To keep it, close this form and resume it.",
-                    self.title(rival),
-                    person(rival.confirmed_by or ""),
-                    rival.state,
-                    counted(len(among(steps, "waiting")), "run"),
+                    self.title(other),
+                    person(other.confirmed_by or ""),
+                    other.state,
+                    counted(len(in_state(steps, "waiting")), "run"),
                 )
             )
         return tokens, tuple(map(Paragraph, warnings))
 
-    async def stop(self, order: Order, reason: Text) -> None:
-        async with self.journal.runtime.database.transaction() as transaction:
-            if await store.change_order(transaction, order, ("running",), state="stopped", remark=reason):
-                await self.journal.show(transaction, order)
-                await self._announce(transaction, order, say("🛑 {} stopped. {}", self.title(order), reason))
-
-    async def conclude(self, transaction: Transaction, order: Order, steps: list[Step]) -> None:
-        steps = self.current(steps)
-        if order.state == "cancelled":
-            await self.journal.end(transaction, order, "cancelled", order.remark)
-            return
-        has_worked = among(steps, "worked", "expected") and not among(steps, *WENT_WRONG)
-        state: OrderState = "worked" if has_worked else "failed"
-        if await self.journal.end(transaction, order, state, Text()):
-            await self._announce(
-                transaction, order, say("{} {} has ended: {}.", ICONS[state], self.title(order), tally(steps))
-            )
-
-    async def steer(self, conversation: Conversation, order: Order, steps: list[Step], verb: str) -> None:
-        """These change what the bot sends next and nothing in Airflow, so they need no preview."""
-        runtime, user = self.journal.runtime, conversation.user
-        starting, state, remark = _MOVES[verb]
-        fix = replace(order.fix, remedy=f"{verb} {order.fix.remedy}")
-        try:
-            await self.authorize_steering(user, order, steps)
-        except DeniedError as denial:
-            await self.journal.record(
-                user, conversation.place, order.deployment, fix, order.what, denial.text
-            )
-            await conversation.reply(Message(say("🔒 {}", denial.text)))
-            return
-        async with runtime.database.transaction() as transaction:
-            if not await store.change_order(
-                transaction, order, starting, state=state, remark=say(remark, person(user))
+    async def stop(self, request: FixRequest, reason: Text) -> None:
+        async with self.store.transaction() as transaction:
+            if await self.store.change_request(
+                transaction, request, ("running",), state="stopped", remark=reason
             ):
-                raise UserError(
-                    f"{self.title(order)} is {'over' if order.ended_at else order.state} already."
+                await self.store.show(transaction, request)
+                await self._announce(
+                    transaction, request, say("🛑 {} stopped. {}", self.title(request), reason)
                 )
+
+    async def conclude(self, transaction: Transaction, request: FixRequest, steps: list[Step]) -> None:
+        steps = self.current(steps)
+        if request.state == "cancelled":
+            await self.store.end(transaction, request, "cancelled", request.remark)
+            return
+        has_worked = in_state(steps, "worked", "expected") and not in_state(steps, *WENT_WRONG)
+        state: RequestState = "worked" if has_worked else "failed"
+        if await self.store.end(transaction, request, state, Text()):
+            await self._announce(
+                transaction,
+                request,
+                say("{} {} has ended: {}.", ICONS[state], self.title(request), state_counts(steps)),
+            )
+
+    async def control(self, user: str, request: FixRequest, verb: str) -> None:
+        starting, state, template = _CONTROLS[verb]
+        values = {"state": state, "remark": say(template, person(user))}
+        async with self.store.transaction() as transaction:
+            if not await self.store.change_request(transaction, request, starting, **values):
+                now = "over" if request.ended_at else request.state
+                raise UserError(f"{self.title(request)} is {now} already.")
             if verb == "resume":
-                await store.remember(transaction, order, {"resumed_at": runtime.clock().isoformat()})
-            await self.journal.wake(transaction, order)
-        await self.journal.record(user, conversation.place, order.deployment, fix, order.what)
+                resumed = {"resumed_at": self.store.clock().isoformat()}
+                await self.store.remember(transaction, request, resumed)
+            await self.store.wake(transaction, request)
 
-    async def _announce(self, transaction: Transaction, order: Order, news: Text) -> None:
-        credit = Note(say("Started by {}", person(order.confirmed_by or "")))
-        await self.journal.announce(transaction, order, Message(news, (credit,)))
-
-
-def last_start(order: Order) -> datetime:
-    """Failures from before this have been seen by whoever resumed."""
-    return (
-        datetime.fromisoformat(order.memory["resumed_at"]) if "resumed_at" in order.memory else order.asked_at
-    )
+    async def _announce(self, transaction: Transaction, request: FixRequest, news: Text) -> None:
+        await self.store.announce(transaction, request, Message(news, (started_by(request),)))
 
 
-def ended_since_start(order: Order, steps: list[Step]) -> list[Step]:
-    since = last_start(order) if "resumed_at" in order.memory else None
+def started_by(request: FixRequest) -> Note:
+    return Note(say("Started by {}", person(request.confirmed_by or "")))
+
+
+def resumed_at(request: FixRequest) -> datetime | None:
+    return datetime.fromisoformat(request.memory["resumed_at"]) if "resumed_at" in request.memory else None
+
+
+def ended_since_resume(request: FixRequest, steps: list[Step]) -> list[Step]:
+    """Oldest first. Whoever resumed has seen the earlier failures, so those do not stop it again."""
+    since = resumed_at(request)
     ended = [step for step in steps if step.ended_at and (since is None or step.ended_at > since)]
-    return sorted(ended, key=lambda step: step.ended_at or order.asked_at)
+    return sorted(ended, key=lambda step: step.ended_at or request.asked_at)
 
 
-def tally(steps: list[Step]) -> Text:
+def state_counts(steps: list[Step]) -> Text:
     counts = (
-        (among(steps, "worked"), "succeeded"),
-        (among(steps, "failed"), "failed"),
-        (among(steps, "refused"), "refused by Airflow"),
-        (among(steps, "expected"), "failed as expected"),
-        (among(steps, "unknown"), "unknown"),
-        (among(steps, "skipped"), "skipped"),
-        (among(steps, "applied", "recovering"), "running"),
-        (among(steps, "sending"), "not confirmed by Airflow"),
-        (among(steps, "waiting"), "not started"),
+        (in_state(steps, "worked"), "succeeded"),
+        (in_state(steps, "failed"), "failed"),
+        (in_state(steps, "refused"), "refused by Airflow"),
+        (in_state(steps, "expected"), "failed as expected"),
+        (in_state(steps, "unknown"), "unknown"),
+        (in_state(steps, "skipped"), "skipped"),
+        (in_state(steps, "applied", "recovering"), "running"),
+        (in_state(steps, "sending"), "not confirmed by Airflow"),
+        (in_state(steps, "waiting"), "not started"),
     )
     return join(f"{len(found):,} {word}" for found, word in counts if found)
 
 
 def progress(steps: list[Step]) -> Paragraph:
-    done = len(steps) - len(among(steps, "waiting", *IN_FLIGHT))
+    done = len(steps) - len(in_state(steps, "waiting", *IN_FLIGHT))
     filled = BAR_WIDTH * done // len(steps)
     bar = "▰" * filled + "▱" * (BAR_WIDTH - filled)
-    return Paragraph(say("{} {} of {}\n{}", bar, f"{done:,}", f"{len(steps):,}", tally(steps)))
+    return Paragraph(say("{} {} of {}\n{}", bar, f"{done:,}", f"{len(steps):,}", state_counts(steps)))
 
 
-def hold_up(order: Order, steps: list[Step]) -> tuple[Block, ...]:
+def delay_notice(request: FixRequest, steps: list[Step]) -> tuple[Block, ...]:
     """Why a write is in doubt, or has not been sent."""
-    pending = among(steps, "sending") + (among(steps, "waiting") if order.state == "running" else [])
+    pending = in_state(steps, "sending") + (in_state(steps, "waiting") if request.state == "running" else [])
     return tuple(Paragraph(step.remark) for step in pending if step.remark)[:1]
 
 
-def steering(order: Order, steps: list[Step]) -> tuple[Button, ...]:
-    verbs = [verb for verb, (starting, _, _) in _MOVES.items() if order.state in starting]
-    if not among(steps, "waiting"):
+def control_buttons(request: FixRequest, steps: list[Step]) -> tuple[Button, ...]:
+    verbs = [verb for verb, (starting, _, _) in _CONTROLS.items() if request.state in starting]
+    if not in_state(steps, "waiting"):
         return ()
-    return tuple(Button(verb.capitalize(), f"{STEER}:{verb}", f"{verb} {order.token}") for verb in verbs)
+    return tuple(Button(verb.capitalize(), f"{CONTROL}:{verb}", f"{verb} {request.token}") for verb in verbs)
 
 
 def first_few(lines: list[Text], most: int = 5) -> list[Text]:

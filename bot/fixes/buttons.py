@@ -1,32 +1,25 @@
-"""A fix as a button carries it."""
-
-from dataclasses import dataclass
+"""Buttons that open a fix's preview. Their action ids and values are on posted messages, so they stay."""
 
 from pydantic import TypeAdapter, ValidationError
 
 from bot.core.blocks import Button
 from bot.core.errors import UserError
 from bot.diagnosis.findings import Fix
+from bot.fixes.model import TargetedFix
 
-ASK = "fix"
+PREVIEW = "fix"
+CONTROL = "steer"  # Pause, Resume and Cancel
 LONGEST_VALUE = 2000
 
-
-@dataclass(frozen=True)
-class Request:
-    deployment: str
-    fix: Fix
-
-
-_stored = TypeAdapter(Request)
+_stored = TypeAdapter(TargetedFix)
 
 
 def fix_button(label: str, deployment: str, fix: Fix, suffix: str = "") -> Button:
-    value = _stored.dump_json(Request(deployment, fix), exclude_defaults=True).decode()
-    return Button(f"{label}…", ":".join(filter(None, (ASK, fix.remedy, suffix))), value)
+    value = _stored.dump_json(TargetedFix(deployment, fix), exclude_defaults=True).decode()
+    return Button(f"{label}…", ":".join(filter(None, (PREVIEW, fix.remedy, suffix))), value)
 
 
-def request_in(value: str) -> Request:
+def fix_in(value: str) -> TargetedFix:
     try:
         return _stored.validate_json(value)
     except ValidationError:

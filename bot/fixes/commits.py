@@ -65,11 +65,11 @@ class Commits:
         return _choice(f"Commit {latest}, the latest", f"Commit {own}, as before") if self.can_choose else ()
 
 
-async def of_run(site: FixContext, run: Run) -> Commits:
+async def of_run(context: FixContext, run: Run) -> Commits:
     if not run.bundle_version:
         return Commits()
-    details = await site.read(GetDetails(run.dag_id), f"the details of {site.name(run.dag_id)}")
-    release = await site.release()
+    details = await context.read(GetDetails(run.dag_id), f"the details of {context.name(run.dag_id)}")
+    release = await context.release()
     has_other_tasks, obstacle = run.version != details.version, None
     if not release.capabilities.clear_on_latest:
         obstacle = say("Airflow 3.0 cannot move a run to another commit. For the latest, trigger a new run.")
@@ -116,7 +116,7 @@ def as_chosen(steps: Sequence[Step], inputs: Mapping[str, tuple[str, ...]]) -> l
 
 
 def is_as_previewed(step: Step, previewed: str | None) -> bool:
-    """`previewed` is the commit that the form offered first. The run's own cannot change unseen."""
+    """Whether it would run `previewed`, the commit that the form offered first, or the run's own."""
     return step.fix.arguments.get(CODE) == _ORIGINAL or step.before.get("commit") == previewed
 
 

@@ -1,4 +1,4 @@
-"""One Airflow, as a fix sees it."""
+"""Reads one Airflow deployment for a fix."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
@@ -22,12 +22,12 @@ from bot.airflow.versions import Release
 from bot.airflow.writer import Writer
 from bot.core.errors import UserError
 from bot.core.text import Text, code
-from bot.deployments.fleet import Deployment
+from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.evidence import Evidence, Result
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.rules.failed_task import explain_failure
-from bot.runtime import Runtime
-from bot.settings.fixes import FixSettings
+from bot.fixes.model import TargetedFix
+from bot.settings.fixes import FixSettings, Scope
 
 MOST_TASKS = 5000
 LOG_PATIENCE_SECONDS = 15
@@ -39,7 +39,7 @@ class NotApplicableError(UserError):
 
 @dataclass(frozen=True)
 class FixContext:
-    """It remembers what it has read, so take a new one for each look at Airflow."""
+    """It caches what it reads, so take a new one whenever Airflow may have changed."""
 
     deployment: Deployment
     writer: Writer
@@ -54,8 +54,11 @@ class FixContext:
     def name(self, name: str | None) -> Text:
         return code(self.deployment.qualify(name or ""))
 
-    async def glance(self, query: Query[Answer]) -> Answer | None:
-        """The answer, or None when the fix can do without one that cannot be had."""
+    def target(self, fix: Fix) -> TargetedFix:
+        return TargetedFix(self.deployment.name, fix)
+
+    async def try_read(self, query: Query[Answer]) -> Answer | None:
+        """The answer, or None when it cannot be read."""
         answer = await self._answer(query)
         return None if isinstance(answer, Unreadable) else answer
 
@@ -84,7 +87,7 @@ class FixContext:
         return (await self.read(GetServer(), "a version")).capabilities
 
     async def known_states(self, states: Iterable[str]) -> tuple[str, ...]:
-        """Airflow refuses a filter that names a task state from a later release."""
+        """The task states that this release has, as it refuses a filter that names another."""
         has_all = (await self.release()).since(3, 3)
         return tuple(state for state in states if has_all or state != "awaiting_input")
 
@@ -93,6 +96,15 @@ class FixContext:
             raise NotApplicableError(
                 "My Airflow login may not make that change. `dagmedic doctor` lists the permission it lacks."
             )
+
+    async def tags(self, dag_id: str | None, rules: Iterable[Scope]) -> tuple[str, ...]:
+        """The DAG's tags. Airflow is asked only if one of the rules depends on them."""
+        if dag_id is None or not any(
+            rule.tags and rule.covers_deployment(self.deployment.name) for rule in rules
+        ):
+            return ()
+        dag = await self.find(GetDag(dag_id), f"the tags of {self.name(dag_id)}")
+        return dag.tags if dag else ()
 
     async def dag(self, fix: Fix) -> Dag:
         return await self.read(GetDag(fix.dag_id or ""), f"the DAG {self.name(fix.dag_id)}")
@@ -127,7 +139,7 @@ class FixContext:
         return await self.diagnose(lambda evidence: explain_failure(evidence, failed))
 
     async def diagnose(self, question: Callable[[Evidence], Result]) -> Result | None:
-        """None when the logs take too long."""
+        """Runs a rule. None when the logs take too long."""
         try:
             async with asyncio.timeout(LOG_PATIENCE_SECONDS):
                 answer, _ = await self.deployment.examine(question)
@@ -143,9 +155,10 @@ class FixContext:
 
 @dataclass(frozen=True)
 class FixContexts:
-    runtime: Runtime
+    fleet: Fleet
     writers: Mapping[str, Writer]
+    settings: FixSettings
 
-    def look_at(self, deployment: str) -> FixContext:
-        found = self.runtime.fleet.named(deployment)
-        return FixContext(found, self.writers[found.name], self.runtime.settings.fixes)
+    def new(self, deployment: str) -> FixContext:
+        found = self.fleet.named(deployment)
+        return FixContext(found, self.writers[found.name], self.settings)

@@ -1,4 +1,4 @@
-"""An order is what a person asked for; its steps are the writes to Airflow. Together they are the audit."""
+"""A request is a fix that a person asked for, and its steps are the writes to Airflow."""
 
 import secrets
 from collections.abc import Iterable
@@ -12,14 +12,14 @@ from bot.diagnosis.findings import Fix
 
 Json = dict[str, Any]
 
-OrderState = Literal[
+RequestState = Literal[
     "previewed",
     "refused",
     "running",
     "paused",  # by a person
     "stopped",  # by failures; like `paused`, it can be resumed
     "cancelled",
-    "handed-over",  # its steps joined another order
+    "handed-over",  # its steps joined another request
     "worked",
     "failed",
     "unknown",
@@ -36,25 +36,37 @@ StepState = Literal[
     "skipped",
     "unknown",
 ]
-HALTED: tuple[OrderState, ...] = ("paused", "stopped")
-OPEN: tuple[OrderState, ...] = ("running", *HALTED)
+HALTED: tuple[RequestState, ...] = ("paused", "stopped")
+OPEN: tuple[RequestState, ...] = ("running", *HALTED)
 IN_FLIGHT: tuple[StepState, ...] = ("sending", "applied", "recovering")
 WENT_WRONG: tuple[StepState, ...] = ("failed", "refused", "unknown")
 REACHED_AIRFLOW: tuple[StepState, ...] = ("applied", "recovering", "worked", "failed", "expected")
 
 
+@dataclass(frozen=True)
+class Requester:
+    user: str
+    place: Place  # where the fix's progress is posted
+
+
+@dataclass(frozen=True)
+class TargetedFix:
+    deployment: str
+    fix: Fix
+
+
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class FixRequest:
     id: int = 0
-    token: str = field(default_factory=secrets.token_urlsafe)  # what its form sends back
+    token: str = field(default_factory=secrets.token_urlsafe)  # the secret that confirms it
     deployment: str
     fix: Fix
     what: Text  # the object of the fix's verb: "`load` in `prod/sales`"
     preview: str = ""
-    scope: str | None = None  # of the orders that share one, only one runs at a time
-    state: OrderState = "previewed"
+    scope: str | None = None  # of the requests that share one, only one runs at a time
+    state: RequestState = "previewed"
     remark: Text = field(default_factory=Text)
-    memory: Json = field(default_factory=dict)  # its procedure's own
+    memory: Json = field(default_factory=dict)  # what its procedure keeps between polls
     place: Place
     asked_by: str
     asked_at: datetime
@@ -70,14 +82,14 @@ class Step:
     deployment: str
     fix: Fix
     logical_date: datetime | None = None  # set in a backfill, whose runs may have no id yet
-    target: str
+    target: str  # what it writes to, such as one run
     previewed_turn: int | None = None  # how many writes the target had seen at the preview
-    turn: int | None = None  # taken when sending; no two steps of a target get the same one
+    turn: int | None = None  # its number among the target's writes; unique, and taken when sending
     basis: Json | None = None  # what the preview relied on
     before: Json = field(default_factory=dict)  # how things stood just before sending
     state: StepState = "waiting"
     remark: Text = field(default_factory=Text)
-    noted: bool = False
+    noted: bool = False  # the run's note in Airflow says who confirmed it
     sent_at: datetime | None = None
     ended_at: datetime | None = None
 
@@ -86,16 +98,25 @@ class Step:
         """Its latest re-check found that it must not be sent just yet."""
         return "held" in self.before
 
-    def is_resting(self, now: datetime) -> bool:
+    def is_backing_off(self, now: datetime) -> bool:
         """Its write did not arrive, and the pause before the next attempt is not over."""
         due = self.before.get("resend_at")
         return self.state == "waiting" and due is not None and now < datetime.fromisoformat(due)
 
     @property
-    def awaits_autopsy(self) -> bool:
-        """A backfill reads why a run failed once all of that run has ended."""
+    def needs_diagnosis(self) -> bool:
+        """Whether it is a backfill's failed run whose cause is not read yet."""
         return self.logical_date is not None and self.state == "failed" and "causes" not in self.before
 
+    @property
+    def is_unfinished(self) -> bool:
+        """Whether it was sent, and needs another check."""
+        return self.state in IN_FLIGHT or self.needs_diagnosis
 
-def among(steps: Iterable[Step], *states: StepState) -> list[Step]:
+
+def in_state(steps: Iterable[Step], *states: StepState) -> list[Step]:
     return [step for step in steps if step.state in states]
+
+
+Order = FixRequest
+OrderState = RequestState

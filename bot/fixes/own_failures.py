@@ -1,4 +1,4 @@
-"""What the bot's own fixes did to a run: stopped it, started it, or set a state by hand."""
+"""Says what the bot's own fixes did to a run: stopped it, started it, or set a state by hand."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -7,8 +7,10 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from bot.diagnosis.findings import Fix
-from bot.fixes import store
+from bot.fixes.actions import ACTIONS
 from bot.fixes.model import IN_FLIGHT, REACHED_AIRFLOW, Step
+from bot.fixes.store import find_steps
+from bot.fixes.tables import fix_requests, fix_steps
 from bot.store.database import Transaction
 
 # A stopped task's process ends a little after the write, and Airflow's clock is not ours.
@@ -22,9 +24,11 @@ class Mark:
     fix: Fix
     by: str
     at: datetime
+    state: str  # "success" or "failed"
 
-    def ends(self, trouble: Fix, happened_at: datetime) -> bool:
-        return self.at >= happened_at - _LEEWAY and _overlap(self.fix, trouble)
+    def ends(self, failed: Fix, happened_at: datetime) -> bool:
+        """Whether it was made on this work, after it failed or stalled."""
+        return self.at >= happened_at - _LEEWAY and _overlap(self.fix, failed)
 
 
 async def explains(transaction: Transaction, deployment: str, failed: Fix, happened_at: datetime) -> bool:
@@ -32,35 +36,40 @@ async def explains(transaction: Transaction, deployment: str, failed: Fix, happe
     step = await _step_behind(transaction, deployment, failed, happened_at)
     if step is None or not _overlap(step.fix, failed):
         return False
-    return step.fix.remedy == "mark-failed" or "stop_first" in step.before
+    return step.fix.remedy in ACTIONS and ACTIONS[step.fix.remedy].fails_tasks(step)
+
+
+def starts_run(fix: Fix) -> bool:
+    return fix.remedy in ACTIONS and ACTIONS[fix.remedy].starts_run
 
 
 async def reports(transaction: Transaction, deployment: str, failed: Fix, happened_at: datetime) -> bool:
     """Whether the message of a trigger or backfill reports the failure. A retry that fails again is news."""
     step = await _step_behind(transaction, deployment, failed, happened_at)
-    return step is not None and (step.logical_date is not None or step.fix.remedy == "trigger")
+    return step is not None and (step.logical_date is not None or starts_run(step.fix))
 
 
 async def fixed_among(transaction: Transaction, deployment: str, dag_ids: Collection[str]) -> set[str]:
     """The DAGs that any fix has touched, so that a storm need not ask about each failure."""
-    query = sa.select(store.steps.c.dag_id).filter_by(deployment=deployment).distinct()
-    return set(await transaction.scalars(query.where(store.steps.c.dag_id.in_(dag_ids))))
+    query = sa.select(fix_steps.c.dag_id).filter_by(deployment=deployment).distinct()
+    return set(await transaction.scalars(query.where(fix_steps.c.dag_id.in_(dag_ids))))
 
 
 async def marks_in(transaction: Transaction, deployment: str, dag_ids: Collection[str]) -> list[Mark]:
-    """Newest first. The stop that begins a restart is no mark."""
-    step, order = store.steps.c, store.orders.c
+    """The marks made in these DAGs, newest first. Failing a task as a part of another fix is none."""
+    step, request = fix_steps.c, fix_requests.c
     rows = await transaction.execute(
-        sa.select(step.fix, order.fix, order.confirmed_by, step.sent_at)
-        .join_from(store.steps, store.orders)
+        sa.select(step.fix, request.fix, request.confirmed_by, step.sent_at)
+        .join_from(fix_steps, fix_requests)
         .where(step.deployment == deployment, step.dag_id.in_(dag_ids))
         .where(step.state.in_(("sending", *REACHED_AIRFLOW)))
         .order_by(step.id.desc())
     )
     return [
-        Mark(fix, by, at)
+        Mark(fix, by, at, state)
         for fix, asked, by, at in rows
-        if fix.remedy == "mark-success" or fix.remedy == asked.remedy == "mark-failed"
+        if fix.remedy in ACTIONS and (state := ACTIONS[fix.remedy].marks)
+        if state == "success" or fix.remedy == asked.remedy
     ]
 
 
@@ -68,12 +77,12 @@ async def _step_behind(
     transaction: Transaction, deployment: str, failed: Fix, happened_at: datetime
 ) -> Step | None:
     """The last write to the run, if its fix was still watching when it failed."""
-    column = store.steps.c
+    column = fix_steps.c
     is_about_it = column.run_id == failed.run_id
     if (failed.run_id or "").startswith("backfill__"):
         # Airflow names these runs, and one may fail before its step has learnt the name.
         is_about_it |= column.state.in_(IN_FLIGHT) & column.run_id.is_(None)
-    steps = await store.find_steps(
+    steps = await find_steps(
         transaction,
         column.deployment == deployment,
         column.dag_id == failed.dag_id,
@@ -82,7 +91,7 @@ async def _step_behind(
         is_about_it,
     )
     latest = max(reversed(steps), key=lambda step: step.sent_at or happened_at, default=None)
-    if latest and latest.ended_at and not latest.awaits_autopsy and happened_at > latest.ended_at + _LEEWAY:
+    if latest and latest.ended_at and not latest.needs_diagnosis and happened_at > latest.ended_at + _LEEWAY:
         return None
     return latest
 

@@ -1,4 +1,4 @@
-"""What can go wrong, said only where it applies."""
+"""The warnings in previews. Each function returns none where its risk does not apply."""
 
 import re
 from collections.abc import Sequence
@@ -7,6 +7,8 @@ from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import ListRuns, ListTasks
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix
+from bot.diagnosis.graph import with_downstream
+from bot.diagnosis.rules.lost_task import ZOMBIE
 from bot.fixes.context import FixContext
 from bot.fixes.runs import task_name, task_names
 
@@ -35,14 +37,14 @@ def remote_jobs(tasks: Sequence[TaskInstance]) -> list[Text]:
     return []
 
 
-async def of_the_failure(site: FixContext, failed: Sequence[TaskInstance]) -> list[Text]:
-    """Judged by the first task's log."""
+async def of_the_failure(context: FixContext, failed: Sequence[TaskInstance]) -> list[Text]:
+    """The risks of a retry, going by the cause in the first task's log."""
     name = task_name(failed[0])
-    finding = await site.cause_of(failed[0])
+    finding = await context.cause_of(failed[0])
     if finding is None:
         return [say("I could not read why `{}` failed, so check that it has really stopped.", name)]
     risks = remote_jobs(failed) if finding.cause in _ENDED_ABRUPTLY else []
-    if finding.cause == "zombie":
+    if finding.cause == ZOMBIE:
         host = say(" on `{}`", failed[0].hostname) if failed[0].hostname else ""
         risks.append(
             say("`{}` was a zombie. Its process may still be running{}, beside the new one.", name, host)
@@ -54,43 +56,31 @@ async def of_the_failure(site: FixContext, failed: Sequence[TaskInstance]) -> li
     return risks
 
 
-async def out_of_order(site: FixContext, run: Run) -> list[Text]:
-    page = await site.glance(ListRuns(dag_id=run.dag_id, states=("success", "running"), limit=100))
+async def out_of_order(context: FixContext, run: Run) -> list[Text]:
+    page = await context.try_read(ListRuns(dag_id=run.dag_id, states=("success", "running"), limit=100))
     later = [other for other in (page.items if page else ()) if other.run_after > run.run_after]
-    return [ran_since(len(later), more=len(later) == 100)] if later else []
-
-
-def ran_since(runs: int, more: bool = False) -> Text:
-    return say(
+    template = (
         "This runs out of order, after {}{}. A DAG that keeps a checkpoint or overwrites a table "
-        "may skip rows, or replace new data with old.",
-        "at least " if more else "",
-        counted(runs, "later run"),
+        "may skip rows, or replace new data with old."
     )
+    at_least = "at least " if len(later) == 100 else ""
+    return [say(template, at_least, counted(len(later), "later run"))] if later else []
 
 
-async def will_not_start(site: FixContext, fix: Fix) -> list[Text]:
-    dag = await site.dag(fix)
+async def will_not_start(context: FixContext, fix: Fix) -> list[Text]:
+    dag = await context.dag(fix)
     if dag.is_stale or dag.has_import_errors:
         return [say("The DAG's file does not parse now, so nothing will run until it does.")]
     return [say("The DAG is paused, so nothing will run until it is unpaused.")] if dag.is_paused else []
 
 
-async def downstream_of(site: FixContext, dag_id: str, task_ids: set[str]) -> set[str]:
-    graph = {task.task_id: task.downstream for task in await site.glance(ListTasks(dag_id)) or ()}
-    found: set[str] = set()
-    frontier = set(task_ids)
-    while frontier:
-        frontier = {child for task_id in frontier for child in graph.get(task_id, ())} - found
-        found |= frontier
-    return found - task_ids
+async def downstream_of(context: FixContext, dag_id: str, task_ids: set[str]) -> set[str]:
+    graph = {task.task_id: task for task in await context.try_read(ListTasks(dag_id)) or ()}
+    return with_downstream(graph, task_ids) - task_ids
 
 
-async def left_stale(site: FixContext, run: Run, again: Sequence[TaskInstance]) -> list[Text]:
-    downstream = await downstream_of(site, run.dag_id, {task.task_id for task in again})
-    done = (
-        [task for task in await site.tasks(run, "success") if task.task_id in downstream]
-        if downstream
-        else []
-    )
+async def left_stale(context: FixContext, run: Run, again: Sequence[TaskInstance]) -> list[Text]:
+    if not (downstream := await downstream_of(context, run.dag_id, {task.task_id for task in again})):
+        return []
+    done = [task for task in await context.tasks(run, "success") if task.task_id in downstream]
     return [say("Downstream, {} already ran and will not run again.", task_names(done))] if done else []

@@ -1,89 +1,89 @@
-"""Finding the run and the tasks that a fix is meant for, naming them, and following a run to its end."""
+"""Finds the run and the tasks that a fix is meant for, names them, and follows a run to its end."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from bot.access.rights import tags_for
 from bot.airflow.model import ACTIVE_RUN_STATES, UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import ListRuns, ListTaskInstances
 from bot.core.text import Text, code, link, listing, say
 from bot.diagnosis.findings import Fix
-from bot.fixes.action import Verdict
+from bot.fixes.action import StepResult
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.settings.fields import matches_any
 
 STARTED = ("queued", "running", "deferred", "awaiting_input")
 UNFINISHED = ("none", "scheduled", *STARTED, "restarting", "up_for_retry", "up_for_reschedule")
 RED = ("failed", "upstream_failed")
+CUT_SHORT = say("The run failed with no failed task: it timed out, or someone stopped it.")
 _RUNS_SEARCHED = 5
 
 
-async def latest_runs(site: FixContext, fix: Fix, *states: str) -> tuple[Run, ...]:
+async def latest_runs(context: FixContext, fix: Fix, *states: str) -> tuple[Run, ...]:
     query = ListRuns(dag_id=fix.dag_id, states=states, limit=_RUNS_SEARCHED)
-    return (await site.read(query, f"the runs of {site.name(fix.dag_id)}")).items
+    return (await context.read(query, f"the runs of {context.name(fix.dag_id)}")).items
 
 
-async def aim_at_run(site: FixContext, fix: Fix, states: Sequence[str], kind: str) -> Fix:
-    """Unless a run is named, the newest one in those states."""
+async def resolve_run(context: FixContext, fix: Fix, states: Sequence[str], kind: str) -> Fix:
+    """Unless a run is named, chooses the newest in those states."""
     if fix.run_id:
         return fix
-    if runs := await latest_runs(site, fix, *states):
+    if runs := await latest_runs(context, fix, *states):
         return replace(fix, run_id=runs[0].run_id)
-    raise NotApplicableError(f"{site.name(fix.dag_id)} has no {kind}.")
+    raise NotApplicableError(f"{context.name(fix.dag_id)} has no {kind}.")
 
 
-async def aim_at_tasks(site: FixContext, fix: Fix, states: Sequence[str], kind: str) -> Fix:
-    """Unless a run is named, the newest one that has tasks in those states. Even a green run may."""
+async def resolve_run_with_tasks(context: FixContext, fix: Fix, states: Sequence[str], kind: str) -> Fix:
+    """Unless a run is named, chooses the newest with tasks in those states, even a green one."""
     if fix.run_id:
         return fix
-    newest = (await latest_runs(site, fix))[:1]
-    for run in (*newest, *await latest_runs(site, fix, "failed", *ACTIVE_RUN_STATES)):
-        if await chosen_tasks(site, fix, run, *states):
+    newest = (await latest_runs(context, fix))[:1]
+    for run in (*newest, *await latest_runs(context, fix, "failed", *ACTIVE_RUN_STATES)):
+        if await chosen_tasks(context, fix, run, *states):
             return replace(fix, run_id=run.run_id)
     named = f" called {fix.task_id}" if fix.task_id else ""
     raise NotApplicableError(
-        f"The latest runs of {site.name(fix.dag_id)} have no {kind}{named}. For an older run, add its id."
+        f"The latest runs of {context.name(fix.dag_id)} have no {kind}{named}. For an older run, add its id."
     )
 
 
-async def chosen_tasks(site: FixContext, fix: Fix, run: Run, *states: str) -> list[TaskInstance]:
-    tasks = await site.tasks(run, *states, task_id=fix.task_id)
+async def chosen_tasks(context: FixContext, fix: Fix, run: Run, *states: str) -> list[TaskInstance]:
+    tasks = await context.tasks(run, *states, task_id=fix.task_id)
     return [task for task in tasks if index_of(fix) in (UNMAPPED, task.map_index)]
 
 
-async def aim_at_only_task(site: FixContext, fix: Fix, states: Sequence[str], kind: str) -> Fix:
-    """For fixes that take one task at a time."""
-    fix = await aim_at_tasks(site, fix, states, kind)
-    tasks = await chosen_tasks(site, fix, await site.run(fix), *states)
+async def resolve_one_task(context: FixContext, fix: Fix, states: Sequence[str], kind: str) -> Fix:
+    """Chooses the run and its one task in those states. Refuses when there are several."""
+    fix = await resolve_run_with_tasks(context, fix, states, kind)
+    tasks = await chosen_tasks(context, fix, await context.run(fix), *states)
     if len(tasks) > 1:
         names = listing((task_name(task) for task in tasks), most=5)
         raise NotApplicableError(f"Name one task after the DAG: {names}.")
     return replace(fix, task_id=tasks[0].task_id, map_index=tasks[0].map_index) if tasks else fix
 
 
-async def only_task(site: FixContext, fix: Fix, states: Sequence[str], kind: str) -> TaskInstance:
-    run = await site.run(fix)
-    tasks = await chosen_tasks(site, fix, run) if fix.task_id else []
+async def only_task(context: FixContext, fix: Fix, states: Sequence[str], kind: str) -> TaskInstance:
+    run = await context.run(fix)
+    tasks = await chosen_tasks(context, fix, run) if fix.task_id else []
     if len(tasks) != 1:
         named = f" called {fix.task_id}" if fix.task_id else ""
-        raise NotApplicableError(f"The run {run.run_id} of {site.name(fix.dag_id)} has no {kind}{named}.")
+        raise NotApplicableError(f"The run {run.run_id} of {context.name(fix.dag_id)} has no {kind}{named}.")
     if tasks[0].state not in states:
         raise NotApplicableError(
-            f"{task_name(tasks[0])} in {site.name(fix.dag_id)} is not a {kind}: "
+            f"{task_name(tasks[0])} in {context.name(fix.dag_id)} is not a {kind}: "
             f"its state is {tasks[0].state}."
         )
     return tasks[0]
 
 
-async def refuse_never_retry(site: FixContext, dag_id: str | None, task_ids: Iterable[str]) -> None:
-    rules = site.settings.never_retry
-    tags = await tags_for(site, dag_id, rules)
+async def refuse_never_retry(context: FixContext, dag_id: str | None, task_ids: Iterable[str]) -> None:
+    rules = context.settings.never_retry
+    tags = await context.tags(dag_id, rules)
     for task_id in task_ids:
         for rule in rules:
-            if rule.covers(site.deployment.name, dag_id, tags) and matches_any(task_id, rule.tasks):
+            if rule.covers(context.deployment.name, dag_id, tags) and matches_any(task_id, rule.tasks):
                 raise NotApplicableError(
-                    f"{task_id} in {site.name(dag_id)} must never run twice (fixes.never_retry): "
+                    f"{task_id} in {context.name(dag_id)} must never run twice (fixes.never_retry): "
                     f"{rule.reason}"
                 )
 
@@ -109,29 +109,26 @@ def task_names(tasks: Iterable[TaskInstance], most: int = 3) -> Text:
     return listing(names, most)
 
 
-def run_link(site: FixContext, fix: Fix) -> Text:
-    return link(fix.run_id or "", site.deployment.links.run(fix.dag_id or "", fix.run_id or ""))
+def run_link(context: FixContext, fix: Fix) -> Text:
+    return link(fix.run_id or "", context.deployment.links.run(fix.dag_id or "", fix.run_id or ""))
 
 
-async def follow_run(site: FixContext, fix: Fix) -> Verdict:
-    run = await site.run(fix)
+async def follow_run(context: FixContext, fix: Fix) -> StepResult:
+    run = await context.run(fix)
     if run.state in ACTIVE_RUN_STATES:
-        return await still_going(site, fix)
-    failed = await site.tasks(run, "failed")
+        return await still_going(context, fix)
+    failed = await context.tasks(run, "failed")
     if run.state != "success":
-        return Verdict("failed", say("The run failed in {}.", task_names(failed)) if failed else CUT_SHORT)
+        return StepResult("failed", say("The run failed in {}.", task_names(failed)) if failed else CUT_SHORT)
     if failed:
-        return Verdict("failed", say("The run is green, but {} failed.", task_names(failed)))
+        return StepResult("failed", say("The run is green, but {} failed.", task_names(failed)))
     everything = ListTaskInstances(dag_id=run.dag_id, run_id=run.run_id, limit=1)
-    if not (await site.read(everything, f"the tasks of {run.run_id}")).total:
-        return Verdict("failed", say("The run is green, but it had no tasks: check their `start_date`."))
-    return Verdict("worked", say("The run is green."))
+    if not (await context.read(everything, f"the tasks of {run.run_id}")).total:
+        return StepResult("failed", say("The run is green, but it had no tasks: check their `start_date`."))
+    return StepResult("worked", say("The run is green."))
 
 
-async def still_going(site: FixContext, fix: Fix) -> Verdict:
-    if (await site.dag(fix)).is_paused:
-        return Verdict("applied", say("The DAG is paused, so nothing runs until it is unpaused."))
-    return Verdict("applied", say("I will report how it ends."))
-
-
-CUT_SHORT = say("The run failed with no failed task: it timed out, or someone stopped it.")
+async def still_going(context: FixContext, fix: Fix) -> StepResult:
+    if (await context.dag(fix)).is_paused:
+        return StepResult("applied", say("The DAG is paused, so nothing runs until it is unpaused."))
+    return StepResult("applied", say("I will report how it ends."))

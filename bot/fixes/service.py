@@ -1,172 +1,155 @@
-"""What the rest of the bot may ask about fixes, and the commands and buttons that lead to them."""
+"""Puts the parts of fixes together, and makes the buttons that offer them."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
-from functools import partial
+from typing import Any
 
-from bot.access.rights import Rights
+from bot.access.readers import ReadAccess
 from bot.airflow.queries import GetServer, Unreadable
 from bot.airflow.writer import Writer
-from bot.chat.commands.audit import answer_audit
-from bot.chat.router import Command, Router
 from bot.core.blocks import Button
+from bot.core.clock import Clock
 from bot.core.errors import UserError
-from bot.core.ports import Conversation
-from bot.deployments.fleet import Deployment
+from bot.core.masking import Masker
+from bot.core.ports import Directory
+from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.findings import Fix
-from bot.fixes import own_failures, parsing, pauses, store
+from bot.fixes import own_failures, pauses, store
 from bot.fixes.action import FixAction
 from bot.fixes.actions import ACTIONS
-from bot.fixes.backfill.again import RetryFailed
-from bot.fixes.backfill.procedure import BACKFILL, Backfill
+from bot.fixes.audit import AuditLog
+from bot.fixes.backfill.procedure import Backfill
 from bot.fixes.backfill.progress import RETRY_FAILED
-from bot.fixes.batch import STEER, Batch
-from bot.fixes.bulk.procedure import BULK_RETRY, Bulk, RunSource
-from bot.fixes.buttons import ASK, LONGEST_VALUE, Request, fix_button, request_in
+from bot.fixes.backfill.retry_failed import RetryFailed
+from bot.fixes.bulk.procedure import BULK_RETRY, BulkRetry, RunSource
+from bot.fixes.buttons import LONGEST_VALUE, PREVIEW, fix_button
 from bot.fixes.context import FixContexts
-from bot.fixes.executor import Driver
-from bot.fixes.journal import Journal, Listener
-from bot.fixes.procedure import Procedure
+from bot.fixes.executor import FixExecutor
+from bot.fixes.pauses import PauseWatcher
+from bot.fixes.rights import FixRights
 from bot.fixes.single import Single
-from bot.fixes.steps import Stepper
-from bot.fixes.workflow import CONFIRM, Path
-from bot.runtime import Runtime
-from bot.store.database import Transaction
+from bot.fixes.store import FixStore, Listener
+from bot.fixes.workflow import FixWorkflow
+from bot.notify.outbox.queue import Outbox
+from bot.settings.model import Settings
+from bot.store.database import Database
+from bot.store.jobs import Jobs
 
 
-class FixService:
-    def __init__(self, runtime: Runtime, writers: Mapping[str, Writer]) -> None:
-        self._runtime = runtime
-        self._sites = FixContexts(runtime, writers)
-        self._rights = Rights(runtime)
-        self._journal = Journal(runtime)
-        stepper = Stepper(self._sites, self._journal)
-        parts = (self._sites, self._rights, self._journal, stepper)
-        self._bulk = Bulk(*parts)
-        self._procedures: dict[str, Procedure] = {
-            **dict.fromkeys(ACTIONS, Single(*parts)),
-            BULK_RETRY: self._bulk,
-            BACKFILL: Backfill(*parts),
-            RETRY_FAILED: RetryFailed(*parts),
-        }
-        self._driver = Driver(self._journal, stepper, self._procedures)
-        self._path = Path(self._journal, self._driver, self._procedures)
+class _FixService:
+    """`workflow` and `audit` are for front ends. `executor` and `pauses` have the job handlers."""
 
-    def install(self, router: Router) -> None:
-        self._driver.install()
-        pauses.install(self._sites)
-        router.add_action(ASK, self._clicked)
-        router.add_action(CONFIRM, self._path.confirm)
-        router.add_action(STEER, self._steered)
-        for name, example, purpose in (
-            *((remedy.id, remedy.example, remedy.purpose) for remedy in ACTIONS.values()),
-            (BACKFILL, parsing.BACKFILL_EXAMPLE, "fill a range of dates, a few runs at a time"),
-        ):
-            handler = partial(self._typed, name)
-            router.add_command(Command(name, handler, "Fix", example, purpose, opens_form=True))
-        audit = partial(answer_audit, self._sites, self._rights)
-        router.add_command(Command("audit", audit, "Fix", "[my_dag]", "who changed what, and how it ended"))
+    def __init__(
+        self,
+        *,
+        settings: Settings,
+        clock: Clock,
+        database: Database,
+        jobs: Jobs,
+        outbox: Outbox,
+        directory: Directory,
+        fleet: Fleet,
+        masker: Masker,
+        writers: Mapping[str, Writer],
+        failed_runs: RunSource | None = None,
+        on_progress: Listener | None = None,
+    ) -> None:
+        access = ReadAccess(settings, directory)
+        rights = FixRights(settings.fixes, settings.operators, access)
+        self._rights, self._writers = rights, writers
+        contexts, command = FixContexts(fleet, writers, settings.fixes), settings.slack.command
+        self.store = FixStore(database, jobs, outbox, clock, on_progress)
+        self.executor = executor = FixExecutor(self.store, contexts, directory)
+        executor.procedures.update(
+            {
+                **{name: Single(executor, rights, each, masker.mask) for name, each in ACTIONS.items()},
+                Backfill.id: Backfill(executor, rights, command),
+                RETRY_FAILED: RetryFailed(executor, rights),
+                BULK_RETRY: BulkRetry(executor, rights, failed_runs),
+            }
+        )
+        self.workflow = FixWorkflow(self.store, contexts, executor.procedures, masker.mask, command)
+        self.audit = AuditLog(database, fleet, access)
+        self.pauses = PauseWatcher(self.store, contexts)
 
     async def buttons(self, deployment: Deployment, fixes: Sequence[Fix]) -> tuple[Button, ...]:
-        """For the fixes that are switched on, that this Airflow can do, and that the login may make."""
+        """Buttons for the fixes that are switched on, that this Airflow has, and that the login may make."""
         found: list[Button] = []
         for fix in fixes:
-            remedy = ACTIONS.get(fix.remedy)
-            if remedy is None or not await self._is_offered(deployment, remedy, fix):
+            action = ACTIONS.get(fix.remedy)
+            if action is None or not await self._is_offered(deployment, action, fix):
                 continue
-            twins = sum(button.action.split(":")[1] == remedy.id for button in found)
-            button = fix_button(remedy.label, deployment.name, fix, str(twins or ""))
+            # Slack wants each action id once in a message.
+            repeats = sum(button.action.split(":")[1] == action.id for button in found)
+            button = fix_button(action.label, deployment.name, fix, str(repeats or ""))
             if len(button.value) <= LONGEST_VALUE and all(button.value != each.value for each in found):
                 found.append(button)
         return tuple(found)
 
-    def offer_runs_from(self, source: RunSource) -> None:
-        """`source` gives the runs that are still owed, for a key of `bulk_retry_button`."""
-        self._bulk.source = source
-
-    def on_progress(self, listener: Listener) -> None:
-        """`listener` is called in the transaction that starts, steers or ends an order."""
-        self._journal.listeners.append(listener)
-
     def bulk_retry_button(self, key: str) -> Button:
-        """Show it only where `buttons` offers the retry of one of its runs."""
-        button = fix_button("Retry runs", "", Fix(remedy=BULK_RETRY, arguments={"key": key}))
-        return replace(button, action=f"{ASK}:retry:all")
+        """Retries the `failed_runs` of `key`. Show it only where `buttons` offers to retry one of them."""
+        button = fix_button(BulkRetry.label, "", Fix(remedy=BULK_RETRY, arguments={"key": key}))
+        return replace(button, action=f"{PREVIEW}:retry:all")
 
-    async def require_reader(self, user: str, deployment: Deployment, dag_id: str | None) -> None:
-        await self._rights.require_reader(user, self._sites.look_at(deployment.name), dag_id)
-
-    async def hidden_from(self, user: str, deployment: Deployment, dag_ids: Iterable[str]) -> set[str]:
-        """Those that `require_reader` refuses, or cannot decide on."""
-        hidden = set()
-        for dag_id in dag_ids:
-            try:
-                await self.require_reader(user, deployment, dag_id)
-            except UserError:
-                hidden.add(dag_id)
-        return hidden
-
-    async def readable_by(
-        self, user: str, deployment: Deployment
-    ) -> Callable[[str | None, tuple[str, ...] | None], bool]:
-        return await self._rights.readable_by(user, deployment.name)
-
-    async def is_operator(self, user: str) -> bool:
-        return await self._rights.is_operator(user)
-
-    async def is_own_doing(
-        self,
-        deployment: str,
-        dag_id: str,
-        run_id: str,
-        happened_at: datetime | None = None,
-        task_id: str | None = None,
-    ) -> bool:
-        """Whether a fix caused this failure by stopping the task."""
-        failed = Fix(remedy="", dag_id=dag_id, run_id=run_id, task_id=task_id)
-        async with self._runtime.database.transaction() as transaction:
-            return await own_failures.explains(
-                transaction, deployment, failed, happened_at or self._runtime.clock()
-            )
-
-    async def paused_by_bot(self) -> list[pauses.PausedDag]:
-        """Oldest first. One that was unpaused in Airflow stays listed for up to five minutes."""
-        async with self._runtime.database.transaction() as transaction:
-            found = await pauses.paused_dags(transaction)
-        return [each for each in found if self._runtime.fleet.find(each.deployment)]
-
-    async def prune(self, transaction: Transaction, before: datetime) -> None:
-        await store.prune(transaction, before)
-
-    async def _is_offered(self, deployment: Deployment, remedy: FixAction, fix: Fix) -> bool:
-        if self._rights.why_off(remedy.id):
+    async def _is_offered(self, deployment: Deployment, action: FixAction, fix: Fix) -> bool:
+        if self._rights.why_off(action.id):
             return False
         try:
             server = await deployment.reader.read(GetServer())
         except UserError:
             return True  # by the time of the click, Airflow may be back
-        if not (isinstance(server, Unreadable) or remedy.is_possible(server.capabilities)):
+        if not (isinstance(server, Unreadable) or action.is_possible(server.capabilities)):
             return False
-        verdicts = await self._sites.writers[deployment.name].rights(fix.dag_id)
-        return verdicts[remedy.right] != "denied"
+        return (await self._writers[deployment.name].rights(fix.dag_id))[action.right] != "denied"
 
-    async def _clicked(self, conversation: Conversation) -> None:
-        request = request_in(conversation.value)
 
-        async def as_it_is() -> Request:
-            return request
+class FixService(_FixService):
+    """Also takes the calls of the wiring that has yet to move to service.py."""
 
-        await self._path.ask(conversation, request, as_it_is)
+    def __init__(self, runtime: Any = None, writers: Any = None, **parts: Any) -> None:
+        if runtime:
+            names = ("settings", "clock", "database", "jobs", "outbox", "directory", "fleet", "masker")
+            parts = {name: getattr(runtime, name) for name in names}
+        super().__init__(writers=writers, **parts)
+        access = self.audit.access
+        self.require_reader, self.is_operator = access.require_reader, access.is_operator
+        self.prune = self.store.prune
 
-    async def _typed(self, remedy: str, conversation: Conversation) -> None:
-        understand = partial(parsing.understand, self._sites, remedy, conversation.value)
-        await self._path.ask(conversation, parsing.first_guess(remedy, conversation.value), understand)
+    def install(self, router: Any) -> None:
+        from bot.chat.commands.audit import audit_command
+        from bot.chat.commands.fixes import FixCommands
 
-    async def _steered(self, conversation: Conversation) -> None:
-        verb, _, token = conversation.value.partition(" ")
-        loaded = await self._journal.load(token)
-        batch = loaded and self._procedures[loaded[0].fix.remedy]
-        if not (loaded and isinstance(batch, Batch)):
-            raise UserError("That is no longer stored, so there is nothing to steer.")
-        await batch.steer(conversation, *loaded, verb)
+        jobs = self.store.jobs
+        for name in ("", *self._writers):
+            jobs.register(store.fix_job(name), self.executor.run, at_once=8)
+        for name in self._writers:
+            jobs.register(pauses.pause_job(name), self.pauses.check)
+        jobs.register(store.UNSEEN_JOB, self.executor.copy_if_unseen)
+        self.store.outbox.register(store.FIX_MESSAGE, self.executor.render)
+        chat = FixCommands(self.workflow)
+        router.add([*chat.commands(), audit_command(self.audit, self.workflow.command)], chat.actions())
+
+    def offer_runs_from(self, source: RunSource) -> None:
+        self.executor.procedures[BULK_RETRY] = BulkRetry(self.executor, self._rights, source)
+
+    def on_progress(self, listener: Listener) -> None:
+        self.store.on_progress = listener
+
+    async def hidden_from(self, user: str, deployment: Deployment, dag_ids: Iterable[str]) -> set[str]:
+        return await self.audit.access.hidden_from(user, deployment, list(dag_ids))
+
+    async def readable_by(self, user: str, deployment: Deployment) -> Any:
+        return await self.audit.access.readable_by(user, deployment.name)
+
+    async def is_own_doing(
+        self, deployment: str, dag_id: str, run_id: str, happened_at: datetime, task_id: str | None
+    ) -> bool:
+        failed = Fix(remedy="", dag_id=dag_id, run_id=run_id, task_id=task_id)
+        async with self.store.transaction() as transaction:
+            return await own_failures.explains(transaction, deployment, failed, happened_at)
+
+    async def paused_by_bot(self) -> list[pauses.PausedDag]:
+        async with self.store.transaction() as transaction:
+            found = await pauses.paused_dags(transaction)
+        return [each for each in found if self.audit.fleet.find(each.deployment)]

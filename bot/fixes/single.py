@@ -1,20 +1,22 @@
-"""One fix, applied as soon as it is confirmed."""
+"""The procedure for a FixAction, which is sent as soon as it is confirmed."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
 from bot.core.blocks import Block, Message, Note, Paragraph
 from bot.core.text import Text, person, say
 from bot.diagnosis.findings import Fix
-from bot.fixes import commits, pauses, runs
-from bot.fixes.actions import ACTIONS
+from bot.fixes import commits, runs
+from bot.fixes.action import FixAction
 from bot.fixes.context import NotApplicableError
-from bot.fixes.model import IN_FLIGHT, REACHED_AIRFLOW, Order, OrderState, Step, among
+from bot.fixes.executor import ChangedError, FixExecutor
+from bot.fixes.model import IN_FLIGHT, REACHED_AIRFLOW, FixRequest, RequestState, Step, in_state
 from bot.fixes.procedure import Inputs, Procedure, Proposal, section
-from bot.fixes.steps import ChangedError
+from bot.fixes.rights import FixRights
 from bot.store.database import Transaction
 
-# If the process dies while it sends, the order's job finds out what happened after this long.
+# If the process dies while it sends, the request's job finds out what happened after this long.
 SENDING_TIME = timedelta(seconds=30)
 
 _ICONS = {"running": "⏳", "worked": "✅", "failed": "❌", "unknown": "❓"}
@@ -22,112 +24,108 @@ _OUTCOMES = {"worked": "It worked", "failed": "It did not work", "unknown": "Out
 
 
 class Single(Procedure):
-    def label(self, fix: Fix) -> str:
-        return ACTIONS[fix.remedy].label
+    def __init__(
+        self, executor: FixExecutor, rights: FixRights, action: FixAction, mask: Callable[[str], str]
+    ) -> None:
+        super().__init__(executor, rights)
+        self.action, self.label, self.permission = action, action.label, action.id
+        self._mask = mask
 
     async def authorize(self, user: str, deployment: str, fix: Fix) -> None:
-        """A pool is shared, so a right to the DAG whose alert offered the button is not enough."""
-        is_shared = ACTIONS[fix.remedy].acts_on == "pool"
+        # A pool is shared, so a right to the DAG whose alert offered the button is not enough.
+        is_shared = self.action.acts_on == "pool"
         await super().authorize(user, deployment, replace(fix, dag_id=None) if is_shared else fix)
 
     async def propose(self, user: str, deployment: str, fix: Fix) -> Proposal:
-        remedy, site = ACTIONS[fix.remedy], self.sites.look_at(deployment)
-        if not remedy.is_possible(await site.capabilities()):
-            raise NotApplicableError(f"This version of Airflow has no way to {remedy.purpose}.")
-        await site.require_login_right(remedy.right, fix.dag_id)
-        fix = await remedy.aim(site, fix)
-        target = f"{deployment}/{remedy.target(fix)}"
-        turn = await self.stepper.turn_of(target)
-        site = self.sites.look_at(deployment)
-        plan = await remedy.plan(site, fix)
-        first = Step(deployment=deployment, fix=fix, target=target, previewed_turn=turn, basis=plan.basis)
+        action, context = self.action, self.contexts.new(deployment)
+        if not action.is_possible(await context.capabilities()):
+            raise NotApplicableError(f"This version of Airflow has no way to {action.purpose}.")
+        await context.require_login_right(action.right, fix.dag_id)
+        fix = await action.resolve(context, fix)
+        first, plan, context = await self.executor.plan(deployment, fix)
         blocks = (
-            Paragraph(say("*{}*", say(remedy.verb[0].upper() + remedy.verb[1:], plan.what))),
-            *([Note(say("Run {}", runs.run_link(site, fix)))] if remedy.acts_on == "run" else ()),
+            Paragraph(say("*{}*", say(action.verb[0].upper() + action.verb[1:], plan.what))),
+            *([Note(say("Run {}", runs.run_link(context, fix)))] if action.acts_on == "run" else ()),
             *section("What will change", [*plan.changes, *([plan.wait] if plan.wait else ())]),
-            *section("Risks", await remedy.risks(site, fix)),
+            *section("Risks", await action.risks(context, fix)),
             *plan.inputs,
         )
-        later = (Step(deployment=deployment, fix=each, target=target) for each in plan.then)
+        later = (Step(deployment=deployment, fix=each, target=first.target) for each in plan.then)
         memory = {"inputs": [each.name for each in plan.inputs], "commit": plan.before.get("commit")}
         return Proposal(fix=fix, what=plan.what, blocks=blocks, steps=(first, *later), memory=memory)
 
-    async def recheck(self, user: str, order: Order, steps: list[Step], inputs: Inputs) -> list[Step]:
-        mask = self.journal.runtime.masker.mask
+    async def recheck(self, user: str, request: FixRequest, steps: list[Step], inputs: Inputs) -> list[Step]:
         typed = {
-            name: mask(" ".join(" ".join(inputs[name]).split()))
-            for name in order.memory["inputs"]
+            name: self._mask(" ".join(" ".join(inputs[name]).split()))
+            for name in request.memory["inputs"]
             if name in inputs
         }
         fix = replace(steps[0].fix, arguments=steps[0].fix.arguments | typed)
-        ACTIONS[fix.remedy].accept(fix)
+        self.action.validate(fix)
         try:
-            first = await self.stepper.recheck(
-                self.sites.look_at(order.deployment), replace(steps[0], fix=fix)
-            )
+            first = await self.executor.recheck(replace(steps[0], fix=fix))
         except NotApplicableError as error:
             raise ChangedError("It changed in Airflow after the preview.") from error
-        if not commits.is_as_previewed(first, order.memory.get("commit")):
+        if not commits.is_as_previewed(first, request.memory.get("commit")):
             raise ChangedError("The code that it would run changed after the preview.")
         return [first, *steps[1:]]
 
-    async def begin(self, transaction: Transaction, order: Order, steps: list[Step]) -> None:
+    async def begin(self, transaction: Transaction, request: FixRequest, steps: list[Step]) -> None:
         if steps[0].is_held:
-            await self.journal.wake(transaction, order)
+            await self.store.wake(transaction, request)
             return
-        await self.stepper.claim(transaction, order, steps[:1])
-        await self.journal.wake(transaction, order, after=SENDING_TIME)
+        await self.executor.claim(transaction, request, steps[:1])
+        await self.store.wake(transaction, request, after=SENDING_TIME)
 
-    async def after_confirming(self, order: Order, steps: list[Step]) -> Text | None:
-        writer, step = self.sites.look_at(order.deployment).writer, steps[0]
-        if step.is_held:
+    async def after_confirming(self, request: FixRequest, steps: list[Step]) -> Text | None:
+        if steps[0].is_held:
             return None
-        verdict = await self.stepper.send(order, [step], lambda: ACTIONS[step.fix.remedy].send(writer, step))
-        async with self.journal.runtime.database.transaction() as transaction:
-            await self.journal.wake(transaction, order)
-        return verdict.remark or None
+        result = await self.executor.send(request, steps[:1])
+        async with self.store.transaction() as transaction:
+            await self.store.wake(transaction, request)
+        return result.remark or None
 
-    async def advance(self, order: Order, steps: list[Step]) -> None:
-        waiting = among(steps, "waiting")
-        if waiting and not among(steps, *IN_FLIGHT):
-            if len(among(steps, "worked")) + len(waiting) == len(steps):
-                await self.stepper.start(order, waiting[0])
+    async def advance(self, request: FixRequest, steps: list[Step]) -> None:
+        waiting = in_state(steps, "waiting")
+        if waiting and not in_state(steps, *IN_FLIGHT):
+            if len(in_state(steps, "worked")) + len(waiting) == len(steps):
+                await self.executor.start(request, waiting[0])
             else:
-                await self.stepper.skip(order, waiting[0], Text())
+                await self.executor.skip(request, waiting[0], Text())
 
-    async def conclude(self, transaction: Transaction, order: Order, steps: list[Step]) -> None:
+    async def conclude(self, transaction: Transaction, request: FixRequest, steps: list[Step]) -> None:
         decisive = next((step for step in steps if step.state != "worked"), steps[-1])
-        state: OrderState = "worked" if decisive.state == "worked" else "failed"
+        state: RequestState = "worked" if decisive.state == "worked" else "failed"
         state = "unknown" if decisive.state == "unknown" else state
-        if not await self.journal.end(transaction, order, state, decisive.remark):
+        if not await self.store.end(transaction, request, state, decisive.remark):
             return
         if state == "worked":
-            await pauses.keep_track(transaction, self.journal.runtime, order, decisive.fix)
-        if _is_announced(order, steps):
-            asked = say(ACTIONS[order.fix.remedy].verb, order.what)
-            who = say(" (asked for by {})", person(order.confirmed_by or ""))
+            await self.action.after_success(self.store, transaction, request, decisive.fix)
+        if self._is_announced(steps):
+            asked = say(self.action.verb, request.what)
+            who = say(" (asked for by {})", person(request.confirmed_by or ""))
             headline = say("{} *{}.* {}", _ICONS[state], _OUTCOMES[state], decisive.remark)
-            await self.journal.announce(
-                transaction, order, Message(headline, (Note(say("Fix: {}{}", asked, who)),))
+            await self.store.announce(
+                transaction, request, Message(headline, (Note(say("Fix: {}{}", asked, who)),))
             )
 
-    async def draw(self, order: Order, steps: list[Step]) -> Message:
-        remedy, who = ACTIONS[order.fix.remedy], person(order.confirmed_by or "")
+    def render(self, request: FixRequest, steps: list[Step]) -> Message:
+        action, who = self.action, person(request.confirmed_by or "")
         is_done = steps[-1].state in REACHED_AIRFLOW
-        deed = say(remedy.did, order.what) if is_done else say("asked me to " + remedy.verb, order.what)
+        summary = (
+            say(action.did, request.what) if is_done else say("asked me to " + action.verb, request.what)
+        )
         blocks: list[Block] = []
-        is_said_below = order.ended_at and order.place.thread and _is_announced(order, steps)
-        remark = order.remark or next((step.remark for step in reversed(steps) if step.remark), None)
+        is_said_below = request.ended_at and request.place.thread and self._is_announced(steps)
+        remark = request.remark or next((step.remark for step in reversed(steps) if step.remark), None)
         if remark and not is_said_below:
             blocks.append(Paragraph(remark))
-        if order.fix.run_id and (is_done or remedy.acts_on == "run"):
-            blocks.append(Note(say("Run {}", runs.run_link(self.sites.look_at(order.deployment), order.fix))))
-        return Message(say("{} {} {}", _ICONS[order.state], who, deed), tuple(blocks))
+        if request.fix.run_id and (is_done or action.acts_on == "run"):
+            blocks.append(
+                Note(say("Run {}", runs.run_link(self.contexts.new(request.deployment), request.fix)))
+            )
+        return Message(say("{} {} {}", _ICONS[request.state], who, summary), tuple(blocks))
 
-
-def _is_announced(order: Order, steps: list[Step]) -> bool:
-    """An outcome that is known at once needs no second message."""
-    is_at_once = steps[0].state == "refused" or (
-        ACTIONS[order.fix.remedy].is_instant and steps[0].state != "unknown"
-    )
-    return not is_at_once
+    def _is_announced(self, steps: list[Step]) -> bool:
+        """Whether the outcome gets a message of its own. One that is known at once needs none."""
+        return steps[0].state != "refused" and (steps[0].state == "unknown" or not self.action.is_instant)

@@ -23,21 +23,21 @@ _LOGS_READ = 3
 _STARTED = re.compile(r"Started process (\d+) to run task")
 
 
-async def still_stopping(site: FixContext, run: Run, tasks: Sequence[TaskInstance]) -> list[TaskInstance]:
-    is_2 = (await site.release()).major == 2
-    since = site.now - (LONGEST_STOP if is_2 else TIME_TO_STOP)
+async def still_stopping(context: FixContext, run: Run, tasks: Sequence[TaskInstance]) -> list[TaskInstance]:
+    is_2 = (await context.release()).major == 2
+    since = context.now - (LONGEST_STOP if is_2 else TIME_TO_STOP)
     recent = [task for task in tasks if task.try_number and (end := _end_of(task, run)) and end > since]
-    if any(not was_cut_off(task, run) for task in recent) and not await _may_be_marked(site, run, since):
+    if any(not was_cut_off(task, run) for task in recent) and not await _may_be_marked(context, run, since):
         recent = [task for task in recent if was_cut_off(task, run)]
     if not is_2:
         return recent
     recent.sort(key=lambda task: _end_of(task, run) or since, reverse=True)
-    alive = [task for task in recent[:_LOGS_READ] if not await _has_exited(site, task)]
+    alive = [task for task in recent[:_LOGS_READ] if not await _has_exited(context, task)]
     return alive + recent[_LOGS_READ:]
 
 
 def was_cut_off(task: TaskInstance, run: Run) -> bool:
-    """Skipped by its run's end. A task that a branch skipped has an end of its own, before the run's."""
+    """Whether its run's end skipped it. A task that a branch skipped ended before its run did."""
     if task.state != "skipped" or run.state != "failed":
         return False
     return task.end is None or (run.end is not None and task.end > run.end - _SAME_MOMENT)
@@ -49,7 +49,7 @@ def _end_of(task: TaskInstance, run: Run) -> datetime | None:
     return task.end if task.state in ("failed", "success", "skipped") else None
 
 
-async def _may_be_marked(site: FixContext, run: Run, since: datetime) -> bool:
+async def _may_be_marked(context: FixContext, run: Run, since: datetime) -> bool:
     marks = ListEvents(
         dag_id=run.dag_id,
         run_id=run.run_id,
@@ -57,13 +57,13 @@ async def _may_be_marked(site: FixContext, run: Run, since: datetime) -> bool:
         since=since - TIME_TO_STOP,  # the event is written before the task's end
         limit=1,
     )
-    page = await site.glance(marks)
+    page = await context.try_read(marks)
     return page is None or bool(page.items)
 
 
-async def _has_exited(site: FixContext, task: TaskInstance) -> bool:
+async def _has_exited(context: FixContext, task: TaskInstance) -> bool:
     query = GetLog(task.dag_id, task.run_id, task.task_id, task.map_index, task.try_number, finished=False)
-    if (log := await site.glance(query)) is None:
+    if (log := await context.try_read(query)) is None:
         return False
     # One try of a sensor has many processes, and only the last one matters.
     *earlier, last = _STARTED.split(log.text)

@@ -1,8 +1,9 @@
-"""The names of the fixes, as settings and runbooks spell them."""
+"""The one list of fixes, as commands, settings and runbooks spell them."""
 
 from typing import Literal
 
-FixId = Literal[
+# Each has a file of its name in bot/fixes/actions. Help lists them in this order.
+ActionId = Literal[
     "retry",
     "clear-run",
     "resume",
@@ -14,5 +15,5 @@ FixId = Literal[
     "unpause",
     "resize-pool",
     "reparse",
-    "backfill",
 ]
+FixId = Literal[ActionId, "backfill"]

@@ -2,16 +2,16 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from tests.fixes.harness import open_bench
+from tests.fixes.harness import open_app
 
 
 @pytest.fixture
 async def start(tmp_path):
-    """Opens a bench, with the options of `open_bench`."""
+    """Opens an App, with the options of `open_app`."""
     async with AsyncExitStack() as stack:
-        yield lambda *toml, **options: stack.enter_async_context(open_bench(tmp_path, *toml, **options))
+        yield lambda *toml, **options: stack.enter_async_context(open_app(tmp_path, *toml, **options))
 
 
 @pytest.fixture
-async def bench(start):
+async def app(start):
     return await start()

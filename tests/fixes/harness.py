@@ -1,4 +1,4 @@
-"""The remedies on a real store, with Airflow and the chat in memory and a clock that the test moves."""
+"""Fixes on a real store, with Airflow and the chat in memory and a clock that the test moves."""
 
 import asyncio
 import math
@@ -8,11 +8,14 @@ from functools import cache
 
 import sqlalchemy as sa
 
+from bot.chat.commands.audit import audit_command
+from bot.chat.commands.fixes import FixCommands
 from bot.chat.router import Router
 from bot.core.blocks import Choice, TextInput
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.evidence import RuleConfig
-from bot.fixes import audit
+from bot.diagnosis.findings import Fix
+from bot.fixes import audit, own_failures, pauses, store
 from bot.fixes.service import FixService
 from bot.notify.outbox.queue import DELIVERY_JOB
 from bot.runbooks import Library
@@ -38,11 +41,12 @@ class Killed(asyncio.CancelledError):
     """The process is gone: nothing more reaches the store or Airflow."""
 
 
-class Bench:
+class App:
     def __init__(self, runtime, world, chat):
         self.runtime, self.world, self.chat, self.clock = runtime, world, chat, runtime.clock
         self.deployment = runtime.fleet.deployments[0]
         self.lives = math.inf  # how many more moments the process survives
+        self.failed_runs = []  # what a bulk retry is offered
         world.may_die = self._may_die
         alive = runtime.database.transaction
 
@@ -69,11 +73,23 @@ class Bench:
             raise Killed
 
     def restart(self):
-        self.lives, self.router = math.inf, Router()
-        self.desk = FixService(
-            self.runtime, {each.name: each.reader for each in self.runtime.fleet.deployments}
+        runtime, self.lives, self.router = self.runtime, math.inf, Router()
+        writers = {each.name: each.reader for each in runtime.fleet.deployments}
+        parts = ("settings", "clock", "database", "jobs", "outbox", "directory", "fleet", "masker")
+        self.fixes = fixes = FixService(
+            writers=writers, failed_runs=self._failed_runs, **{name: getattr(runtime, name) for name in parts}
         )
-        self.desk.install(self.router)
+        for name in ("", *writers):
+            runtime.jobs.register(store.fix_job(name), fixes.executor.run, at_once=8)
+            runtime.jobs.register(pauses.pause_job(name), fixes.pauses.check)
+        runtime.jobs.register(store.UNSEEN_JOB, fixes.executor.copy_if_unseen)
+        runtime.outbox.register(store.FIX_MESSAGE, fixes.executor.render)
+        # So that a slow machine does not change whether a refusal comes in a form.
+        chat = FixCommands(fixes.workflow, patience_seconds=60)
+        self.router.add([*chat.commands(), audit_command(fixes.audit, "/airflow")], chat.actions())
+
+    async def _failed_runs(self, _key):
+        return self.failed_runs
 
     async def dying_after(self, moments, work):
         """A moment is a commit that changes a fix, or either end of a write. Says whether it died."""
@@ -141,13 +157,23 @@ class Bench:
     def thread(self):
         return [words_of(each.message) for each in self.chat.thread_of(self.chat.top_level[-1])]
 
+    async def caused(self, dag_id, run_id, at=None, task_id=None):
+        """Whether the bot takes this failure for the work of one of its fixes."""
+        failed = Fix(remedy="", dag_id=dag_id, run_id=run_id, task_id=task_id)
+        async with self.runtime.database.transaction() as transaction:
+            return await own_failures.explains(transaction, "default", failed, at or self.clock())
+
+    async def paused_dags(self):
+        async with self.runtime.database.transaction() as transaction:
+            return await pauses.paused_dags(transaction)
+
     async def audit(self, **filters):
         async with self.runtime.database.transaction() as transaction:
             return (await audit.entries(transaction, **filters))[::-1]
 
 
 @asynccontextmanager
-async def open_bench(folder, toml="", version="3.3.2", database_url=None, deployments=("default",)):
+async def open_app(folder, toml="", version="3.3.2", database_url=None, deployments=("default",)):
     config, clock = folder / "dagmedic.toml", HandClock()
     tables = (
         f'\n[deployments.{name}]\nurl = "http://airflow.test"\ntoken = "made-up"' for name in deployments
@@ -156,7 +182,7 @@ async def open_bench(folder, toml="", version="3.3.2", database_url=None, deploy
     settings = load_settings(config, {"DAGMEDIC_OPERATORS": OPERATORS, "DAGMEDIC_CHANNEL": "CALERTS"})
     chat, worlds = RecordingChat(groups={OPERATORS: {ANA, BEN}}), [World(clock, version) for _ in deployments]
     rule_config = RuleConfig(
-        signatures=_signatures(),
+        causes=_library(),
         limits=settings.deployments[deployments[0]].limits,
         settings=settings.diagnosis,
     )
@@ -171,9 +197,9 @@ async def open_bench(folder, toml="", version="3.3.2", database_url=None, deploy
     async with open_runtime(
         database_url or f"sqlite:///{folder}/dagmedic.db", settings, fleet, clock, chat
     ) as runtime:
-        yield Bench(runtime, worlds[0], chat)
+        yield App(runtime, worlds[0], chat)
 
 
 @cache
-def _signatures():
-    return Library.load(None).signatures
+def _library():
+    return Library.load(None)

@@ -13,16 +13,16 @@ from tests.support.runtime import words_of
 
 
 @pytest.fixture
-async def used(bench):
-    bench.world.add_past_run("sales", "failed")
-    bench.world.add_pipeline("stock")
-    await bench.ask("retry Sales", GUEST)
-    await bench.ask("pause =1+1", GUEST)
-    await bench.ask("retry sales", BEN)
-    await bench.apply("retry sales")
-    await bench.apply("backfill stock 2026-01-01 2026-01-02")
-    await bench.apply("pause stock", 30, reason="password=hunter2hunter2")
-    return bench
+async def used(app):
+    app.world.add_past_run("sales", "failed")
+    app.world.add_pipeline("stock")
+    await app.ask("retry Sales", GUEST)
+    await app.ask("pause =1+1", GUEST)
+    await app.ask("retry sales", BEN)
+    await app.apply("retry sales")
+    await app.apply("backfill stock 2026-01-01 2026-01-02")
+    await app.apply("pause stock", 30, reason="password=hunter2hunter2")
+    return app
 
 
 @pytest.fixture
@@ -68,5 +68,5 @@ def test_a_time_that_cannot_be_read_is_refused(export):
 async def test_pruning_keeps_what_is_still_under_way(used):
     await used.apply("backfill stock 2026-02-01 2026-02-02", 30)
     async with used.runtime.database.transaction() as transaction:
-        await used.desk.prune(transaction, used.clock() + timedelta(days=1))
+        await used.fixes.store.prune(transaction, used.clock() + timedelta(days=1))
     assert [entry.outcome for entry in await used.audit()] == ["under way"]

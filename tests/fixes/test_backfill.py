@@ -32,16 +32,16 @@ def fail_on(world, *failing, log=RESET, task="load"):
     world.log_for = lambda run, task_id: log if task_id == task and run.logical_date.day in failing else None
 
 
-def labels(bench):
-    return [button.label for button in buttons_of(bench.message)]
+def labels(app):
+    return [button.label for button in buttons_of(app.message)]
 
 
 @pytest.fixture
 def sales(start):
     async def open_with(toml="", version="2.11.2", **fields):
-        bench = await start(toml, version=version)
-        bench.world.add_pipeline("sales", **fields)
-        return bench
+        app = await start(toml, version=version)
+        app.world.add_pipeline("sales", **fields)
+        return app
 
     return open_with
 
@@ -52,61 +52,61 @@ async def test_the_preview_gives_the_runs_the_estimate_and_the_shape(sales, snap
         Task(task_id="load", pool="warehouse", depends_on_past=True, downstream=("publish",)),
         Task(task_id="publish"),
     ]
-    bench = await sales(tasks=tasks)
+    app = await sales(tasks=tasks)
     for day, state in ((3, "success"), (4, "failed"), (20, "success")):
-        run = bench.world.add_past_run("sales", state, date=january(day), took=timedelta(minutes=25))
-        for task, minutes in zip(bench.world.of_run("sales", run.run_id), (5, 19, 1), strict=True):
-            bench.world.change(task, end=run.start + timedelta(minutes=minutes))
-    bench.world.add_past_run("sales", "running", ("running",), date=january(5))
-    bench.world.add_past_run("sales", "failed", date=january(1) - DAY)
-    assert words_of(await bench.ask(TEN_DAYS)) == snapshot
+        run = app.world.add_past_run("sales", state, date=january(day), took=timedelta(minutes=25))
+        for task, minutes in zip(app.world.of_run("sales", run.run_id), (5, 19, 1), strict=True):
+            app.world.change(task, end=run.start + timedelta(minutes=minutes))
+    app.world.add_past_run("sales", "running", ("running",), date=january(5))
+    app.world.add_past_run("sales", "failed", date=january(1) - DAY)
+    assert words_of(await app.ask(TEN_DAYS)) == snapshot
 
 
 @both_versions
 async def test_it_makes_what_is_missing_retries_what_failed_and_leaves_the_rest(sales, version):
-    bench = await sales(version=version)
-    green = bench.world.add_past_run("sales", "success", date=january(3))
-    bench.world.add_past_run("sales", "failed", date=january(4))
-    bench.world.add_past_run("sales", "failed", ("success", "skipped", "none"), date=january(5))
-    for task in bench.world.task_instances.values():
+    app = await sales(version=version)
+    green = app.world.add_past_run("sales", "success", date=january(3))
+    app.world.add_past_run("sales", "failed", date=january(4))
+    app.world.add_past_run("sales", "failed", ("success", "skipped", "none"), date=january(5))
+    for task in app.world.task_instances.values():
         if task.state == "skipped":
-            bench.world.change(task, end=None)
+            app.world.change(task, end=None)
 
-    await bench.apply(TEN_DAYS, 900)
+    await app.apply(TEN_DAYS, 900)
 
-    assert days(bench.world) == days(bench.world, "success") == list(range(1, 11))
-    assert bench.world.runs["sales", green.run_id] == green
-    made = [run for run in bench.world.runs.values() if run.run_type != "scheduled"]
+    assert days(app.world) == days(app.world, "success") == list(range(1, 11))
+    assert app.world.runs["sales", green.run_id] == green
+    made = [run for run in app.world.runs.values() if run.run_type != "scheduled"]
     assert {run.run_type for run in made} == {"manual"}
     assert {run.interval_end - run.logical_date for run in made} == {DAY}
-    assert bench.world.most_active <= 4
-    assert len(bench.chat.top_level) == 1
-    assert "9 of 9\n9 succeeded" in bench.said
+    assert app.world.most_active <= 4
+    assert len(app.chat.top_level) == 1
+    assert "9 of 9\n9 succeeded" in app.said
 
 
 @both_versions
 @pytest.mark.parametrize("limit", [1, 2, 5])
 async def test_it_never_has_more_runs_active_than_the_dag_allows(sales, version, limit):
-    bench = await sales(version=version, max_active_runs=limit)
+    app = await sales(version=version, max_active_runs=limit)
     others = [
-        bench.world.add_past_run("sales", "running", ("running",), date=january(20 + each))
+        app.world.add_past_run("sales", "running", ("running",), date=january(20 + each))
         for each in range(limit)
     ]
-    await bench.apply("backfill sales 2026-01-01 2026-01-04", 60)
-    assert "the DAG has as many active runs as it allows" in bench.said
-    assert bench.world.writes == []
+    await app.apply("backfill sales 2026-01-01 2026-01-04", 60)
+    assert "the DAG has as many active runs as it allows" in app.said
+    assert app.world.writes == []
 
-    bench.world.change(others[0], state="success")
-    await bench.wait(900)
-    assert days(bench.world, "success") == [1, 2, 3, 4, 20]
-    assert bench.world.most_active == limit
+    app.world.change(others[0], state="success")
+    await app.wait(900)
+    assert days(app.world, "success") == [1, 2, 3, 4, 20]
+    assert app.world.most_active == limit
 
 
 @pytest.mark.parametrize("limit", [1, 16])
 async def test_new_runs_are_of_a_kind_that_airflow_itself_holds_to_the_limit(sales, limit):
-    bench = await sales(version="3.3.2", max_active_runs=limit)
-    await bench.apply("backfill sales 2026-01-01 2026-01-02")
-    assert [write[0] for write in bench.world.writes] == ["trigger", "trigger"]
+    app = await sales(version="3.3.2", max_active_runs=limit)
+    await app.apply("backfill sales 2026-01-01 2026-01-02")
+    assert [write[0] for write in app.world.writes] == ["trigger", "trigger"]
 
 
 def custom_timetable(world, next_run_in):
@@ -115,218 +115,218 @@ def custom_timetable(world, next_run_in):
 
 
 async def test_a_batch_of_airflows_leaves_a_place_for_the_next_scheduled_run(sales):
-    bench = await sales(version="3.3.2", max_active_runs=5)
-    custom_timetable(bench.world, next_run_in=timedelta(minutes=30))
-    bench.world.add_past_run("sales", "running", ("running",), date=january(20))
-    await bench.apply(TEN_DAYS, 900)
-    assert [plan.max_active_runs for _, plan in bench.world.writes] == [3, 3, 3, 1]
+    app = await sales(version="3.3.2", max_active_runs=5)
+    custom_timetable(app.world, next_run_in=timedelta(minutes=30))
+    app.world.add_past_run("sales", "running", ("running",), date=january(20))
+    await app.apply(TEN_DAYS, 900)
+    assert [plan.max_active_runs for _, plan in app.world.writes] == [3, 3, 3, 1]
 
 
 @pytest.mark.parametrize("needs", ["a new run", "a retry"])
 async def test_a_run_that_airflow_does_not_count_waits_for_a_gap_in_the_schedule(sales, needs):
-    bench = await sales(version="3.3.2", max_active_runs=1)
-    bench.world.add_past_run("sales", "success", date=january(20), took=timedelta(hours=8))
+    app = await sales(version="3.3.2", max_active_runs=1)
+    app.world.add_past_run("sales", "success", date=january(20), took=timedelta(hours=8))
     if needs == "a retry":
-        bench.world.add_past_run("sales", "failed", date=january(1), run_type="backfill")
+        app.world.add_past_run("sales", "failed", date=january(1), run_type="backfill")
     else:
-        custom_timetable(bench.world, next_run_in=timedelta(hours=14))
-    await bench.apply("backfill sales 2026-01-01 2026-01-01")
-    assert "the DAG's last place is kept for its run due" in bench.said
-    assert bench.world.writes == []
+        custom_timetable(app.world, next_run_in=timedelta(hours=14))
+    await app.apply("backfill sales 2026-01-01 2026-01-01")
+    assert "the DAG's last place is kept for its run due" in app.said
+    assert app.world.writes == []
 
-    bench.world.change(bench.world.dags["sales"], next_run=NextRun(run_after=bench.clock() + DAY))
-    await bench.wait()
-    assert "1 succeeded" in bench.said
+    app.world.change(app.world.dags["sales"], next_run=NextRun(run_after=app.clock() + DAY))
+    await app.wait()
+    assert "1 succeeded" in app.said
 
 
 async def test_uncounted_runs_that_fit_in_no_gap_are_refused(sales):
-    bench = await sales(version="3.3.2", max_active_runs=1)
-    bench.world.add_past_run("sales", "success", date=january(20), took=timedelta(hours=13))
-    bench.world.add_past_run("sales", "failed", date=january(1), run_type="backfill")
-    form = await bench.ask(TEN_DAYS)
+    app = await sales(version="3.3.2", max_active_runs=1)
+    app.world.add_past_run("sales", "success", date=january(20), took=timedelta(hours=13))
+    app.world.add_past_run("sales", "failed", date=january(1), run_type="backfill")
+    form = await app.ask(TEN_DAYS)
     assert "allows one run at a time" in words_of(form)
     assert not form.submit
 
 
 async def test_it_stops_after_repeated_failures_and_retry_failed_carries_on(sales, snapshot):
-    bench = await sales(max_active_runs=1)
-    fail_on(bench.world, 1, 3, 4, 5)
-    await bench.apply(TEN_DAYS, 900)
-    assert days(bench.world) == [1, 2, 3, 4, 5]
-    assert "\n\n".join([bench.said, *bench.thread]) == snapshot
+    app = await sales(max_active_runs=1)
+    fail_on(app.world, 1, 3, 4, 5)
+    await app.apply(TEN_DAYS, 900)
+    assert days(app.world) == [1, 2, 3, 4, 5]
+    assert "\n\n".join([app.said, *app.thread]) == snapshot
 
-    fail_on(bench.world)
-    assert "You are not allowed" in words_of(await bench.click(bench.message, "Retry failed", GUEST))
-    progress = bench.chat.top_level[0]
-    forms = [await bench.click(progress.message, "Retry failed") for _ in range(2)]
-    await asyncio.gather(*(bench.submit(form) for form in forms))
-    await bench.wait(1500)
-    assert days(bench.world, "success") == list(range(1, 11))
-    assert len(bench.world.writes) == 14
+    fail_on(app.world)
+    assert "You are not allowed" in words_of(await app.click(app.message, "Retry failed", GUEST))
+    progress = app.chat.top_level[0]
+    forms = [await app.click(progress.message, "Retry failed") for _ in range(2)]
+    await asyncio.gather(*(app.submit(form) for form in forms))
+    await app.wait(1500)
+    assert days(app.world, "success") == list(range(1, 11))
+    assert len(app.world.writes) == 14
     assert words_of(progress.message).startswith("✅")
 
 
 @both_versions
 async def test_retry_failed_makes_a_run_whose_request_never_arrived(sales, version):
-    bench = await sales(version=version)
-    bench.world.fault = "lost"
-    await bench.apply("backfill sales 2026-01-01 2026-01-02", 400)
-    await bench.submit(await bench.click(bench.message, "Retry failed"))
-    await bench.wait()
-    assert days(bench.world, "success") == [1, 2]
+    app = await sales(version=version)
+    app.world.fault = "lost"
+    await app.apply("backfill sales 2026-01-01 2026-01-02", 400)
+    await app.submit(await app.click(app.message, "Retry failed"))
+    await app.wait()
+    assert days(app.world, "success") == [1, 2]
 
 
 async def test_pause_resume_and_cancel(sales):
-    bench = await sales(max_active_runs=2)
-    await bench.apply(TEN_DAYS, 30)
-    assert labels(bench) == ["Pause", "Cancel"]
-    assert "You are not allowed" in words_of(await bench.click(bench.message, "Pause", GUEST))
-    stale = bench.message
-    await bench.click(stale, "Pause", BEN)
-    await bench.wait()
-    assert (days(bench.world, "success"), labels(bench)) == ([1, 2], ["Resume", "Cancel"])
-    assert f"Paused by {BEN}" in bench.said
+    app = await sales(max_active_runs=2)
+    await app.apply(TEN_DAYS, 30)
+    assert labels(app) == ["Pause", "Cancel"]
+    assert "You are not allowed" in words_of(await app.click(app.message, "Pause", GUEST))
+    stale = app.message
+    await app.click(stale, "Pause", BEN)
+    await app.wait()
+    assert (days(app.world, "success"), labels(app)) == ([1, 2], ["Resume", "Cancel"])
+    assert f"Paused by {BEN}" in app.said
     with pytest.raises(UserError, match="is paused already"):
-        await bench.click(stale, "Pause")
+        await app.click(stale, "Pause")
 
-    await bench.click(bench.message, "Resume")
-    await bench.wait(30)
-    assert "About 4 min left, 2 at a time" in bench.said
-    await bench.click(bench.message, "Cancel")
-    await bench.wait()
-    assert (days(bench.world), days(bench.world, "success"), labels(bench)) == (
+    await app.click(app.message, "Resume")
+    await app.wait(30)
+    assert "About 4 min left, 2 at a time" in app.said
+    await app.click(app.message, "Cancel")
+    await app.wait()
+    assert (days(app.world), days(app.world, "success"), labels(app)) == (
         [1, 2, 3, 4],
         [1, 2, 3, 4],
         [],
     )
-    assert [entry.order.fix.remedy for entry in await bench.audit()][-2:] == [
+    assert [entry.request.fix.remedy for entry in await app.audit()][-2:] == [
         "resume backfill",
         "cancel backfill",
     ]
 
 
 async def test_one_dag_has_one_backfill_at_a_time(sales):
-    bench = await sales()
-    await bench.apply(TEN_DAYS, 30)
-    assert "is under way" in words_of(await bench.ask("backfill sales 2026-02-01 2026-02-02"))
+    app = await sales()
+    await app.apply(TEN_DAYS, 30)
+    assert "is under way" in words_of(await app.ask("backfill sales 2026-02-01 2026-02-02"))
 
 
-async def paused_by_ben(bench):
-    await bench.submit(await bench.ask(TEN_DAYS, BEN), BEN)
-    await bench.wait(30)
-    await bench.click(bench.message, "Pause", BEN)
-    await bench.wait()
-    return bench.chat.top_level[0]
+async def paused_by_ben(app):
+    await app.submit(await app.ask(TEN_DAYS, BEN), BEN)
+    await app.wait(30)
+    await app.click(app.message, "Pause", BEN)
+    await app.wait()
+    return app.chat.top_level[0]
 
 
 async def test_replacing_a_paused_backfill_is_previewed_and_its_owner_is_told(sales):
-    bench = await sales()
-    theirs = await paused_by_ben(bench)
-    form = await bench.ask("backfill sales 2026-02-01 2026-02-02")
+    app = await sales()
+    theirs = await paused_by_ben(app)
+    form = await app.ask("backfill sales 2026-02-01 2026-02-02")
     assert (
         "This cancels another. The backfill of sales, 2026-01-01 to 2026-01-10, "
         f"started by {BEN}, is paused with 6 runs not started."
     ) in words_of(form)
-    await bench.submit(form)
-    await bench.wait()
-    [notice] = bench.chat.thread_of(theirs)
+    await app.submit(form)
+    await app.wait()
+    [notice] = app.chat.thread_of(theirs)
     assert f"{BEN}, this is cancelled. {ANA} started a new one" in words_of(notice.message)
-    assert "2 succeeded" in bench.said
+    assert "2 succeeded" in app.said
 
 
 async def test_a_backfill_that_the_preview_did_not_name_as_paused_is_never_cancelled(sales):
-    bench = await sales()
-    early = await bench.ask("backfill sales 2026-02-01 2026-02-02")
-    theirs = await paused_by_ben(bench)
-    again = await bench.submit(early)
+    app = await sales()
+    early = await app.ask("backfill sales 2026-02-01 2026-02-02")
+    theirs = await paused_by_ben(app)
+    again = await app.submit(early)
     assert "Nothing was changed" in words_of(again)
-    await bench.click(theirs.message, "Resume", BEN)
-    assert "Nothing was changed" in words_of(await bench.submit(again))
-    await bench.wait(900)
+    await app.click(theirs.message, "Resume", BEN)
+    assert "Nothing was changed" in words_of(await app.submit(again))
+    await app.wait(900)
     assert "10 succeeded" in words_of(theirs.message)
 
 
 async def test_it_waits_for_someone_elses_backfill(sales):
-    bench = await sales(version="3.3.2")
-    custom_timetable(bench.world, next_run_in=DAY)
-    bench.world.backfills.append(Backfill(first=january(20), last=january(20)))
-    theirs = bench.world.add_past_run("sales", "running", ("running",), date=january(20), run_type="backfill")
-    await bench.apply("backfill sales 2026-01-01 2026-01-02", 60)
-    assert "Waiting for another backfill" in bench.said
-    bench.world.change(theirs, state="success")
-    await bench.wait()
-    assert "2 succeeded" in bench.said
+    app = await sales(version="3.3.2")
+    custom_timetable(app.world, next_run_in=DAY)
+    app.world.backfills.append(Backfill(first=january(20), last=january(20)))
+    theirs = app.world.add_past_run("sales", "running", ("running",), date=january(20), run_type="backfill")
+    await app.apply("backfill sales 2026-01-01 2026-01-02", 60)
+    assert "Waiting for another backfill" in app.said
+    app.world.change(theirs, state="success")
+    await app.wait()
+    assert "2 succeeded" in app.said
 
 
 @both_versions
 async def test_depends_on_past_means_one_at_a_time_and_no_run_after_a_failed_one(sales, version):
-    bench = await sales(version=version, tasks=[Task(task_id="load", depends_on_past=True)])
-    fail_on(bench.world, 2)
-    await bench.apply("backfill sales 2026-01-01 2026-01-04")
-    await bench.click(bench.message, "Resume")
-    await bench.wait()
-    assert (days(bench.world), bench.world.most_active) == ([1, 2], 1)
-    assert "the next needs its success" in bench.said
+    app = await sales(version=version, tasks=[Task(task_id="load", depends_on_past=True)])
+    fail_on(app.world, 2)
+    await app.apply("backfill sales 2026-01-01 2026-01-04")
+    await app.click(app.message, "Resume")
+    await app.wait()
+    assert (days(app.world), app.world.most_active) == ([1, 2], 1)
+    assert "the next needs its success" in app.said
 
-    bench.world.change(bench.world.runs["sales", "dagmedic__2026-01-02T00:00:00+00:00"], state="success")
-    await bench.click(bench.message, "Resume")
-    await bench.wait()
-    assert days(bench.world, "success") == [1, 2, 3, 4]
+    app.world.change(app.world.runs["sales", "dagmedic__2026-01-02T00:00:00+00:00"], state="success")
+    await app.click(app.message, "Resume")
+    await app.wait()
+    assert days(app.world, "success") == [1, 2, 3, 4]
 
 
 async def test_it_slows_down_when_tasks_die_and_speeds_up_again(sales):
-    bench = await sales()
-    fail_on(bench.world, 1, 2, log=OUT_OF_MEMORY)
-    await bench.apply("backfill sales 2026-01-01 2026-01-31", 90)
-    assert "2 at a time, down from 4 because tasks died" in bench.said
-    assert days(bench.world, "queued", "running") == [5, 6]
-    bench.world.most_active = 0
-    await bench.wait(1200)
-    assert bench.world.most_active == 4
+    app = await sales()
+    fail_on(app.world, 1, 2, log=OUT_OF_MEMORY)
+    await app.apply("backfill sales 2026-01-01 2026-01-31", 90)
+    assert "2 at a time, down from 4 because tasks died" in app.said
+    assert days(app.world, "queued", "running") == [5, 6]
+    app.world.most_active = 0
+    await app.wait(1200)
+    assert app.world.most_active == 4
 
 
 async def test_it_slows_down_when_nothing_gets_scheduled(sales):
-    bench = await sales()
-    bench.world.is_working = False
-    await bench.apply(TEN_DAYS, 420)
-    assert "2 at a time, down from 4 because tasks sat unscheduled" in bench.said
-    assert "No task has started in 4 runs" in bench.said
-    bench.world.is_working = True
-    await bench.wait(90)
-    assert "No task has started" not in bench.said
-    assert days(bench.world, "queued", "running") == [5, 6]
+    app = await sales()
+    app.world.is_working = False
+    await app.apply(TEN_DAYS, 420)
+    assert "2 at a time, down from 4 because tasks sat unscheduled" in app.said
+    assert "No task has started in 4 runs" in app.said
+    app.world.is_working = True
+    await app.wait(90)
+    assert "No task has started" not in app.said
+    assert days(app.world, "queued", "running") == [5, 6]
 
 
 async def test_a_hanging_task_is_reported_once_with_a_restart(sales):
-    bench = await sales(version="3.3.2")
-    bench.world.add_past_run("sales", "success", date=january(20))
-    assert await bench.submit(await bench.ask("backfill sales 2026-01-01 2026-01-01")) is None
-    await bench.runtime.jobs.settle()
-    [run] = [run for run in bench.world.runs.values() if run.state == "queued"]
-    bench.world.add_task(bench.world.change(run, state="running", start=bench.clock()), "extract", "running")
-    await bench.wait(1800, every=300)
+    app = await sales(version="3.3.2")
+    app.world.add_past_run("sales", "success", date=january(20))
+    assert await app.submit(await app.ask("backfill sales 2026-01-01 2026-01-01")) is None
+    await app.runtime.jobs.settle()
+    [run] = [run for run in app.world.runs.values() if run.state == "queued"]
+    app.world.add_task(app.world.change(run, state="running", start=app.clock()), "extract", "running")
+    await app.wait(1800, every=300)
 
-    [notice] = bench.chat.thread_of(bench.chat.top_level[0])
+    [notice] = app.chat.thread_of(app.chat.top_level[0])
     assert "extract has been running since" in words_of(notice.message)
-    await bench.submit(await bench.click(notice.message, "Restart task"))
-    await bench.wait()
-    assert "1 succeeded" in words_of(bench.chat.top_level[0].message)
+    await app.submit(await app.click(notice.message, "Restart task"))
+    await app.wait()
+    assert "1 succeeded" in words_of(app.chat.top_level[0].message)
 
 
 @pytest.mark.parametrize("stall", [{"is_paused": True}, {"has_import_errors": True}, "down"])
 async def test_it_waits_out_a_pause_a_broken_deploy_or_an_outage(sales, stall):
-    bench = await sales(max_active_runs=1)
-    await bench.apply("backfill sales 2026-01-01 2026-01-03", 30)
-    dag = bench.world.dags["sales"]
-    bench.world.down = stall == "down"
-    bench.world.change(dag, **({} if bench.world.down else stall))
-    await bench.wait(600)
-    assert days(bench.world) == [1]
-    bench.world.down = False
-    bench.world.put(dag)
-    bench.restart()
-    await bench.wait(600)
-    assert "3 succeeded" in bench.said
+    app = await sales(max_active_runs=1)
+    await app.apply("backfill sales 2026-01-01 2026-01-03", 30)
+    dag = app.world.dags["sales"]
+    app.world.down = stall == "down"
+    app.world.change(dag, **({} if app.world.down else stall))
+    await app.wait(600)
+    assert days(app.world) == [1]
+    app.world.down = False
+    app.world.put(dag)
+    app.restart()
+    await app.wait(600)
+    assert "3 succeeded" in app.said
 
 
 @pytest.mark.parametrize(
@@ -343,70 +343,70 @@ async def test_failures_of_a_task_newer_than_the_date(sales, policy, tally, gree
         Task(task_id="score", start_date=january(15), downstream=("publish",)),
         Task(task_id="publish", start_date=january(1)),
     ]
-    bench = await sales(f'fixes.backfill.new_task_failures = "{policy}"', tasks=tasks, max_active_runs=1)
-    bench.world.add_past_run("sales", "success", date=january(20))
-    fail_on(bench.world, 1, 2, 3, 4, log=NO_INPUT, task="score")
-    await bench.apply("backfill sales 2026-01-01 2026-01-04", 900)
-    assert tally in bench.said
-    assert len(days(bench.world, "success")) == green
+    app = await sales(f'fixes.backfill.new_task_failures = "{policy}"', tasks=tasks, max_active_runs=1)
+    app.world.add_past_run("sales", "success", date=january(20))
+    fail_on(app.world, 1, 2, 3, 4, log=NO_INPUT, task="score")
+    await app.apply("backfill sales 2026-01-01 2026-01-04", 900)
+    assert tally in app.said
+    assert len(days(app.world, "success")) == green
 
 
 async def test_chosen_tasks_run_again_in_existing_runs_only(sales):
-    bench = await sales(max_active_runs=1)
-    runs = [bench.world.add_past_run("sales", "success", date=january(day)) for day in (1, 2, 4)]
-    form = await bench.ask(f"{TEN_DAYS} LOAD")
+    app = await sales(max_active_runs=1)
+    runs = [app.world.add_past_run("sales", "success", date=january(day)) for day in (1, 2, 4)]
+    form = await app.ask(f"{TEN_DAYS} LOAD")
     assert "publish will not run again" in words_of(form)
-    await bench.submit(form)
-    bench.world.change(runs[2], end=bench.clock())
-    await bench.wait()
-    assert [[task.try_number for task in bench.world.of_run("sales", run.run_id)] for run in runs] == [
+    await app.submit(form)
+    app.world.change(runs[2], end=app.clock())
+    await app.wait()
+    assert [[task.try_number for task in app.world.of_run("sales", run.run_id)] for run in runs] == [
         [1, 2, 1],
         [1, 2, 1],
         [1, 1, 1],
     ]
-    assert "2026-01-04 00:00 UTC: Someone ran it again" in bench.said
+    assert "2026-01-04 00:00 UTC: Someone ran it again" in app.said
 
 
 async def test_all_reruns_green_runs_unless_a_task_must_never_run_twice(sales):
-    bench = await sales('[[fixes.never_retry]]\ndags = "pay*"\ntasks = "publish"\nreason = "It pays."')
+    app = await sales('[[fixes.never_retry]]\ndags = "pay*"\ntasks = "publish"\nreason = "It pays."')
     for dag_id in ("sales", "payroll"):
-        bench.world.add_past_run(dag_id, "success", date=january(1))
-    assert "add --all" in words_of(await bench.ask("backfill sales 2026-01-01 2026-01-01"))
-    assert "It pays." in words_of(await bench.ask("backfill payroll 2026-01-01 2026-01-01 --all"))
-    await bench.apply("backfill sales 2026-01-01..2026-01-01 —all")
-    assert {task.try_number for task in bench.world.task_instances.values() if task.dag_id == "sales"} == {2}
+        app.world.add_past_run(dag_id, "success", date=january(1))
+    assert "add --all" in words_of(await app.ask("backfill sales 2026-01-01 2026-01-01"))
+    assert "It pays." in words_of(await app.ask("backfill payroll 2026-01-01 2026-01-01 --all"))
+    await app.apply("backfill sales 2026-01-01..2026-01-01 —all")
+    assert {task.try_number for task in app.world.task_instances.values() if task.dag_id == "sales"} == {2}
 
 
 async def test_a_timetable_that_only_airflow_knows(sales):
-    bench = await sales(version="3.3.2")
-    bench.world.change(bench.world.dags["sales"], schedule=Schedule(kind="other"))
-    await bench.apply("backfill sales 2026-01-01 2026-01-03")
-    assert days(bench.world, "success") == [1, 2, 3]
+    app = await sales(version="3.3.2")
+    app.world.change(app.world.dags["sales"], schedule=Schedule(kind="other"))
+    await app.apply("backfill sales 2026-01-01 2026-01-03")
+    assert days(app.world, "success") == [1, 2, 3]
 
 
 async def test_a_drifting_timedelta_gets_steady_dates_and_no_second_run_for_a_day(sales):
-    bench = await sales()
-    now = bench.clock()
+    app = await sales()
+    now = app.clock()
     drifting = NextRun(logical_date=now, interval_start=now, interval_end=now, run_after=now)
-    bench.world.add_dag(
+    app.world.add_dag(
         "sales", every=DAY, tasks=["load"], next_run=drifting, details=DagDetails(start_date=january(1))
     )
     for date in (january(2) + timedelta(hours=7), january(20) + timedelta(hours=9)):
-        bench.world.add_run("sales", logical_date=date, run_after=date)
-    await bench.apply("backfill sales 2026-01-01 2026-01-03")
-    assert [(write[1].logical_date.day, write[1].logical_date.hour) for write in bench.world.writes] == [
+        app.world.add_run("sales", logical_date=date, run_after=date)
+    await app.apply("backfill sales 2026-01-01 2026-01-03")
+    assert [(write[1].logical_date.day, write[1].logical_date.hour) for write in app.world.writes] == [
         (1, 9),
         (3, 9),
     ]
 
 
 async def test_a_dag_past_its_end_date_is_dated_like_its_earlier_runs(sales):
-    bench = await sales(next_run=NextRun(), details=DagDetails(start_date=january(1), end_date=january(3)))
-    bench.world.add_past_run(
+    app = await sales(next_run=NextRun(), details=DagDetails(start_date=january(1), end_date=january(3)))
+    app.world.add_past_run(
         "sales", "success", date=january(3), interval_start=january(3), interval_end=january(4)
     )
-    await bench.apply(TEN_DAYS)
-    assert [write[1].interval for write in bench.world.writes] == [
+    await app.apply(TEN_DAYS)
+    assert [write[1].interval for write in app.world.writes] == [
         (january(1), january(2)),
         (january(2), january(3)),
     ]
@@ -433,9 +433,9 @@ async def test_what_cannot_be_backfilled_is_refused_with_the_reason(sales, dates
 
 
 async def test_no_time_is_said_to_be_left_between_the_last_runs_end_and_the_backfills(sales):
-    bench = await sales()
-    await bench.apply("backfill sales 2026-01-01 2026-01-02", 600)
-    (entry,) = await bench.audit()
-    said = words_of(progress_message(None, replace(entry.order, state="running"), entry.steps))
+    app = await sales()
+    await app.apply("backfill sales 2026-01-01 2026-01-02", 600)
+    (entry,) = await app.audit()
+    said = words_of(progress_message(None, replace(entry.request, state="running"), entry.steps))
     assert "2 of 2" in said
     assert "left" not in said

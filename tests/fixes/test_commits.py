@@ -6,7 +6,7 @@ import pytest
 
 from bot.airflow.model import DagDetails
 from bot.core.blocks import Choice
-from bot.fixes.bulk.procedure import OwedRun
+from bot.fixes.bulk.procedure import FailedRun
 from tests.fixes.world import RESET
 from tests.support.runtime import words_of
 
@@ -28,8 +28,8 @@ def choice_in(form):
     return next((each for each in form.blocks if isinstance(each, Choice) and each.name == "code"), None)
 
 
-def sent(bench):
-    return [clear.latest_version for _, clear in bench.world.writes]
+def sent(app):
+    return [clear.latest_version for _, clear in app.world.writes]
 
 
 @CHOICES
@@ -44,38 +44,34 @@ def sent(bench):
         ("backfill sales 2026-01-01 2026-01-01 load", FAILED),
     ],
 )
-async def test_both_commits_are_offered_with_the_newer_chosen(bench, line, run, chosen, is_latest):
-    stage(bench.world, *run)
-    form = await bench.ask(line)
+async def test_both_commits_are_offered_with_the_newer_chosen(app, line, run, chosen, is_latest):
+    stage(app.world, *run)
+    form = await app.ask(line)
     assert list(choice_in(form).options) == ["latest", "original"]
-    await bench.submit(form, **chosen)
-    await bench.wait(60)
-    assert sent(bench) == [is_latest]
+    await app.submit(form, **chosen)
+    await app.wait(60)
+    assert sent(app) == [is_latest]
 
 
 @CHOICES
-async def test_a_bulk_retry_offers_both(bench, chosen, is_latest):
-    run = stage(bench.world, *FAILED)
-
-    async def owed(_key):
-        return [OwedRun("default", "sales", run.run_id, False, "network")]
-
-    bench.desk.offer_runs_from(owed)
-    form = await bench.click(bench.desk.bulk_retry_button("7"))
+async def test_a_bulk_retry_offers_both(app, chosen, is_latest):
+    run = stage(app.world, *FAILED)
+    app.failed_runs.append(FailedRun("default", "sales", run.run_id, False, "network"))
+    form = await app.click(app.fixes.bulk_retry_button("7"))
     assert "1 run used an older commit" in words_of(form)
-    await bench.submit(form, **chosen)
-    await bench.wait(60)
-    assert sent(bench) == [is_latest]
+    await app.submit(form, **chosen)
+    await app.wait(60)
+    assert sent(app) == [is_latest]
 
 
 @CHOICES
-async def test_a_backfills_retry_failed_offers_both(bench, chosen, is_latest):
-    stage(bench.world, *FAILED)
-    bench.world.log_for = lambda *_: RESET
-    await bench.apply("backfill sales 2026-01-01 2026-01-01", code="original")
-    await bench.submit(await bench.click(bench.message, "Retry failed"), **chosen)
-    await bench.wait(60)
-    assert sent(bench) == [False, is_latest]
+async def test_a_backfills_retry_failed_offers_both(app, chosen, is_latest):
+    stage(app.world, *FAILED)
+    app.world.log_for = lambda *_: RESET
+    await app.apply("backfill sales 2026-01-01 2026-01-01", code="original")
+    await app.submit(await app.click(app.message, "Retry failed"), **chosen)
+    await app.wait(60)
+    assert sent(app) == [False, is_latest]
 
 
 @pytest.mark.parametrize(
@@ -90,24 +86,24 @@ async def test_a_backfills_retry_failed_offers_both(bench, chosen, is_latest):
     ],
 )
 async def test_no_choice_is_offered_that_airflow_would_not_honour(start, version, line, run, staged, said):
-    bench = await start(version=version)
-    stage(bench.world, *run, **staged)
-    form = await bench.ask(line)
+    app = await start(version=version)
+    stage(app.world, *run, **staged)
+    form = await app.ask(line)
     assert said in words_of(form)
     assert choice_in(form) is None
 
 
-async def test_an_active_run_can_move_to_a_commit_that_made_a_new_version(bench):
-    stage(bench.world, *HUNG, version=2)
-    await bench.apply("restart sales", 60)
-    assert sent(bench) == [True]
+async def test_an_active_run_can_move_to_a_commit_that_made_a_new_version(app):
+    stage(app.world, *HUNG, version=2)
+    await app.apply("restart sales", 60)
+    assert sent(app) == [True]
 
 
 @pytest.mark.parametrize("previewed", [BROKEN, MENDED])
-async def test_a_commit_that_arrives_after_the_preview_is_previewed_before_it_runs(bench, previewed):
-    stage(bench.world, *FAILED, now_at=previewed)
-    form = await bench.ask("retry sales")
-    bench.world.details["sales"] = DagDetails(version=1, bundle_version=NEWER)
-    again = await bench.submit(form)
+async def test_a_commit_that_arrives_after_the_preview_is_previewed_before_it_runs(app, previewed):
+    stage(app.world, *FAILED, now_at=previewed)
+    form = await app.ask("retry sales")
+    app.world.details["sales"] = DagDetails(version=1, bundle_version=NEWER)
+    again = await app.submit(form)
     assert "the DAG is now at ccccccc" in words_of(again)
-    assert bench.world.writes == []
+    assert app.world.writes == []

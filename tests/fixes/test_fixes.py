@@ -17,9 +17,9 @@ from tests.support.runtime import words_of
 MARCH_1 = datetime(2026, 3, 1, tzinfo=UTC)
 
 
-async def answer(bench, line):
+async def answer(app, line):
     try:
-        return words_of(await bench.ask(line))
+        return words_of(await app.ask(line))
     except UserError as error:
         return str(error)
 
@@ -51,15 +51,15 @@ async def answer(bench, line):
         ("backfill sales --start-date 2026-01-01 --end-date 2026-01-02", "2 new runs"),
     ],
 )
-async def test_commands_as_people_type_them(bench, line, expected):
-    bench.world.add_past_run("sales", "failed")
-    assert expected in await answer(bench, line)
+async def test_commands_as_people_type_them(app, line, expected):
+    app.world.add_past_run("sales", "failed")
+    assert expected in await answer(app, line)
 
 
 @pytest.mark.parametrize("value", ["", "{}", '{"deployment":"default","fix":{"remedy":"teleport"}}'])
-async def test_a_button_from_another_release_gets_a_message(bench, value):
+async def test_a_button_from_another_release_gets_a_message(app, value):
     with pytest.raises(UserError, match=r"cannot read that button|does not know that fix"):
-        await bench.click(Button("Retry", "fix:retry", value))
+        await app.click(Button("Retry", "fix:retry", value))
 
 
 @pytest.mark.parametrize(
@@ -86,8 +86,8 @@ def test_any_text_is_a_date_or_gets_a_message(typed):
         assert first <= last
 
 
-async def test_a_retry_names_its_real_risks(bench, snapshot):
-    world = bench.world
+async def test_a_retry_names_its_real_risks(app, snapshot):
+    world = app.world
     world.add_pipeline("sales", is_paused=True, details=DagDetails(version=3, bundle_version="b" * 40))
     run = world.add_past_run(
         "sales",
@@ -102,119 +102,119 @@ async def test_a_retry_names_its_real_risks(bench, snapshot):
     )
     world.add_event("heartbeat timeout", dead, when=dead.end)
     world.add_past_run("sales", "success", date=MARCH_1 - DAY)
-    form = await bench.ask("retry sales")
+    form = await app.ask("retry sales")
     assert words_of(form) == snapshot
 
-    await bench.submit(form, code="original")
-    await bench.wait(60)
+    await app.submit(form, code="original")
+    await app.wait(60)
     assert world.writes[0][1].latest_version is False
-    assert "The DAG is paused, so nothing runs" in bench.said
+    assert "The DAG is paused, so nothing runs" in app.said
 
 
-async def test_a_retry_that_fails_again_says_so(bench):
-    bench.world.add_past_run("sales", "failed", log=log_of("ModuleNotFoundError: No module named 'pandas'"))
-    bench.world.log_for = lambda *_: RESET
-    assert "will probably fail again" in await answer(bench, "retry sales")
+async def test_a_retry_that_fails_again_says_so(app):
+    app.world.add_past_run("sales", "failed", log=log_of("ModuleNotFoundError: No module named 'pandas'"))
+    app.world.log_for = lambda *_: RESET
+    assert "will probably fail again" in await answer(app, "retry sales")
     counter = ("dagmedic_fixes_total", {"remedy": "retry", "outcome": "failed"})
     before = REGISTRY.get_sample_value(*counter) or 0
-    await bench.apply("retry sales")
-    assert bench.thread[0].startswith("❌ It did not work. load failed again.")
+    await app.apply("retry sales")
+    assert app.thread[0].startswith("❌ It did not work. load failed again.")
     assert REGISTRY.get_sample_value(*counter) == before + 1
 
 
 @pytest.mark.parametrize("line", ["retry sales", "clear-run sales", "restart sales busy"])
 @pytest.mark.parametrize("version", ["3.3.2", "2.11.2"])
 async def test_a_task_that_must_never_run_twice_is_refused_with_the_reason(start, line, version):
-    bench = await start(
+    app = await start(
         '[[fixes.never_retry]]\ntasks = "lo*"\nreason = "It sends the invoices."', version=version
     )
-    bench.world.add_past_run("sales", "running", ("success", "running"), run_id="busy")
-    bench.world.add_past_run("sales", "failed")
-    assert "must never run twice (fixes.never_retry): It sends the invoices." in await answer(bench, line)
+    app.world.add_past_run("sales", "running", ("success", "running"), run_id="busy")
+    app.world.add_past_run("sales", "failed")
+    assert "must never run twice (fixes.never_retry): It sends the invoices." in await answer(app, line)
 
 
-async def test_a_task_that_waits_for_a_person_has_not_succeeded_and_can_be_stopped(bench):
-    run = bench.world.add_past_run("sales", "failed")
-    await bench.submit(await bench.ask("retry sales"))
-    bench.world.add_task(bench.world.change(run, state="running"), "load", "awaiting_input", try_number=2)
-    await bench.wait(60)
-    assert "I will report how it ends" in bench.said
-    assert "load will be stopped" in await answer(bench, "mark-failed sales load")
+async def test_a_task_that_waits_for_a_person_has_not_succeeded_and_can_be_stopped(app):
+    run = app.world.add_past_run("sales", "failed")
+    await app.submit(await app.ask("retry sales"))
+    app.world.add_task(app.world.change(run, state="running"), "load", "awaiting_input", try_number=2)
+    await app.wait(60)
+    assert "I will report how it ends" in app.said
+    assert "load will be stopped" in await answer(app, "mark-failed sales load")
 
 
-async def test_one_map_index_is_retried_alone(bench):
-    bench.world.add_pipeline("sales", tasks=[Task(task_id="load", is_mapped=True)])
-    run = bench.world.add_run("sales", "failed", "nightly")
+async def test_one_map_index_is_retried_alone(app):
+    app.world.add_pipeline("sales", tasks=[Task(task_id="load", is_mapped=True)])
+    run = app.world.add_run("sales", "failed", "nightly")
     for index in range(3):
-        bench.world.add_task(run, "load", "failed", map_index=index)
-    await bench.apply("retry sales load[1]")
-    assert [task.state for task in bench.world.of_run("sales", "nightly")] == ["failed", "success", "failed"]
-    assert "That part succeeded, but the run is red for load[0, 2]" in bench.said
+        app.world.add_task(run, "load", "failed", map_index=index)
+    await app.apply("retry sales load[1]")
+    assert [task.state for task in app.world.of_run("sales", "nightly")] == ["failed", "success", "failed"]
+    assert "That part succeeded, but the run is red for load[0, 2]" in app.said
 
 
-async def test_a_run_that_is_deleted_while_watched_ends_as_unknown(bench):
-    bench.world.add_past_run("sales", "failed")
-    await bench.submit(await bench.ask("retry sales"))
-    bench.world.runs.clear()
-    await bench.wait()
-    assert bench.thread[0].startswith("❓ Outcome unknown.")
+async def test_a_run_that_is_deleted_while_watched_ends_as_unknown(app):
+    app.world.add_past_run("sales", "failed")
+    await app.submit(await app.ask("retry sales"))
+    app.world.runs.clear()
+    await app.wait()
+    assert app.thread[0].startswith("❓ Outcome unknown.")
 
 
-async def test_airflow_down_at_the_confirmation_changes_nothing(bench):
-    bench.world.add_past_run("sales", "failed")
-    form = await bench.ask("retry sales")
-    bench.world.down = True
-    assert words_of(await bench.submit(form)).count("Cannot reach Airflow") == 1
-    assert bench.world.writes == []
+async def test_airflow_down_at_the_confirmation_changes_nothing(app):
+    app.world.add_past_run("sales", "failed")
+    form = await app.ask("retry sales")
+    app.world.down = True
+    assert words_of(await app.submit(form)).count("Cannot reach Airflow") == 1
+    assert app.world.writes == []
 
 
-async def test_a_stop_raises_no_alert_of_its_own(bench):
-    bench.world.add_past_run("sales", "running", ("success", "running"))
-    await bench.apply("mark-failed sales load", 30)
-    assert await bench.desk.is_own_doing("default", "sales", "nightly", task_id="load")
-    assert not await bench.desk.is_own_doing("default", "sales", "nightly", task_id="extract")
+async def test_a_stop_raises_no_alert_of_its_own(app):
+    app.world.add_past_run("sales", "running", ("success", "running"))
+    await app.apply("mark-failed sales load", 30)
+    assert await app.caused("sales", "nightly", task_id="load")
+    assert not await app.caused("sales", "nightly", task_id="extract")
 
 
-async def test_a_pause_warns_of_stalled_runs_and_reminds_once(bench):
+async def test_a_pause_warns_of_stalled_runs_and_reminds_once(app):
     for run_id in ("one", "two"):
-        bench.world.add_past_run("sales", "running", ("running",), run_id=run_id)
+        app.world.add_past_run("sales", "running", ("running",), run_id=run_id)
     assert "2 runs in flight will stall until it is unpaused, and they all resume together" in await answer(
-        bench, "pause sales"
+        app, "pause sales"
     )
-    await bench.apply("pause sales vendor's feed is late", 60, remind="1h")
-    assert [(each.dag_id, each.reason) for each in await bench.desk.paused_by_bot()] == [
+    await app.apply("pause sales vendor's feed is late", 60, remind="1h")
+    assert [(each.dag_id, each.reason) for each in await app.paused_dags()] == [
         ("sales", "vendor's feed is late")
     ]
-    await bench.wait(3 * 3600, every=1800)
-    assert len(bench.chat.top_level) == 2
-    assert "sales is still paused, after 1 h" in bench.said
+    await app.wait(3 * 3600, every=1800)
+    assert len(app.chat.top_level) == 2
+    assert "sales is still paused, after 1 h" in app.said
 
-    await bench.submit(await bench.click(bench.message, "Unpause"))
-    await bench.wait(60)
-    assert await bench.desk.paused_by_bot() == []
-
-
-async def test_a_dag_unpaused_in_airflow_gets_no_reminder(bench):
-    dag = bench.world.add_pipeline("sales")
-    await bench.apply("pause sales", 60, remind="1h")
-    bench.world.put(dag)
-    await bench.wait(7200, every=1800)
-    assert (len(bench.chat.sent), await bench.desk.paused_by_bot()) == (1, [])
+    await app.submit(await app.click(app.message, "Unpause"))
+    await app.wait(60)
+    assert await app.paused_dags() == []
 
 
-async def test_an_unpause_shows_the_flood(bench):
+async def test_a_dag_unpaused_in_airflow_gets_no_reminder(app):
+    dag = app.world.add_pipeline("sales")
+    await app.apply("pause sales", 60, remind="1h")
+    app.world.put(dag)
+    await app.wait(7200, every=1800)
+    assert (len(app.chat.sent), await app.paused_dags()) == (1, [])
+
+
+async def test_an_unpause_shows_the_flood(app):
     start = MARCH_1 - 59 * DAY
     missed = NextRun(
         logical_date=start, interval_start=start, interval_end=start + DAY, run_after=start + DAY
     )
-    bench.world.add_pipeline("sales", is_paused=True, next_run=missed, details=DagDetails(catchup=True))
-    preview = await answer(bench, "unpause sales")
+    app.world.add_pipeline("sales", is_paused=True, next_run=missed, details=DagDetails(catchup=True))
+    preview = await answer(app, "unpause sales")
     assert "60 missed runs will start, for 2026-01-01 00:00 UTC to 2026-03-01 00:00 UTC" in preview
     assert "Up to 16 runs will work at the same time" in preview
 
 
-async def test_marking_a_running_task_has_not_worked_if_the_rest_of_the_run_fails(bench):
-    bench.world.add_past_run("sales", "running", ("running", "none", "none"))
-    bench.world.log_for = lambda _run, task_id: RESET if task_id == "load" else None
-    await bench.apply("mark-success sales extract", 120)
-    assert "It did not work" in str(bench.thread)
+async def test_marking_a_running_task_has_not_worked_if_the_rest_of_the_run_fails(app):
+    app.world.add_past_run("sales", "running", ("running", "none", "none"))
+    app.world.log_for = lambda _run, task_id: RESET if task_id == "load" else None
+    await app.apply("mark-success sales extract", 120)
+    assert "It did not work" in str(app.thread)

@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bot.demo.chat.workspace import ALERTS, GENERAL, LOCKED, SHARED
-from bot.fixes.store import steps
+from bot.fixes.tables import fix_steps
 from bot.store.jobs import jobs
 from tests.fixes.relay import relay_to
 from tests.support.bot import running_bot
@@ -70,7 +70,7 @@ async def test_kill_9_around_the_write(airflow, slack, tmp_path, moment, clears,
             earlier = datetime.now(UTC) - timedelta(minutes=10)
             with connected(replica.database_url) as database:  # as if it had been down that long
                 database.execute(jobs.update().values(due_at=earlier, leased_until=None))
-                database.execute(steps.update().values(sent_at=earlier))
+                database.execute(fix_steps.update().values(sent_at=earlier))
             await replica.start()
             await slack.connected(within=PATIENCE_SECONDS)
             await sent.replay()

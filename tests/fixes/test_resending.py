@@ -6,7 +6,7 @@ from aiohttp import web
 from bot.airflow.changes import OutcomeUnknownError, ServerError
 from bot.airflow.client.messages import Request
 from bot.airflow.model import Schedule
-from bot.fixes.steps import MOST_ATTEMPTS
+from bot.fixes.executor import MOST_ATTEMPTS
 from tests.fixes.test_bulk import Storm
 from tests.support.runtime import words_of
 from tests.support.scripted import Scripted, connected, html_page, refusal
@@ -15,11 +15,11 @@ FOUR_DAYS = "backfill sales 2026-01-01 2026-01-04"
 
 
 @pytest.fixture(params=["one by one", "as a batch"])
-def sales(bench, request):
-    dag = bench.world.add_pipeline("sales")
+def sales(app, request):
+    dag = app.world.add_pipeline("sales")
     if request.param == "as a batch":
-        bench.world.change(dag, schedule=Schedule(kind="other"))
-    return bench
+        app.world.change(dag, schedule=Schedule(kind="other"))
+    return app
 
 
 @pytest.mark.parametrize("fault", ["error", "unreachable"])
@@ -57,51 +57,51 @@ async def test_an_unanswered_write_is_not_called_running(sales):
 
 
 @pytest.mark.parametrize("fault", ["error", "error afterwards", "unreachable"])
-async def test_a_bulk_retry_clears_each_run_once(bench, fault):
-    storm = Storm(bench)
+async def test_a_bulk_retry_clears_each_run_once(app, fault):
+    storm = Storm(app)
     for day in (1, 2):
         storm.fail("orders", day)
-    bench.world.faults = [fault, fault]
+    app.world.faults = [fault, fault]
     await storm.retry()
     assert storm.cleared == ["orders day_1", "orders day_2"]
-    assert "2 succeeded" in bench.said
+    assert "2 succeeded" in app.said
 
 
-async def test_a_run_that_someone_retried_between_two_attempts_is_left_alone(bench):
-    storm = Storm(bench)
+async def test_a_run_that_someone_retried_between_two_attempts_is_left_alone(app):
+    storm = Storm(app)
     storm.fail("orders")
-    bench.world.faults = ["error"]
-    await bench.submit(await storm.preview())
-    await bench.wait(5, every=1)
-    bench.world.change(bench.world.of_run("orders", "day_1")[1], try_number=2, max_tries=1)
-    await bench.wait()
-    assert (storm.cleared, "1 skipped" in bench.said) == ([], True)
+    app.world.faults = ["error"]
+    await app.submit(await storm.preview())
+    await app.wait(5, every=1)
+    app.world.change(app.world.of_run("orders", "day_1")[1], try_number=2, max_tries=1)
+    await app.wait()
+    assert (storm.cleared, "1 skipped" in app.said) == ([], True)
 
 
-async def test_a_single_fix_reports_airflows_error_at_once_and_can_be_asked_for_again(bench):
-    bench.world.add_past_run("sales", "failed")
-    bench.world.fault = "error"
-    await bench.submit(await bench.ask("retry sales"))
-    await bench.wait(1, every=1)
-    assert "Airflow answered HTTP 503: Database is locked. Nothing was changed." in bench.said
-    await bench.apply("retry sales")
-    assert (len(bench.world.writes), bench.said[0]) == (1, "✅")
+async def test_a_single_fix_reports_airflows_error_at_once_and_can_be_asked_for_again(app):
+    app.world.add_past_run("sales", "failed")
+    app.world.fault = "error"
+    await app.submit(await app.ask("retry sales"))
+    await app.wait(1, every=1)
+    assert "Airflow answered HTTP 503: Database is locked. Nothing was changed." in app.said
+    await app.apply("retry sales")
+    assert (len(app.world.writes), app.said[0]) == (1, "✅")
 
 
-async def test_a_crash_at_any_moment_of_a_resending_clears_no_run_twice(bench):
+async def test_a_crash_at_any_moment_of_a_resending_clears_no_run_twice(app):
     async def confirm_and_watch(form):
-        await bench.submit(form)
-        await bench.wait(240, every=60)
+        await app.submit(form)
+        await app.wait(240, every=60)
 
     moments, has_died = 0, True
     while has_died:
-        storm = Storm(bench)
+        storm = Storm(app)
         storm.fail(f"orders_{moments}")
-        bench.world.writes.clear()
-        bench.world.faults = ["error"]
-        bench.world.log_for = lambda *_: "ValueError: still broken"
-        has_died = await bench.dying_after(moments, confirm_and_watch(await storm.preview()))
-        await bench.wait(600, every=100)
+        app.world.writes.clear()
+        app.world.faults = ["error"]
+        app.world.log_for = lambda *_: "ValueError: still broken"
+        has_died = await app.dying_after(moments, confirm_and_watch(await storm.preview()))
+        await app.wait(600, every=100)
         assert len(storm.cleared) <= 1 if has_died else len(storm.cleared) == 1, moments
         moments += 1
     assert moments > 8

@@ -98,9 +98,9 @@ def case(request):
 @pytest.fixture
 def staged(start, case):
     async def stage(**options):
-        bench = await start(version=case.version, **options)
-        case.stage(bench.world, "sales")
-        return bench
+        app = await start(version=case.version, **options)
+        case.stage(app.world, "sales")
+        return app
 
     return stage
 
@@ -110,8 +110,8 @@ def line(case):
     return case.line.format("sales")
 
 
-async def outcomes(bench):
-    return [entry.outcome for entry in await bench.audit()]
+async def outcomes(app):
+    return [entry.outcome for entry in await app.audit()]
 
 
 def test_every_fix_has_a_case():
@@ -119,106 +119,106 @@ def test_every_fix_has_a_case():
 
 
 async def test_it_is_previewed_applied_verified_and_audited(staged, case, line, snapshot):
-    bench = await staged()
-    form = await bench.ask(line)
-    await bench.wait(60)
-    assert (bench.world.writes, bench.chat.sent) == ([], [])
+    app = await staged()
+    form = await app.ask(line)
+    await app.wait(60)
+    assert (app.world.writes, app.chat.sent) == ([], [])
 
-    assert await bench.submit(form) is None
-    await bench.wait()
+    assert await app.submit(form) is None
+    await app.wait()
 
-    assert len(bench.world.writes) == case.writes
-    assert "\n\n".join([words_of(form), bench.said, *bench.thread]) == snapshot
-    [entry] = await bench.audit()
-    assert (entry.order.asked_by, entry.order.confirmed_by, entry.outcome) == (ANA, ANA, "worked")
-    assert "What will change" in entry.order.preview
+    assert len(app.world.writes) == case.writes
+    assert "\n\n".join([words_of(form), app.said, *app.thread]) == snapshot
+    [entry] = await app.audit()
+    assert (entry.request.asked_by, entry.request.confirmed_by, entry.outcome) == (ANA, ANA, "worked")
+    assert "What will change" in entry.request.preview
     for step in entry.steps:
         if step.fix.run_id:
-            assert f"confirmed by name of {ANA}" in bench.world.notes["sales", step.fix.run_id][0]
+            assert f"confirmed by name of {ANA}" in app.world.notes["sales", step.fix.run_id][0]
 
 
 async def test_every_fix_can_be_switched_off(start):
-    bench = await start(f"fixes.off = {list(get_args(FixId))}")
+    app = await start(f"fixes.off = {list(get_args(FixId))}")
     for case in CASES:
-        assert f"The {case.fix} fix is switched off" in words_of(await bench.ask(case.line.format("sales")))
+        assert f"The {case.fix} fix is switched off" in words_of(await app.ask(case.line.format("sales")))
 
 
 async def test_a_lost_right_an_old_preview_or_a_changed_target_changes_nothing(staged, case, line):
-    bench = await staged()
-    assert "You are not allowed" in words_of(await bench.ask(line, GUEST))
-    form = await bench.ask(line, BEN)
-    bench.chat.groups[OPERATORS].remove(BEN)
-    assert "You are not allowed" in words_of(await bench.submit(form, BEN))
-    assert await outcomes(bench) == ["refused", "refused"]
+    app = await staged()
+    assert "You are not allowed" in words_of(await app.ask(line, GUEST))
+    form = await app.ask(line, BEN)
+    app.chat.groups[OPERATORS].remove(BEN)
+    assert "You are not allowed" in words_of(await app.submit(form, BEN))
+    assert await outcomes(app) == ["refused", "refused"]
 
-    form = await bench.ask(line)
-    bench.clock.advance(minutes=11)
-    form = await bench.submit(form)
+    form = await app.ask(line)
+    app.clock.advance(minutes=11)
+    form = await app.submit(form)
     assert "Nothing was changed. The preview expired" in words_of(form)
 
-    case.spoil(bench.world, "sales")
-    assert "Nothing was changed" in words_of(await bench.submit(form))
-    await bench.wait(60)
-    assert (bench.world.writes, bench.chat.sent) == ([], [])
+    case.spoil(app.world, "sales")
+    assert "Nothing was changed" in words_of(await app.submit(form))
+    await app.wait(60)
+    assert (app.world.writes, app.chat.sent) == ([], [])
 
 
 async def test_two_people_replays_and_a_stale_form_apply_it_once(staged, case, line, database_url):
-    bench = await staged(database_url=database_url)
-    stale, *forms = [(await bench.ask(line, user), user) for user in (BEN, ANA, BEN)]
-    await asyncio.gather(*(bench.submit(*each) for each in forms * 2))
-    await bench.wait()
+    app = await staged(database_url=database_url)
+    stale, *forms = [(await app.ask(line, user), user) for user in (BEN, ANA, BEN)]
+    await asyncio.gather(*(app.submit(*each) for each in forms * 2))
+    await app.wait()
     for each in forms:
-        assert "already used" in words_of(await bench.submit(*each))
-    assert "Nothing was changed" in words_of(await bench.submit(*stale))
-    await bench.wait(60)
-    assert len(bench.world.writes) == case.writes
-    assert (await outcomes(bench)).count("worked") == len(bench.chat.top_level) == 1
+        assert "already used" in words_of(await app.submit(*each))
+    assert "Nothing was changed" in words_of(await app.submit(*stale))
+    await app.wait(60)
+    assert len(app.world.writes) == case.writes
+    assert (await outcomes(app)).count("worked") == len(app.chat.top_level) == 1
 
 
 async def test_a_write_that_goes_wrong_is_not_repeated_and_is_reported_truly(staged, case):
-    bench = await staged()
+    app = await staged()
     for fault, report in (
         ("refused", "Nothing was changed"),
         ("lost", "cannot tell whether"),
         ("unanswered", "✅"),
         ("error afterwards", "✅"),
     ):
-        bench.world.writes.clear()
+        app.world.writes.clear()
         name = fault.replace(" ", "_")
-        case.stage(bench.world, name)
-        form = await bench.ask(case.line.format(name))
-        bench.world.fault = fault
-        await bench.submit(form)
-        await bench.wait(420, every=60)
-        assert report in bench.said
+        case.stage(app.world, name)
+        form = await app.ask(case.line.format(name))
+        app.world.fault = fault
+        await app.submit(form)
+        await app.wait(420, every=60)
+        assert report in app.said
         if report == "✅":
-            assert len(bench.world.writes) == case.writes
+            assert len(app.world.writes) == case.writes
         else:
-            assert len(bench.world.writes) < case.writes
-            assert bench.said[0] in "❌❓"
+            assert len(app.world.writes) < case.writes
+            assert app.said[0] in "❌❓"
 
 
 async def test_a_crash_at_any_moment_never_repeats_it_or_reports_what_did_not_happen(staged, case):
-    bench, seen = await staged(), set()
+    app, seen = await staged(), set()
 
     async def confirm_and_watch(form):
-        await bench.submit(form)
-        await bench.wait(240, every=60)
+        await app.submit(form)
+        await app.wait(240, every=60)
 
     for moments in count():
-        name, shown = f"sales_{moments}", len(bench.chat.top_level)
-        async with bench.runtime.database.transaction() as transaction:
+        name, shown = f"sales_{moments}", len(app.chat.top_level)
+        async with app.runtime.database.transaction() as transaction:
             await transaction.execute(jobs.delete())
-        for table in (bench.world.writes, bench.world.runs, bench.world.task_instances):
+        for table in (app.world.writes, app.world.runs, app.world.task_instances):
             table.clear()
-        case.stage(bench.world, name)
-        form = await bench.ask(case.line.format(name))
-        if not await bench.dying_after(moments, confirm_and_watch(form)):
+        case.stage(app.world, name)
+        form = await app.ask(case.line.format(name))
+        if not await app.dying_after(moments, confirm_and_watch(form)):
             break
-        await bench.submit(form)  # the person tries the same form again
-        await bench.wait(700, every=100)
+        await app.submit(form)  # the person tries the same form again
+        await app.wait(700, every=100)
 
-        writes, [message] = bench.world.writes, bench.chat.top_level[shown:]
+        writes, [message] = app.world.writes, app.chat.top_level[shown:]
         icon = words_of(message.message)[0]
         assert len(set(writes)) == len(writes) <= case.writes, moments
         assert icon == "✅" if len(writes) == case.writes else icon in "❓❌", (

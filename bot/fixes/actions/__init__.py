@@ -1,31 +1,16 @@
-"""One file per fix."""
+"""One file for each fix that makes a single change. `mark-failed` is `MarkFailed` in `mark_failed.py`."""
+
+from importlib import import_module
+from typing import get_args
 
 from bot.fixes.action import FixAction
-from bot.fixes.actions.clear_run import ClearRun
-from bot.fixes.actions.mark_failed import MarkFailed
-from bot.fixes.actions.mark_success import MarkSuccess
-from bot.fixes.actions.pause import Pause
-from bot.fixes.actions.reparse import Reparse
-from bot.fixes.actions.resize_pool import ResizePool
-from bot.fixes.actions.restart import Restart
-from bot.fixes.actions.resume import Resume
-from bot.fixes.actions.retry import Retry
-from bot.fixes.actions.trigger import TriggerRun
-from bot.fixes.actions.unpause import Unpause
+from bot.settings.fix_ids import ActionId
 
-ACTIONS: dict[str, FixAction] = {
-    remedy.id: remedy
-    for remedy in (
-        Retry(),
-        ClearRun(),
-        Resume(),
-        Restart(),
-        MarkSuccess(),
-        MarkFailed(),
-        TriggerRun(),
-        Pause(),
-        Unpause(),
-        ResizePool(),
-        Reparse(),
-    )
-}
+
+def _load(fix_id: str) -> FixAction:
+    module = import_module(f"{__name__}.{fix_id.replace('-', '_')}")
+    action: FixAction = getattr(module, fix_id.title().replace("-", ""))()
+    return action
+
+
+ACTIONS: dict[str, FixAction] = {fix_id: _load(fix_id) for fix_id in get_args(ActionId)}

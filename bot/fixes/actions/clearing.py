@@ -1,4 +1,4 @@
-"""What the fixes that run tasks again have in common."""
+"""The base of the fixes that clear tasks, so that they run again."""
 
 from abc import abstractmethod
 from dataclasses import replace
@@ -12,12 +12,13 @@ from bot.airflow.writer import Writer
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, runs
-from bot.fixes.action import FixAction, Plan, Verdict
+from bot.fixes.action import FixAction, Plan, StepResult
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import Step
 from bot.fixes.stopping import still_stopping
 
 _JUST_CLEARED = ("none", "scheduled", "queued", "restarting")
+_SAMPLE_FIELDS = ("task_id", "map_index", "state", "try_number", "max_tries")
 _STOPPING = "The old process of {} may still be stopping. I wait for that first, for under 2 minutes."
 _stored_clear = TypeAdapter(Clear)
 
@@ -26,39 +27,41 @@ class Clearing(FixAction):
     right = "clear"
 
     @abstractmethod
-    async def choose(self, site: FixContext, fix: Fix, run: Run) -> Clear:
+    async def choose(self, context: FixContext, fix: Fix, run: Run) -> Clear:
         """What to ask Airflow to clear."""
 
     @abstractmethod
-    def describe(self, site: FixContext, fix: Fix, tasks: list[TaskInstance]) -> tuple[Text, list[Text]]:
+    def describe(self, context: FixContext, fix: Fix, tasks: list[TaskInstance]) -> tuple[Text, list[Text]]:
         """The plan's `what` and `changes`, given the tasks that Airflow would clear."""
 
-    async def cleared(self, site: FixContext, fix: Fix) -> list[TaskInstance]:
-        return await site.preview_clear(await self.choose(site, fix, await site.run(fix)))
+    async def cleared(self, context: FixContext, fix: Fix) -> list[TaskInstance]:
+        return await context.preview_clear(await self.choose(context, fix, await context.run(fix)))
 
-    async def plan(self, site: FixContext, fix: Fix) -> Plan:
-        run = await site.run(fix)
-        if run.run_type == "backfill" and not (await site.capabilities()).backfills:
+    async def plan(self, context: FixContext, fix: Fix) -> Plan:
+        run = await context.run(fix)
+        if run.run_type == "backfill" and not (await context.capabilities()).backfills:
             raise NotApplicableError(
                 f"{run.run_id} was made by Airflow 2's backfill command, and the scheduler ignores "
                 "such runs. Use `airflow dags backfill --rerun-failed-tasks`."
             )
-        tasks = await self.cleared(site, fix)
+        tasks = await self.cleared(context, fix)
         if not tasks:
             raise NotApplicableError(
-                f"The run {run.run_id} of {site.name(fix.dag_id)} has no tasks to run again."
+                f"The run {run.run_id} of {context.name(fix.dag_id)} has no tasks to run again."
             )
-        await runs.refuse_never_retry(site, fix.dag_id, (task.task_id for task in tasks if task.try_number))
-        what, changes = self.describe(site, fix, tasks)
-        code = await commits.of_run(site, run)
-        # Said either way, since the default is a setting of Airflow's.
-        clear = replace(
-            await self.choose(site, fix, run), latest_version=code.moves(fix) if code.own else None
+        await runs.refuse_never_retry(
+            context, fix.dag_id, (task.task_id for task in tasks if task.try_number)
         )
-        stopping = await still_stopping(site, run, tasks)
+        what, changes = self.describe(context, fix, tasks)
+        code = await commits.of_run(context, run)
+        # Always stated, as Airflow's default depends on its settings.
+        clear = replace(
+            await self.choose(context, fix, run), latest_version=code.moves(fix) if code.own else None
+        )
+        stopping = await still_stopping(context, run, tasks)
         # Tasks that only wait for these may come and go while the scheduler catches up.
         main = [task for task in tasks if task.state != "upstream_failed"] or tasks
-        witness = max(main, key=lambda task: task.try_number)
+        sample = max(main, key=lambda task: task.try_number)
         return Plan(
             what=what,
             changes=(*changes, *code.lines()),
@@ -68,13 +71,7 @@ class Clearing(FixAction):
                 "commit": code.to_run(fix),
                 "cleared": [runs.task_name(task) for task in tasks],
                 "main": [runs.task_name(task) for task in main],
-                "witness": [
-                    witness.task_id,
-                    witness.map_index,
-                    witness.state,
-                    witness.try_number,
-                    witness.max_tries,
-                ],
+                "witness": [getattr(sample, name) for name in _SAMPLE_FIELDS],
                 "run_ended": run.end and run.end.isoformat(),
             },
             inputs=code.choice(),
@@ -84,11 +81,11 @@ class Clearing(FixAction):
     async def send(self, writer: Writer, step: Step) -> None:
         await writer.clear(_stored_clear.validate_python(step.before["clear"]))
 
-    async def has_landed(self, site: FixContext, step: Step) -> bool:
-        """A clear is all or nothing, so one task tells."""
-        run = await site.run(step.fix)
+    async def is_applied(self, context: FixContext, step: Step) -> bool:
+        """Checks one of the tasks, as a clear is all or nothing."""
+        run = await context.run(step.fix)
         task_id, map_index, state, try_number, max_tries = step.before["witness"]
-        task = await site.read(
+        task = await context.read(
             GetTaskInstance(run.dag_id, run.run_id, task_id, map_index), f"the task {task_id}"
         )
         if task.max_tries > max_tries or (task.state != state and task.state in _JUST_CLEARED):
@@ -98,26 +95,26 @@ class Clearing(FixAction):
         was_reopened = bool(step.before["run_ended"]) and run.state in ACTIVE_RUN_STATES
         return not try_number and (was_reopened or task.try_number > 0)
 
-    async def verify(self, site: FixContext, step: Step) -> Verdict:
-        run = await site.run(step.fix)
-        others = await site.tasks(run, *runs.RED, *runs.UNFINISHED, "skipped")
+    async def verify(self, context: FixContext, step: Step) -> StepResult:
+        run = await context.run(step.fix)
+        others = await context.tasks(run, *runs.RED, *runs.UNFINISHED, "skipped")
         cleared, main = set(step.before["cleared"]), set(step.before["main"])
         failed = [task for task in others if task.state == "failed"]
         if ours := [task for task in failed if runs.task_name(task) in cleared]:
             again = " again" if all(task.try_number > 1 for task in ours) else ""
-            return Verdict("failed", say("{} failed{}.", runs.task_names(ours), again))
+            return StepResult("failed", say("{} failed{}.", runs.task_names(ours), again))
         unsuccessful = [task for task in others if runs.task_name(task) in main]
         if run.state in ACTIVE_RUN_STATES:
             if unsuccessful:
-                return await runs.still_going(site, step.fix)
-            return Verdict("recovering", say("That part succeeded, and the rest of the run goes on."))
+                return await runs.still_going(context, step.fix)
+            return StepResult("recovering", say("That part succeeded, and the rest of the run goes on."))
         if run.state == "success":
             hidden = say(", but {} is still failed", runs.task_names(failed)) if failed else ""
-            return Verdict("worked", say("The run is green{}.", hidden))
+            return StepResult("worked", say("The run is green{}.", hidden))
         if not failed:
-            return Verdict("failed", runs.CUT_SHORT)
+            return StepResult("failed", runs.CUT_SHORT)
         if unsuccessful:
-            return Verdict("failed", say("The run failed in {}.", runs.task_names(failed)))
-        return Verdict(
+            return StepResult("failed", say("The run failed in {}.", runs.task_names(failed)))
+        return StepResult(
             "worked", say("That part succeeded, but the run is red for {}.", runs.task_names(failed))
         )

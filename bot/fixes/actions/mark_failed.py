@@ -5,7 +5,7 @@ from bot.airflow.writer import Writer
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import risks, runs
-from bot.fixes.action import FixAction, Plan, Verdict
+from bot.fixes.action import FixAction, Plan, StepResult
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import Step
 
@@ -19,34 +19,36 @@ class MarkFailed(FixAction):
     did = "marked {} failed"
     example = "my_dag [run] [task]"
     purpose = "stop a run, or one task"
+    phrases = r"mark (?:(.*) )??(?:as )?failed|kill(?: (.*))?"
     right = "mark"
+    marks = "failed"
     is_instant = True
 
-    async def aim(self, site: FixContext, fix: Fix) -> Fix:
+    async def resolve(self, context: FixContext, fix: Fix) -> Fix:
         if fix.task_id:
-            return await runs.aim_at_only_task(site, fix, runs.UNFINISHED, _KIND)
-        return await runs.aim_at_run(site, fix, ACTIVE_RUN_STATES, "active run")
+            return await runs.resolve_one_task(context, fix, runs.UNFINISHED, _KIND)
+        return await runs.resolve_run(context, fix, ACTIVE_RUN_STATES, "active run")
 
-    async def plan(self, site: FixContext, fix: Fix) -> Plan:
+    async def plan(self, context: FixContext, fix: Fix) -> Plan:
         if fix.task_id:
-            task = await runs.only_task(site, fix, runs.UNFINISHED, _KIND)
+            task = await runs.only_task(context, fix, runs.UNFINISHED, _KIND)
             return Plan(
-                what=say("`{}` in {}", runs.task_name(task), site.name(fix.dag_id)),
+                what=say("`{}` in {}", runs.task_name(task), context.name(fix.dag_id)),
                 changes=(
                     say("`{}` will be stopped, and will not use its retries.", runs.task_name(task)),
                     say("Tasks that need its success will not run."),
                 ),
                 basis={"try": task.try_number, "max_tries": task.max_tries},
             )
-        run = await site.run(fix)
+        run = await context.run(fix)
         if run.state not in ACTIVE_RUN_STATES:
             raise NotApplicableError(
-                f"The run {run.run_id} of {site.name(fix.dag_id)} has already ended: {run.state}."
+                f"The run {run.run_id} of {context.name(fix.dag_id)} has already ended: {run.state}."
             )
-        started = await site.tasks(run, *runs.STARTED)
+        started = await context.tasks(run, *runs.STARTED)
         stopped = [say("{} will be stopped.", runs.task_names(started, most=10))] if started else []
         return Plan(
-            what=say("a run of {}", site.name(fix.dag_id)),
+            what=say("a run of {}", context.name(fix.dag_id)),
             changes=(
                 *stopped,
                 say("Tasks that have not started will be skipped. Finished ones stay as they are."),
@@ -54,8 +56,8 @@ class MarkFailed(FixAction):
             basis={"started": run.start and run.start.isoformat()},
         )
 
-    async def risks(self, site: FixContext, fix: Fix) -> list[Text]:
-        started = await runs.chosen_tasks(site, fix, await site.run(fix), *runs.STARTED)
+    async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
+        started = await runs.chosen_tasks(context, fix, await context.run(fix), *runs.STARTED)
         return [
             *([say("What {} has written is not undone.", runs.task_names(started))] if started else ()),
             *risks.remote_jobs(started),
@@ -69,15 +71,15 @@ class MarkFailed(FixAction):
         else:
             await writer.mark_run(dag_id, run_id, "failed")
 
-    async def has_landed(self, site: FixContext, step: Step) -> bool:
-        run = await site.run(step.fix)
+    async def is_applied(self, context: FixContext, step: Step) -> bool:
+        run = await context.run(step.fix)
         if step.fix.task_id:
-            return bool(await runs.chosen_tasks(site, step.fix, run, "failed"))
+            return bool(await runs.chosen_tasks(context, step.fix, run, "failed"))
         return run.state == "failed"
 
-    async def verify(self, site: FixContext, step: Step) -> Verdict:
-        if await self.has_landed(site, step):
-            return Verdict("worked", say("Airflow shows it as failed."))
-        return Verdict(
+    async def verify(self, context: FixContext, step: Step) -> StepResult:
+        if await self.is_applied(context, step):
+            return StepResult("worked", say("Airflow shows it as failed."))
+        return StepResult(
             "failed", say("Airflow accepted, but does not show it as failed. Something changed it again.")
         )

@@ -6,7 +6,7 @@ from bot.airflow.writer import Writer
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, risks, runs
-from bot.fixes.action import FixAction, Plan, Verdict
+from bot.fixes.action import FixAction, Plan, StepResult
 from bot.fixes.context import FixContext
 from bot.fixes.model import Step
 
@@ -21,53 +21,55 @@ class MarkSuccess(FixAction):
     did = "marked {} as a success"
     example = "my_dag [run] [task]"
     purpose = "treat a task as done, and let its run go on"
+    phrases = r"mark (?:(.*) )??(?:as )?(?:a )?(?:success(?:ful)?|succeeded|done|green)"
     right = "mark"
+    marks = "success"
 
-    async def aim(self, site: FixContext, fix: Fix) -> Fix:
-        return await runs.aim_at_only_task(site, fix, _STATES, _KIND)
+    async def resolve(self, context: FixContext, fix: Fix) -> Fix:
+        return await runs.resolve_one_task(context, fix, _STATES, _KIND)
 
-    async def plan(self, site: FixContext, fix: Fix) -> Plan:
-        task = await runs.only_task(site, fix, _STATES, _KIND)
-        downstream = await risks.downstream_of(site, task.dag_id, {task.task_id})
-        run = await site.run(fix)
-        red = await site.tasks(run, *runs.RED)
+    async def plan(self, context: FixContext, fix: Fix) -> Plan:
+        task = await runs.only_task(context, fix, _STATES, _KIND)
+        downstream = await risks.downstream_of(context, task.dag_id, {task.task_id})
+        run = await context.run(fix)
+        red = await context.tasks(run, *runs.RED)
         released = [each for each in red if each.task_id in downstream]  # Airflow clears these by itself
         await runs.refuse_never_retry(
-            site, fix.dag_id, (each.task_id for each in released if each.try_number)
+            context, fix.dag_id, (each.task_id for each in released if each.try_number)
         )
         stopped = "stopped and " if task.state in runs.STARTED else ""
         changes = [say("`{}` will be {}recorded as a success.", runs.task_name(task), stopped)]
         if released:
             changes.append(say("Then {}, downstream, will run.", runs.task_names(released, most=10)))
-            if (code := await commits.of_run(site, run)).differ:
+            if (code := await commits.of_run(context, run)).differ:
                 changes += replace(code, obstacle=say("Only a retry or a clear can change that.")).lines()
         return Plan(
-            what=say("`{}` in {}", runs.task_name(task), site.name(fix.dag_id)),
+            what=say("`{}` in {}", runs.task_name(task), context.name(fix.dag_id)),
             changes=tuple(changes),
             basis={"failed": task.state == "failed", "try": task.try_number, "max_tries": task.max_tries},
             before={"stays_red": run.state == "failed" and not released},
         )
 
-    async def risks(self, site: FixContext, fix: Fix) -> list[Text]:
-        task = await runs.only_task(site, fix, _STATES, _KIND)
+    async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
+        task = await runs.only_task(context, fix, _STATES, _KIND)
         return [
             say("Its work is not done. Whatever follows runs without its data, XComs and asset events."),
             *risks.remote_jobs([task] if task.state in runs.STARTED else []),
-            *await risks.will_not_start(site, fix),
+            *await risks.will_not_start(context, fix),
         ]
 
     async def send(self, writer: Writer, step: Step) -> None:
         fix, dag_id, run_id = step.fix, step.fix.dag_id or "", step.fix.run_id or ""
         await writer.mark_task(dag_id, run_id, fix.task_id or "", runs.index_of(fix), "success")
 
-    async def has_landed(self, site: FixContext, step: Step) -> bool:
-        return bool(await runs.chosen_tasks(site, step.fix, await site.run(step.fix), "success"))
+    async def is_applied(self, context: FixContext, step: Step) -> bool:
+        return bool(await runs.chosen_tasks(context, step.fix, await context.run(step.fix), "success"))
 
-    async def verify(self, site: FixContext, step: Step) -> Verdict:
-        if not await self.has_landed(site, step):
-            return Verdict("failed", say("Airflow accepted, but does not show it as a success."))
-        if (await site.run(step.fix)).state == "failed" and step.before["stays_red"]:
-            return Verdict(
+    async def verify(self, context: FixContext, step: Step) -> StepResult:
+        if not await self.is_applied(context, step):
+            return StepResult("failed", say("Airflow accepted, but does not show it as a success."))
+        if (await context.run(step.fix)).state == "failed" and step.before["stays_red"]:
+            return StepResult(
                 "worked", say("The task is green. Nothing waited for it, so Airflow leaves the run red.")
             )
-        return await runs.follow_run(site, step.fix)
+        return await runs.follow_run(context, step.fix)

@@ -1,14 +1,17 @@
 """Stop a hung task and run it again."""
 
+from dataclasses import replace
+
 from bot.airflow.changes import ChosenTask, Clear
 from bot.airflow.model import Run, TaskInstance
 from bot.airflow.writer import Writer
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, risks, runs
-from bot.fixes.action import Plan, Verdict
+from bot.fixes.action import Plan, StepResult
 from bot.fixes.actions.clearing import Clearing
 from bot.fixes.actions.mark_failed import MarkFailed
+from bot.fixes.actions.retry import Retry
 from bot.fixes.context import FixContext
 from bot.fixes.model import Step
 from bot.fixes.stopping import TIME_TO_STOP
@@ -26,45 +29,39 @@ class Restart(Clearing):
 
     _stop = MarkFailed()
 
-    async def aim(self, site: FixContext, fix: Fix) -> Fix:
-        return await runs.aim_at_only_task(site, fix, runs.STARTED, "running task")
+    async def resolve(self, context: FixContext, fix: Fix) -> Fix:
+        return await runs.resolve_one_task(context, fix, runs.STARTED, "running task")
 
-    async def choose(self, site: FixContext, fix: Fix, run: Run) -> Clear:
-        task = await runs.only_task(site, fix, runs.STARTED, "running task")
+    async def choose(self, context: FixContext, fix: Fix, run: Run) -> Clear:
+        task = await runs.only_task(context, fix, runs.STARTED, "running task")
         chosen = (ChosenTask(task.task_id, task.map_index),)
         return Clear(run.dag_id, run.run_id, chosen, only_failed=False, downstream=False)
 
-    def describe(self, site: FixContext, fix: Fix, tasks: list[TaskInstance]) -> tuple[Text, list[Text]]:
+    def describe(self, context: FixContext, fix: Fix, tasks: list[TaskInstance]) -> tuple[Text, list[Text]]:
         names = runs.task_names(tasks, most=10)
-        return say("{} in {}", names, site.name(fix.dag_id)), [
+        return say("{} in {}", names, context.name(fix.dag_id)), [
             say("{} will be stopped, then run from the start.", names)
         ]
 
-    async def plan(self, site: FixContext, fix: Fix) -> Plan:
-        task = await runs.only_task(site, fix, runs.STARTED, "running task")
-        if (await site.capabilities()).clear_running_task:
-            return await super().plan(site, fix)
-        await runs.refuse_never_retry(site, fix.dag_id, (task.task_id,))
-        what, changes = self.describe(site, fix, [task])
+    async def plan(self, context: FixContext, fix: Fix) -> Plan:
+        task = await runs.only_task(context, fix, runs.STARTED, "running task")
+        if (await context.capabilities()).clear_running_task:
+            return await super().plan(context, fix)
+        await runs.refuse_never_retry(context, fix.dag_id, (task.task_id,))
+        what, changes = self.describe(context, fix, [task])
         how = say("On this Airflow I mark it failed, and retry it once its process has ended.")
-        code = (await commits.of_run(site, await site.run(fix))).lines()
-        retry = Fix(
-            remedy="retry",
-            dag_id=task.dag_id,
-            run_id=task.run_id,
-            task_id=task.task_id,
-            map_index=fix.map_index,
-        )
-        basis = (await self._stop.plan(site, fix)).basis
+        code = (await commits.of_run(context, await context.run(fix))).lines()
+        retry = replace(fix, remedy=Retry.id, arguments={})
+        basis = (await self._stop.plan(context, fix)).basis
         return Plan(
             what=what, changes=(*changes, how, *code), basis=basis, before={"stop_first": True}, then=(retry,)
         )
 
-    async def risks(self, site: FixContext, fix: Fix) -> list[Text]:
-        task = await runs.only_task(site, fix, runs.STARTED, "running task")
-        work = say(" in {}", site.now - task.start) if task.start else ""
+    async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
+        task = await runs.only_task(context, fix, runs.STARTED, "running task")
+        work = say(" in {}", context.now - task.start) if task.start else ""
         return [
-            *await risks.will_not_start(site, fix),
+            *await risks.will_not_start(context, fix),
             say(
                 "What it has written{} is not undone. On a frozen worker, the old process may live on.", work
             ),
@@ -74,15 +71,18 @@ class Restart(Clearing):
     async def send(self, writer: Writer, step: Step) -> None:
         await (self._stop.send(writer, step) if "stop_first" in step.before else super().send(writer, step))
 
-    async def has_landed(self, site: FixContext, step: Step) -> bool:
+    async def is_applied(self, context: FixContext, step: Step) -> bool:
         if "stop_first" in step.before:
-            return await self._stop.has_landed(site, step)
-        return await super().has_landed(site, step)
+            return await self._stop.is_applied(context, step)
+        return await super().is_applied(context, step)
 
-    async def verify(self, site: FixContext, step: Step) -> Verdict:
+    async def verify(self, context: FixContext, step: Step) -> StepResult:
         if "stop_first" not in step.before:
-            return await super().verify(site, step)
-        has_stopped = step.sent_at is not None and site.now - step.sent_at >= TIME_TO_STOP
-        return Verdict(
+            return await super().verify(context, step)
+        has_stopped = step.sent_at is not None and context.now - step.sent_at >= TIME_TO_STOP
+        return StepResult(
             "worked" if has_stopped else "applied", say("It is marked failed, and I retry it next.")
         )
+
+    def fails_tasks(self, step: Step) -> bool:
+        return "stop_first" in step.before

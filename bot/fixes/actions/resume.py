@@ -17,28 +17,29 @@ class Resume(Clearing):
     verb = "resume {}"
     did = "resumed {}"
     example = "my_dag [run]"
+    takes = "run"
     purpose = "carry on with a run that timed out"
 
-    async def aim(self, site: FixContext, fix: Fix) -> Fix:
-        return await runs.aim_at_run(site, fix, ("failed",), "failed run")
+    async def resolve(self, context: FixContext, fix: Fix) -> Fix:
+        return await runs.resolve_run(context, fix, ("failed",), "failed run")
 
-    async def choose(self, site: FixContext, fix: Fix, run: Run) -> Clear:
-        unfinished = await site.tasks(run, "none", "skipped", *runs.RED) if run.state == "failed" else []
+    async def choose(self, context: FixContext, fix: Fix, run: Run) -> Clear:
+        unfinished = await context.tasks(run, "none", "skipped", *runs.RED) if run.state == "failed" else []
         cut_off = [task for task in unfinished if task.state == "none" or was_cut_off(task, run)]
         if not cut_off:
             raise NotApplicableError(
-                f"There is nothing to resume: the run {run.run_id} of {site.name(fix.dag_id)} "
+                f"There is nothing to resume: the run {run.run_id} of {context.name(fix.dag_id)} "
                 f"was not cut short, and its state is {run.state}."
                 + (" Use retry." if run.state == "failed" else "")
             )
-        by_index = (await site.capabilities()).clear_map_index
+        by_index = (await context.capabilities()).clear_map_index
         chosen = dict.fromkeys(
             ChosenTask(task.task_id, task.map_index if by_index else UNMAPPED)
             for task in (*cut_off, *(task for task in unfinished if task.state in runs.RED))
         )
         return Clear(run.dag_id, run.run_id, tuple(chosen), only_failed=False, downstream=False)
 
-    def describe(self, site: FixContext, fix: Fix, tasks: list[TaskInstance]) -> tuple[Text, list[Text]]:
+    def describe(self, context: FixContext, fix: Fix, tasks: list[TaskInstance]) -> tuple[Text, list[Text]]:
         changes = [
             say("{} will run from the start. The other tasks keep their results.", runs.task_names(tasks, 10))
         ]
@@ -48,19 +49,19 @@ class Resume(Clearing):
                     "That includes {}, which succeeded: Airflow clears them together.", runs.task_names(green)
                 )
             )
-        return say("a run of {}", site.name(fix.dag_id)), changes
+        return say("a run of {}", context.name(fix.dag_id)), changes
 
-    async def risks(self, site: FixContext, fix: Fix) -> list[Text]:
-        run = await site.run(fix)
-        details = await site.glance(GetDetails(run.dag_id))
+    async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
+        run = await context.run(fix)
+        details = await context.try_read(GetDetails(run.dag_id))
         limit = details and details.run_timeout
         return [
-            *await risks.will_not_start(site, fix),
+            *await risks.will_not_start(context, fix),
             *(
                 [say("The run gets another {}. If it needs more, it times out again.", limit)]
                 if limit
                 else ()
             ),
-            *risks.remote_jobs(await self.cleared(site, fix)),
-            *await risks.out_of_order(site, run),
+            *risks.remote_jobs(await self.cleared(context, fix)),
+            *await risks.out_of_order(context, run),
         ]

@@ -16,34 +16,35 @@ class Retry(Clearing):
     did = "retried {}"
     example = "my_dag [run] [task]"
     purpose = "run failed tasks again"
+    phrases = r"re-?(?:run|try)(?: (.*))?|(?:try|run)(?: (.*))? again"
 
-    async def aim(self, site: FixContext, fix: Fix) -> Fix:
-        return await runs.aim_at_tasks(site, fix, ("failed",), "failed task")
+    async def resolve(self, context: FixContext, fix: Fix) -> Fix:
+        return await runs.resolve_run_with_tasks(context, fix, ("failed",), "failed task")
 
-    async def choose(self, site: FixContext, fix: Fix, run: Run) -> Clear:
-        if not await runs.chosen_tasks(site, fix, run, *(("failed",) if fix.task_id else runs.RED)):
+    async def choose(self, context: FixContext, fix: Fix, run: Run) -> Clear:
+        if not await runs.chosen_tasks(context, fix, run, *(("failed",) if fix.task_id else runs.RED)):
             named = f" called {fix.task_id}" if fix.task_id else ""
             hint = " If it timed out, use resume." if run.state == "failed" and not fix.task_id else ""
             raise NotApplicableError(
-                f"There is nothing to retry: the run {run.run_id} of {site.name(fix.dag_id)} "
+                f"There is nothing to retry: the run {run.run_id} of {context.name(fix.dag_id)} "
                 f"has no failed task{named}, and its state is {run.state}.{hint}"
             )
         chosen = (ChosenTask(fix.task_id, runs.index_of(fix)),) if fix.task_id else ()
         return Clear(run.dag_id, run.run_id, chosen)
 
-    def describe(self, site: FixContext, fix: Fix, tasks: list[TaskInstance]) -> tuple[Text, list[Text]]:
+    def describe(self, context: FixContext, fix: Fix, tasks: list[TaskInstance]) -> tuple[Text, list[Text]]:
         failed = [task for task in tasks if task.state == "failed"] or tasks
         changes = [say("{} will be cleared and run again.", runs.task_names(failed, most=10))]
         if waiting := [task for task in tasks if task not in failed]:
             changes.append(say("Then {}, downstream, will run.", runs.task_names(waiting, most=10)))
-        return say("{} in {}", runs.task_names(failed), site.name(fix.dag_id)), changes
+        return say("{} in {}", runs.task_names(failed), context.name(fix.dag_id)), changes
 
-    async def risks(self, site: FixContext, fix: Fix) -> list[Text]:
-        run, tasks = await site.run(fix), await self.cleared(site, fix)
+    async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
+        run, tasks = await context.run(fix), await self.cleared(context, fix)
         failed = [task for task in tasks if task.state == "failed"]
         return [
-            *await risks.will_not_start(site, fix),
-            *(await risks.of_the_failure(site, failed) if failed else ()),
-            *await risks.out_of_order(site, run),
-            *await risks.left_stale(site, run, tasks),
+            *await risks.will_not_start(context, fix),
+            *(await risks.of_the_failure(context, failed) if failed else ()),
+            *await risks.out_of_order(context, run),
+            *await risks.left_stale(context, run, tasks),
         ]

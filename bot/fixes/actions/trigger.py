@@ -3,37 +3,50 @@
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from bot.airflow.changes import Trigger
+from bot.airflow.changes import Trigger as NewRun
 from bot.airflow.model import Dag, DagDetails, NextRun, Run
 from bot.airflow.queries import GetDetails, ListRuns, ListTasks
 from bot.airflow.writer import Writer
+from bot.core.errors import UserError
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.naming import dated_in
 from bot.diagnosis.timetable import runs_between, with_task_dates
 from bot.fixes import risks, runs
-from bot.fixes.action import FixAction, Plan, Verdict
+from bot.fixes.action import FixAction, Plan, StepResult
 from bot.fixes.context import FixContext, NotApplicableError
-from bot.fixes.model import Step
+from bot.fixes.model import Step, TargetedFix
+from bot.fixes.parsing import CommandLine, values_in
 from bot.parsing.dates import parse_span
 
 
-class TriggerRun(FixAction):
+class Trigger(FixAction):
     id = "trigger"
     label = "Trigger run"
     verb = "trigger {}"
     did = "triggered {}"
     example = "my_dag [2026-03-01]"
     purpose = "start a run, now or for a date"
+    phrases = r"kick off(?: (.*))?|start a (?:new )?run(?: (.*))?|run (.*) now"
     right = "trigger"
     acts_on = "dag"
+    takes = "dates"
+    starts_run = True
 
-    async def aim(self, site: FixContext, fix: Fix) -> Fix:
+    @classmethod
+    async def parse(cls, line: CommandLine) -> TargetedFix:
+        context, fix = await line.dag()
+        if line.rest and not 0 < len(values_in(line.rest)) <= 2:
+            raise UserError(line.usage)
+        date = " ".join(values_in(line.rest))
+        return context.target(replace(fix, arguments={"logical_date": date} if date else {}))
+
+    async def resolve(self, context: FixContext, fix: Fix) -> Fix:
         if fix.run_id and "logical_date" in fix.arguments:
             return fix  # it is being previewed again
-        dag, details = await parsed_dag(site, fix)
+        dag, details = await parsed_dag(context, fix)
         if not (date := fix.arguments.get("logical_date")):
-            now = site.now.replace(microsecond=0)
+            now = context.now.replace(microsecond=0)
             return replace(dated_run(dag.dag_id, NextRun(logical_date=now)), run_id=f"{run_id_for(now)}_now")
         first, last = parse_span(date, details.timezone)
         _refuse_empty_run(last if details.start_date and first < details.start_date else first, details)
@@ -44,27 +57,27 @@ class TriggerRun(FixAction):
             return dated_run(dag.dag_id, NextRun(logical_date=first))
         if len(scheduled) != 1:
             raise NotApplicableError(
-                f"{site.name(fix.dag_id)} has {len(scheduled)} scheduled runs for {date}. "
+                f"{context.name(fix.dag_id)} has {len(scheduled)} scheduled runs for {date}. "
                 f"Give the time too, as in {first:%Y-%m-%d}T06:00, or use backfill for several."
             )
-        if scheduled[0].run_after and scheduled[0].run_after > site.now:
+        if scheduled[0].run_after and scheduled[0].run_after > context.now:
             raise NotApplicableError(
                 f"That run is not due until {say('{}', scheduled[0].run_after)}. "
                 "Started now, it would see only part of its data, and take the scheduled run's place."
             )
         return dated_run(dag.dag_id, scheduled[0])
 
-    async def plan(self, site: FixContext, fix: Fix) -> Plan:
-        _, details = await parsed_dag(site, fix)
+    async def plan(self, context: FixContext, fix: Fix) -> Plan:
+        _, details = await parsed_dag(context, fix)
         date, interval = _date(fix), _interval(fix)
         _refuse_empty_run(date, details)
-        if date > site.now:
+        if date > context.now:
             raise NotApplicableError("That date is in the future, so the run would only wait.")
         if interval:
-            await require_data_intervals(site)
-        if existing := await run_dated(site, fix.dag_id, date):
+            await require_data_intervals(context)
+        if existing := await run_dated(context, fix.dag_id, date):
             raise NotApplicableError(
-                f"{site.name(fix.dag_id)} already has a run for that date: "
+                f"{context.name(fix.dag_id)} already has a run for that date: "
                 f"{existing.run_id} ({existing.state}). Use retry or clear-run."
             )
         covers = say("Airflow works out its data interval from that date.")
@@ -74,7 +87,7 @@ class TriggerRun(FixAction):
                 *(dated_in(each, details) for each in interval),
             )
         return Plan(
-            what=say("a run of {}", site.name(fix.dag_id)),
+            what=say("a run of {}", context.name(fix.dag_id)),
             changes=(
                 say(
                     "A new run starts, with the logical date {} and default parameters.",
@@ -85,29 +98,31 @@ class TriggerRun(FixAction):
             basis={},
         )
 
-    async def risks(self, site: FixContext, fix: Fix) -> list[Text]:
+    async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
         date, interval = _date(fix), _interval(fix)
         due = interval[1] if interval else date
         new = Run(dag_id=fix.dag_id or "", run_id="", state="queued", run_type="manual", run_after=due)
         beside = say("Another run is active. This one works beside it, or waits if the DAG allows no more.")
         return [
-            *await risks.will_not_start(site, fix),
-            *([beside] if await runs.latest_runs(site, fix, "queued", "running") else ()),
-            *await risks.out_of_order(site, new),
+            *await risks.will_not_start(context, fix),
+            *([beside] if await runs.latest_runs(context, fix, "queued", "running") else ()),
+            *await risks.out_of_order(context, new),
         ]
 
     async def send(self, writer: Writer, step: Step) -> None:
         fix = step.fix
-        await writer.trigger(Trigger(fix.dag_id or "", fix.run_id or "", _date(fix), _interval(fix)))
+        await writer.trigger(NewRun(fix.dag_id or "", fix.run_id or "", _date(fix), _interval(fix)))
 
-    async def has_landed(self, site: FixContext, step: Step) -> bool:
-        return await _made_by(site, step) is not None
+    async def is_applied(self, context: FixContext, step: Step) -> bool:
+        return await _made_by(context, step) is not None
 
-    async def verify(self, site: FixContext, step: Step) -> Verdict:
-        run = await _made_by(site, step)
+    async def verify(self, context: FixContext, step: Step) -> StepResult:
+        run = await _made_by(context, step)
         if run is None:
-            return Verdict("failed", say("Airflow accepted, but has no such run."))
-        return replace(await runs.follow_run(site, replace(step.fix, run_id=run.run_id)), run_id=run.run_id)
+            return StepResult("failed", say("Airflow accepted, but has no such run."))
+        return replace(
+            await runs.follow_run(context, replace(step.fix, run_id=run.run_id)), run_id=run.run_id
+        )
 
 
 def run_id_for(date: datetime) -> str:
@@ -118,36 +133,36 @@ def run_id_for(date: datetime) -> str:
 def dated_run(dag_id: str, run: NextRun) -> Fix:
     assert run.logical_date
     date = {"logical_date": run.logical_date.astimezone(UTC).isoformat()}
-    fix = Fix(remedy="trigger", dag_id=dag_id, run_id=run_id_for(run.logical_date), arguments=date)
+    fix = Fix(remedy=Trigger.id, dag_id=dag_id, run_id=run_id_for(run.logical_date), arguments=date)
     if not (run.interval_start and run.interval_end):
         return fix
     interval = {"from": run.interval_start.isoformat(), "to": run.interval_end.isoformat()}
     return replace(fix, arguments=fix.arguments | interval)
 
 
-async def parsed_dag(site: FixContext, fix: Fix) -> tuple[Dag, DagDetails]:
-    dag = await site.dag(fix)
+async def parsed_dag(context: FixContext, fix: Fix) -> tuple[Dag, DagDetails]:
+    dag = await context.dag(fix)
     if dag.is_stale or dag.has_import_errors:
         raise NotApplicableError(
-            f"The file of {site.name(dag.dag_id)} does not parse now, so no run can start."
+            f"The file of {context.name(dag.dag_id)} does not parse now, so no run can start."
         )
-    details = await site.read(GetDetails(dag.dag_id), f"the details of {site.name(dag.dag_id)}")
-    return dag, with_task_dates(details, await site.glance(ListTasks(dag.dag_id)) or ())
+    details = await context.read(GetDetails(dag.dag_id), f"the details of {context.name(dag.dag_id)}")
+    return dag, with_task_dates(details, await context.try_read(ListTasks(dag.dag_id)) or ())
 
 
-async def require_data_intervals(site: FixContext) -> None:
-    if not (await site.capabilities()).trigger_data_interval:
+async def require_data_intervals(context: FixContext) -> None:
+    if not (await context.capabilities()).trigger_data_interval:
         raise NotApplicableError("Before 2.9, Airflow cannot give a new run its data interval.")
 
 
-async def run_dated(site: FixContext, dag_id: str | None, date: datetime) -> Run | None:
+async def run_dated(context: FixContext, dag_id: str | None, date: datetime) -> Run | None:
     query = ListRuns(dag_id=dag_id, logical_from=date, logical_to=date, limit=1)
-    return next(iter((await site.read(query, f"the runs of {site.name(dag_id)}")).items), None)
+    return next(iter((await context.read(query, f"the runs of {context.name(dag_id)}")).items), None)
 
 
-async def _made_by(site: FixContext, step: Step) -> Run | None:
-    """A backfill may hand this step to Airflow's backfill API, which names the run itself."""
-    run = await run_dated(site, step.fix.dag_id, _date(step.fix))
+async def _made_by(context: FixContext, step: Step) -> Run | None:
+    """The step's run. One that a backfill made through Airflow's backfill API has Airflow's name."""
+    run = await run_dated(context, step.fix.dag_id, _date(step.fix))
     is_ours = run and (
         run.run_type == "backfill" if "batch" in step.before else run.run_id == step.fix.run_id
     )

@@ -6,10 +6,13 @@ from bot.airflow.writer import Writer
 from bot.core.text import Text, counted, dated, listing, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.timetable import started_by_unpause
-from bot.fixes.action import FixAction, Plan, Verdict
+from bot.fixes import pauses
+from bot.fixes.action import FixAction, Plan, StepResult
 from bot.fixes.actions.pause import active_runs
 from bot.fixes.context import FixContext, NotApplicableError
-from bot.fixes.model import Step
+from bot.fixes.model import FixRequest, Step
+from bot.fixes.store import FixStore
+from bot.store.database import Transaction
 
 _MOST_COUNTED = 1000
 
@@ -23,26 +26,27 @@ class Unpause(FixAction):
     purpose = "unpause a DAG, after showing what will start"
     right = "pause"
     acts_on = "dag"
+    takes = "nothing"
     is_instant = True
 
-    async def plan(self, site: FixContext, fix: Fix) -> Plan:
-        dag = await site.dag(fix)
+    async def plan(self, context: FixContext, fix: Fix) -> Plan:
+        dag = await context.dag(fix)
         if not dag.is_paused:
-            raise NotApplicableError(f"{site.name(fix.dag_id)} is not paused.")
-        starting = await _starting(site, fix)
+            raise NotApplicableError(f"{context.name(fix.dag_id)} is not paused.")
+        starting = await _starting(context, fix)
         changes = [_describe(starting)]
-        if not starting and dag.next_run.run_after and dag.next_run.run_after > site.now:
+        if not starting and dag.next_run.run_after and dag.next_run.run_after > context.now:
             changes.append(say("The next run is due {}.", dag.next_run.run_after))
-        if active := await active_runs(site, fix):
+        if active := await active_runs(context, fix):
             changes.append(say("{} that the pause held up will go on.", counted(active, "run")))
-        details = await site.glance(GetDetails(dag.dag_id))
+        details = await context.try_read(GetDetails(dag.dag_id))
         # The number of missed runs grows with every tick, so the preview rests on what decides it.
         basis = {"schedule": dag.schedule.summary, "catchup": details and details.catchup}
-        return Plan(what=site.name(fix.dag_id), changes=tuple(changes), basis=basis)
+        return Plan(what=context.name(fix.dag_id), changes=tuple(changes), basis=basis)
 
-    async def risks(self, site: FixContext, fix: Fix) -> list[Text]:
-        dag, risks = await site.dag(fix), []
-        runs = len(await _starting(site, fix) or ()) + await active_runs(site, fix)
+    async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
+        dag, risks = await context.dag(fix), []
+        runs = len(await _starting(context, fix) or ()) + await active_runs(context, fix)
         if (at_once := min(runs, dag.max_active_runs or runs)) > 1:
             risks.append(
                 say("Up to {} runs will work at the same time, which can overload what they share.", at_once)
@@ -54,19 +58,26 @@ class Unpause(FixAction):
     async def send(self, writer: Writer, step: Step) -> None:
         await writer.set_paused(step.fix.dag_id or "", False)
 
-    async def has_landed(self, site: FixContext, step: Step) -> bool:
-        return not (await site.dag(step.fix)).is_paused
+    async def is_applied(self, context: FixContext, step: Step) -> bool:
+        return not (await context.dag(step.fix)).is_paused
 
-    async def verify(self, site: FixContext, step: Step) -> Verdict:
-        if await self.has_landed(site, step):
-            return Verdict("worked", say("It is no longer paused."))
-        return Verdict("failed", say("Airflow accepted, but the DAG is paused. Something paused it again."))
+    async def verify(self, context: FixContext, step: Step) -> StepResult:
+        if await self.is_applied(context, step):
+            return StepResult("worked", say("It is no longer paused."))
+        return StepResult(
+            "failed", say("Airflow accepted, but the DAG is paused. Something paused it again.")
+        )
+
+    async def after_success(
+        self, store: FixStore, transaction: Transaction, request: FixRequest, fix: Fix
+    ) -> None:
+        await pauses.forget(transaction, request.deployment, fix.dag_id)
 
 
-async def _starting(site: FixContext, fix: Fix) -> list[NextRun] | None:
-    dag = await site.dag(fix)
-    details = await site.glance(GetDetails(dag.dag_id))
-    return started_by_unpause(dag, details, site.now, _MOST_COUNTED) if details else None
+async def _starting(context: FixContext, fix: Fix) -> list[NextRun] | None:
+    dag = await context.dag(fix)
+    details = await context.try_read(GetDetails(dag.dag_id))
+    return started_by_unpause(dag, details, context.now, _MOST_COUNTED) if details else None
 
 
 def _describe(starting: list[NextRun] | None) -> Text:

@@ -13,18 +13,18 @@ _RUNS_OPENED = 3
 
 
 @dataclass(frozen=True)
-class Usual:
+class UsualTimes:
     run: timedelta | None
     tasks: dict[str, timedelta]  # longest first; a mapped task counts from its first start to its last end
 
 
-async def usual_times(site: FixContext, dag_id: str) -> Usual:
-    page = await site.glance(ListRuns(dag_id=dag_id, states=("success",), limit=_RUNS_TIMED))
+async def usual_times(context: FixContext, dag_id: str) -> UsualTimes:
+    page = await context.try_read(ListRuns(dag_id=dag_id, states=("success",), limit=_RUNS_TIMED))
     green = [run for run in (page.items if page else ()) if not is_suspiciously_instant(run)]
     lengths = defaultdict(list)
     for run in green[:_RUNS_OPENED]:
         query = ListTaskInstances(dag_id=dag_id, run_id=run.run_id, states=("success",), limit=500)
-        instances = await site.glance(query)
+        instances = await context.try_read(query)
         moments: dict[str, list[datetime]] = defaultdict(list)
         for task in instances.items if instances else ():
             if task.start and task.end:
@@ -32,4 +32,4 @@ async def usual_times(site: FixContext, dag_id: str) -> Usual:
         for task_id, times in moments.items():
             lengths[task_id].append(max(times) - min(times))
     tasks = {task_id: typical(each) or timedelta() for task_id, each in lengths.items()}
-    return Usual(typical(green_lengths(green)), dict(sorted(tasks.items(), key=lambda each: -each[1])))
+    return UsualTimes(typical(green_lengths(green)), dict(sorted(tasks.items(), key=lambda each: -each[1])))

@@ -4,8 +4,8 @@ from datetime import datetime, timedelta
 from itertools import takewhile
 from math import ceil
 
-from bot.fixes.batch import ended_since_start
-from bot.fixes.model import WENT_WRONG, Order, Step, among
+from bot.fixes.batch import ended_since_resume
+from bot.fixes.model import WENT_WRONG, FixRequest, Step, in_state
 
 SUCCESSES_TO_SPEED_UP = 4
 # Airflow 3 closes a backfill up to half a minute after its last run, and takes no other until then.
@@ -15,30 +15,30 @@ UNTIMED_GAP = timedelta(hours=1)
 
 
 def latest_by_date(steps: list[Step]) -> list[Step]:
-    """A date that was tried again is represented by its last try. Oldest first."""
+    """The last try of each date, oldest date first."""
     by_date = {step.logical_date: step for step in steps if step.logical_date}
     return [by_date[date] for date in sorted(by_date)]
 
 
-def at_once(order: Order, steps: list[Step]) -> int:
-    """Halved by trouble, and then raised by one for every few successes."""
-    full: int = order.memory["at_once"]
-    if (since := slowed_at(order)) is None:
+def at_once(request: FixRequest, steps: list[Step]) -> int:
+    """How many runs go at a time: halved on overload, then raised by one for every few successes."""
+    full: int = request.memory["at_once"]
+    if (since := slowed_at(request)) is None:
         return full
-    successes = sum(bool(step.sent_at and step.sent_at >= since) for step in among(steps, "worked"))
-    return min(full, int(order.memory["slowed_to"]) + successes // SUCCESSES_TO_SPEED_UP)
+    successes = sum(bool(step.sent_at and step.sent_at >= since) for step in in_state(steps, "worked"))
+    return min(full, int(request.memory["slowed_to"]) + successes // SUCCESSES_TO_SPEED_UP)
 
 
-def slowed_at(order: Order) -> datetime | None:
-    return datetime.fromisoformat(order.memory["slowed_at"]) if "slowed_at" in order.memory else None
+def slowed_at(request: FixRequest) -> datetime | None:
+    return datetime.fromisoformat(request.memory["slowed_at"]) if "slowed_at" in request.memory else None
 
 
-def slower(order: Order, steps: list[Step], now: datetime) -> dict[str, object]:
-    return {"slowed_at": now.isoformat(), "slowed_to": max(1, at_once(order, steps) // 2)}
+def slower(request: FixRequest, steps: list[Step], now: datetime) -> dict[str, object]:
+    return {"slowed_at": now.isoformat(), "slowed_to": max(1, at_once(request, steps) // 2)}
 
 
-def failures_in_a_row(order: Order, steps: list[Step]) -> list[Step]:
-    outcomes = among(ended_since_start(order, steps), "worked", *WENT_WRONG)
+def failures_in_a_row(request: FixRequest, steps: list[Step]) -> list[Step]:
+    outcomes = in_state(ended_since_resume(request, steps), "worked", *WENT_WRONG)
     return list(takewhile(lambda step: step.state != "worked", reversed(outcomes)))
 
 
@@ -47,8 +47,8 @@ def gap_needed(each: timedelta | None) -> timedelta:
     return UNTIMED_GAP if each is None else 2 * each + timedelta(minutes=1)
 
 
-def usual_length(order: Order) -> timedelta | None:
-    seconds = order.memory["run_seconds"]
+def usual_length(request: FixRequest) -> timedelta | None:
+    seconds = request.memory["run_seconds"]
     return None if seconds is None else timedelta(seconds=seconds)
 
 

@@ -15,18 +15,20 @@ def dag_key(step: Step) -> str:
     return f"{step.deployment}/{step.fix.dag_id}"
 
 
-async def upstream_among(sites: Mapping[str, FixContext], steps: Sequence[Step]) -> dict[str, list[str]]:
-    """For each step's DAG, all the others that it depends on. So an upstream DAG has the shorter list."""
+async def upstream_among(contexts: Mapping[str, FixContext], steps: Sequence[Step]) -> dict[str, list[str]]:
+    """For each step's DAG, all the others that it depends on. Sorting by length puts upstream first."""
     parents: dict[str, set[str]] = defaultdict(set)
-    for name, site in sites.items():
-        assets = await site.glance(ListAssets())
+    for name, context in contexts.items():
+        assets = await context.try_read(ListAssets())
         for asset in assets.items if assets else ():
             for consumer in asset.consumers:
                 parents[f"{name}/{consumer}"] |= {f"{name}/{producer}" for producer, _ in asset.producers}
     dags = {dag_key(step): step for step in steps}
     for key, step in dags.items():
-        site = sites[step.deployment]
-        sensors = [task for task in await site.tasks(await site.run(step.fix), *RED) if task.external_dag_id]
+        context = contexts[step.deployment]
+        sensors = [
+            task for task in await context.tasks(await context.run(step.fix), *RED) if task.external_dag_id
+        ]
         parents[key] |= {f"{step.deployment}/{task.external_dag_id}" for task in sensors}
     reversed_graph = {key: Task(task_id=key, downstream=tuple(above)) for key, above in parents.items()}
     ancestors = {key: with_downstream(reversed_graph, {key}) & dags.keys() for key in dags}

@@ -5,26 +5,29 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 
 from bot.airflow.model import Run
-from bot.core.blocks import Block, Bullets, Buttons, Choice, Message, Note, Paragraph
+from bot.core.blocks import Block, Bullets, Buttons, Choice, Message, Paragraph
 from bot.core.errors import UserError
-from bot.core.text import Text, code, counted, listing, person, say
+from bot.core.text import Text, code, counted, listing, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, risks
-from bot.fixes.actions import ACTIONS
+from bot.fixes.actions.retry import Retry
 from bot.fixes.batch import (
     ICONS,
     Batch,
-    ended_since_start,
+    control_buttons,
+    delay_notice,
+    ended_since_resume,
     first_few,
-    hold_up,
-    last_start,
     progress,
-    steering,
+    resumed_at,
+    started_by,
 )
 from bot.fixes.bulk.lineage import dag_key, upstream_among
 from bot.fixes.context import FixContext, NotApplicableError
-from bot.fixes.model import IN_FLIGHT, WENT_WRONG, Order, Step, among
+from bot.fixes.executor import FixExecutor
+from bot.fixes.model import IN_FLIGHT, WENT_WRONG, FixRequest, Step, in_state
 from bot.fixes.procedure import Inputs, Proposal, section
+from bot.fixes.rights import FixRights
 
 BULK_RETRY = "bulk-retry"
 MOST_RUNS = 300
@@ -37,7 +40,7 @@ _RISKS = (
 
 
 @dataclass(frozen=True)
-class OwedRun:
+class FailedRun:
     deployment: str
     dag_id: str
     run_id: str
@@ -45,43 +48,42 @@ class OwedRun:
     cause: str
 
 
-RunSource = Callable[[str], Awaitable[Sequence[OwedRun]]]
+# Gives the runs of an incident that still need a retry, for the key on its button.
+RunSource = Callable[[str], Awaitable[Sequence[FailedRun]]]
 
 
-@dataclass
-class Bulk(Batch):
-    source: RunSource | None = None
+class BulkRetry(Batch):
+    label = "Retry runs"
+    permission = Retry.id
 
-    def label(self, fix: Fix) -> str:
-        return "Retry runs"
+    def __init__(self, executor: FixExecutor, rights: FixRights, source: RunSource | None) -> None:
+        super().__init__(executor, rights)
+        self.source = source
 
-    def right_for(self, fix: Fix) -> str:
-        return "retry"
-
-    def title(self, order: Order) -> Text:
-        return say("The retry of {}", order.what)
+    def title(self, request: FixRequest) -> Text:
+        return say("The retry of {}", request.what)
 
     async def authorize(self, user: str, deployment: str, fix: Fix) -> None:
         """The right to each run is checked as that run is previewed, and again as it is confirmed."""
-        await self.rights.require_some_right(user, "retry")
+        await self.rights.require_some_right(user, self.permission)
 
-    async def authorize_steering(self, user: str, order: Order, steps: list[Step]) -> None:
+    async def authorize_control(self, user: str, request: FixRequest, steps: list[Step]) -> None:
         for deployment, dag_id in dict.fromkeys((step.deployment, step.fix.dag_id) for step in steps):
-            await self.rights.require_right(user, "retry", self.sites.look_at(deployment), dag_id)
+            await super().authorize(user, deployment, Fix(remedy=Retry.id, dag_id=dag_id))
 
     async def propose(self, user: str, deployment: str, fix: Fix) -> Proposal:
         scope = f"{BULK_RETRY}/{fix.arguments['key']}"
         replaces, warning = await self.to_replace(user, scope)
-        owed = list(dict.fromkeys(await self.source(fix.arguments["key"]) if self.source else ()))
-        found, left_out = await self._plan_each(user, owed)
+        failed = list(dict.fromkeys(await self.source(fix.arguments["key"]) if self.source else ()))
+        found, left_out = await self._plan_each(user, failed)
         if not found:
             reason = f" For example: {left_out[0]}" if left_out else ""
             raise NotApplicableError(f"None of this incident's runs is left for you to retry.{reason}")
-        sites = {step.deployment: self.sites.look_at(step.deployment) for step, _ in found}
-        upstream = await upstream_among(sites, [step for step, _ in found])
+        contexts = {step.deployment: self.contexts.new(step.deployment) for step, _ in found}
+        upstream = await upstream_among(contexts, [step for step, _ in found])
         found.sort(key=lambda each: (len(upstream[dag_key(each[0])]), each[1].run_after))
-        names = list(dict.fromkeys(str(sites[step.deployment].name(step.fix.dag_id)) for step, _ in found))
-        codes = [await commits.of_run(sites[step.deployment], run) for step, run in found]
+        names = list(dict.fromkeys(str(contexts[step.deployment].name(step.fix.dag_id)) for step, _ in found))
+        codes = [await commits.of_run(contexts[step.deployment], run) for step, run in found]
         code_lines = commits.lines_for_many(codes) or [say("The code is each DAG's latest.")]
         blocks = (
             Paragraph(say("*Retry up to {} of {}*", counted(len(found), "run"), counted(len(names), "DAG"))),
@@ -90,7 +92,7 @@ class Bulk(Batch):
             *section("Risks", _RISKS),
             *section(f"Left out ({len(left_out)})", first_few(left_out)),
             *commits.choice_for_many(codes),
-            *_boxes(sites, found),
+            *_checkboxes(contexts, found),
         )
         what = say("runs of {}", listing(map(code, names), most=2))
         steps = tuple(step for step, _ in found)
@@ -103,59 +105,61 @@ class Bulk(Batch):
             memory={"upstream": upstream, "replaces": replaces},
         )
 
-    async def recheck(self, user: str, order: Order, steps: list[Step], inputs: Inputs) -> list[Step]:
+    async def recheck(self, user: str, request: FixRequest, steps: list[Step], inputs: Inputs) -> list[Step]:
         """Each run is re-checked when its turn comes."""
         ticked = [
             step for place, step in enumerate(steps) if str(place) in inputs.get(_group(place), (str(place),))
         ]
         if not ticked:
             raise UserError("Tick at least one run.")
-        await self.authorize_steering(user, order, ticked)
+        await self.authorize_control(user, request, ticked)
         return commits.as_chosen(ticked, inputs)
 
-    async def advance(self, order: Order, steps: list[Step]) -> None:
-        if order.state != "running" or not among(steps, "waiting"):
+    async def advance(self, request: FixRequest, steps: list[Step]) -> None:
+        if request.state != "running" or not in_state(steps, "waiting"):
             return
-        if wrong := among(ended_since_start(order, steps), *WENT_WRONG):
-            await self.stop(order, say("{} The rest were not retried.", self._line(wrong[0])))
+        if wrong := in_state(ended_since_resume(request, steps), *WENT_WRONG):
+            await self.stop(request, say("{} The rest were not retried.", self._line(wrong[0])))
             return
-        in_flight = among(steps, *IN_FLIGHT)
-        has_sung = any(
-            step.sent_at and step.sent_at >= last_start(order)
-            for step in among(steps, "worked", "recovering")
+        in_flight = in_state(steps, *IN_FLIGHT)
+        canary_passed = any(
+            step.sent_at and step.sent_at >= (resumed_at(request) or request.asked_at)
+            for step in in_state(steps, "worked", "recovering")
         )
-        room = (self.journal.runtime.settings.fixes.bulk_runs_at_once if has_sung else 1) - len(in_flight)
+        room = (self.contexts.settings.bulk_runs_at_once if canary_passed else 1) - len(in_flight)
         ahead = {dag_key(step) for step in in_flight}
-        for step in among(steps, "waiting"):
+        for step in in_state(steps, "waiting"):
             if room <= 0:
                 return
-            must_wait = ahead & {dag_key(step), *order.memory["upstream"][dag_key(step)]}
+            must_wait = ahead & {dag_key(step), *request.memory["upstream"][dag_key(step)]}
             if not must_wait and not (
-                await self._belongs(order, step) and await self.stepper.start(order, step)
+                await self._shares_cause(request, step) and await self.executor.start(request, step)
             ):
                 continue
             room -= not must_wait
             ahead.add(dag_key(step))
 
-    async def draw(self, order: Order, steps: list[Step]) -> Message:
-        blocks: list[Block] = [progress(steps), *hold_up(order, steps)]
-        if order.remark:
-            blocks.append(Paragraph(order.remark))
-        elif order.state == "running" and not among(steps, "worked", "recovering"):
+    def render(self, request: FixRequest, steps: list[Step]) -> Message:
+        blocks: list[Block] = [progress(steps), *delay_notice(request, steps)]
+        if request.remark:
+            blocks.append(Paragraph(request.remark))
+        elif request.state == "running" and not in_state(steps, "worked", "recovering"):
             blocks.append(Paragraph(say("One run goes first. The rest follow if it succeeds.")))
         if notable := [
-            step for step in among(steps, *WENT_WRONG, "skipped") if str(step.remark) not in str(order.remark)
+            step
+            for step in in_state(steps, *WENT_WRONG, "skipped")
+            if str(step.remark) not in str(request.remark)
         ]:
             blocks.append(Bullets(tuple(first_few([self._line(step) for step in notable]))))
-        blocks.append(Note(say("Started by {}", person(order.confirmed_by or ""))))
-        if buttons := steering(order, steps):
+        blocks.append(started_by(request))
+        if buttons := control_buttons(request, steps):
             blocks.append(Buttons(buttons))
-        return Message(say("{} *Retry of {}*", ICONS[order.state], order.what), tuple(blocks))
+        return Message(say("{} *Retry of {}*", ICONS[request.state], request.what), tuple(blocks))
 
-    async def _plan_each(self, user: str, owed: list[OwedRun]) -> tuple[list[tuple[Step, Run]], list[Text]]:
+    async def _plan_each(self, user: str, runs: list[FailedRun]) -> tuple[list[tuple[Step, Run]], list[Text]]:
         found: list[tuple[Step, Run]] = []
         left_out: list[Text] = []
-        unread = iter(owed)
+        unread = iter(runs)
 
         async def work() -> None:
             for each in unread:
@@ -170,31 +174,29 @@ class Bulk(Batch):
         await asyncio.gather(*(work() for _ in range(_READ_AT_ONCE)))
         return found, list(dict.fromkeys(left_out))
 
-    async def _plan(self, user: str, owed: OwedRun) -> tuple[Step, Run]:
-        retry, site = ACTIONS["retry"], self.sites.look_at(owed.deployment)
-        presumed = {"presumed": owed.cause} if owed.presumed else {}
-        fix = Fix(remedy="retry", dag_id=owed.dag_id, run_id=owed.run_id, arguments=presumed)
-        await self.rights.require_reader(user, site, owed.dag_id)  # its refusal does not name the DAG
-        await self.rights.require_right(user, "retry", site, owed.dag_id)
-        target = f"{owed.deployment}/{retry.target(fix)}"
-        turn = await self.stepper.turn_of(target)
-        plan = await retry.plan(site, fix)
-        if stall := await risks.will_not_start(site, fix):
-            raise NotApplicableError(f"{site.name(fix.dag_id)}: {stall[0]}")
-        step = Step(deployment=owed.deployment, fix=fix, target=target, previewed_turn=turn, basis=plan.basis)
-        return step, await site.run(fix)
+    async def _plan(self, user: str, run: FailedRun) -> tuple[Step, Run]:
+        presumed = {"presumed": run.cause} if run.presumed else {}
+        fix = Fix(remedy=Retry.id, dag_id=run.dag_id, run_id=run.run_id, arguments=presumed)
+        # First, because this refusal does not name the DAG.
+        await self.rights.access.require_reader(user, self.contexts.fleet.named(run.deployment), run.dag_id)
+        await super().authorize(user, run.deployment, fix)
+        step, _, context = await self.executor.plan(run.deployment, fix)
+        if stall := await risks.will_not_start(context, fix):
+            raise NotApplicableError(f"{context.name(fix.dag_id)}: {stall[0]}")
+        return step, await context.run(fix)
 
-    async def _belongs(self, order: Order, step: Step) -> bool:
+    async def _shares_cause(self, request: FixRequest, step: Step) -> bool:
+        """Reads the log of a run whose cause was only presumed, and skips it if it shows another."""
         if not (presumed := step.fix.arguments.get("presumed")):
             return True
-        site = self.sites.look_at(step.deployment)
+        context = self.contexts.new(step.deployment)
         try:
-            failed = await site.tasks(await site.run(step.fix), "failed")
+            failed = await context.tasks(await context.run(step.fix), "failed")
         except NotApplicableError:
             failed = []
         if not failed:
             return True  # the re-check says what has become of it
-        finding = await site.cause_of(failed[0])
+        finding = await context.cause_of(failed[0])
         if finding and finding.cause == presumed:
             return True
         seen = (
@@ -202,11 +204,11 @@ class Bulk(Batch):
             if finding
             else say("I could not read its log.")
         )
-        await self.stepper.skip(order, step, seen)
+        await self.executor.skip(request, step, seen)
         return False
 
     def _changes(self, found: list[tuple[Step, Run]]) -> list[Text]:
-        at_once = self.journal.runtime.settings.fixes.bulk_runs_at_once
+        at_once = self.contexts.settings.bulk_runs_at_once
         changes = [
             say("In each ticked run, the failed tasks and those waiting for them run again."),
             say(
@@ -226,16 +228,16 @@ class Bulk(Batch):
         return changes
 
     def _line(self, step: Step) -> Text:
-        site = self.sites.look_at(step.deployment)
-        return say("{}, run `{}`: {}", site.name(step.fix.dag_id), step.fix.run_id, step.remark)
+        context = self.contexts.new(step.deployment)
+        return say("{}, run `{}`: {}", context.name(step.fix.dag_id), step.fix.run_id, step.remark)
 
 
-def _boxes(sites: dict[str, FixContext], found: list[tuple[Step, Run]]) -> list[Choice]:
+def _checkboxes(contexts: dict[str, FixContext], found: list[tuple[Step, Run]]) -> list[Choice]:
     groups = []
     for first in range(0, len(found), _BOXES_IN_A_GROUP):
         group = list(enumerate(found))[first : first + _BOXES_IN_A_GROUP]
         options = {
-            str(place): f"{sites[step.deployment].name(run.dag_id)!s:.54}, {run.run_after:%b %d %H:%M} UTC"
+            str(place): f"{contexts[step.deployment].name(run.dag_id)!s:.54}, {run.run_after:%b %d %H:%M} UTC"
             for place, (step, run) in group
         }
         label = f"Runs {first + 1} to {first + len(group)}" if len(found) > _BOXES_IN_A_GROUP else "Runs"
@@ -245,3 +247,6 @@ def _boxes(sites: dict[str, FixContext], found: list[tuple[Step, Run]]) -> list[
 
 def _group(place: int) -> str:
     return f"runs-{place // _BOXES_IN_A_GROUP}"
+
+
+OwedRun = FailedRun

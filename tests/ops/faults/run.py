@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from bot.demo.chat import SlackStandIn
 from bot.fixes.model import IN_FLIGHT, REACHED_AIRFLOW
-from bot.fixes.store import steps
+from bot.fixes.tables import fix_steps
 from tests.ops.faults.crew import retry_until_cleared
 from tests.ops.faults.plan import CHANNELS, make_plan
 from tests.ops.faults.saboteur import Saboteur, WatchedAirflow
@@ -111,7 +111,7 @@ def _lost(plan, url, slack):
 
 def _steps(url, *states):
     with connected(url) as database:
-        return Counter(database.scalars(sa.select(steps.c.run_id).where(steps.c.state.in_(states))))
+        return Counter(database.scalars(sa.select(fix_steps.c.run_id).where(fix_steps.c.state.in_(states))))
 
 
 def _outcome(plan, url, slack, airflow, saboteur):

@@ -1,4 +1,4 @@
-"""Which dates a backfill covers, and what each of them needs."""
+"""Selects the dates that a backfill covers, and what each of them needs."""
 
 from bisect import bisect_left
 from dataclasses import dataclass, replace
@@ -12,6 +12,8 @@ from bot.core.errors import UserError
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.timetable import is_computable, period, reported_next, runs_between
 from bot.fixes import runs
+from bot.fixes.actions.clear_run import ClearRun
+from bot.fixes.actions.retry import Retry
 from bot.fixes.actions.trigger import dated_run, parsed_dag, require_data_intervals, run_id_for
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import Step
@@ -20,12 +22,13 @@ from bot.parsing.dates import parse_span
 MOST_RUNS = 2500
 
 # How missing runs are made. Airflow holds manual runs ("dated") to the DAG's limit, but not the runs of
-# its own backfills ("api-only"), so those are only for a timetable that Airflow alone can work out.
+# its own backfills ("api-only"), so those are only for a timetable that Airflow alone can work out, or a DAG
+# that allows no manual runs.
 Method = Literal["api-only", "dated"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Extent:
+class Selection:
     dag: Dag
     details: DagDetails
     tasks: tuple[Task, ...]
@@ -48,16 +51,16 @@ class Extent:
         return self.method == "api-only" or any(run.run_type == "backfill" for run in self.reruns)
 
 
-async def extent_of(site: FixContext, fix: Fix) -> Extent:
-    dag, details = await parsed_dag(site, fix)
+async def select_runs(context: FixContext, fix: Fix) -> Selection:
+    dag, details = await parsed_dag(context, fix)
     first = parse_span(fix.arguments["from"], details.timezone)[0]
     last = parse_span(fix.arguments["to"], details.timezone)[1]
     if first > last:
         raise UserError(f"The first date is after the last. Write {fix.arguments['to']} first.")
-    tasks = await site.read(ListTasks(dag.dag_id), f"the tasks of {site.name(dag.dag_id)}")
+    tasks = await context.read(ListTasks(dag.dag_id), f"the tasks of {context.name(dag.dag_id)}")
     chosen = tuple(fix.arguments.get("tasks", "").split())
-    existing = await runs_dated(site, dag.dag_id, first, last)
-    scheduled, method = ([], "dated") if chosen else await _scheduled(site, dag, details, first, last)
+    existing = await runs_dated(context, dag.dag_id, first, last)
+    scheduled, method = ([], "dated") if chosen else await _scheduled(context, dag, details, first, last)
     scheduled = _uncovered(dag, scheduled, existing)
     planned = {run.logical_date: dated_run(dag.dag_id, run) for run in scheduled if run.logical_date}
     existing = {
@@ -65,36 +68,38 @@ async def extent_of(site: FixContext, fix: Fix) -> Extent:
     }
     fixes = planned | {date: _again(run, fix) for date, run in existing.items()}
     is_serial = any(task.depends_on_past or task.wait_for_downstream for task in tasks)
-    wanted = site.settings.backfill.runs_at_once
+    wanted = context.settings.backfill.runs_at_once
     limit = dag.max_active_runs or wanted
-    return Extent(
+    return Selection(
         dag=dag,
         details=details,
         tasks=tasks,
         chosen=chosen,
         dates=tuple(sorted(fixes)),
         existing=tuple(existing.values()),
-        steps=tuple(step_for(site, date, each) for date, each in sorted(fixes.items()) if each),
+        steps=tuple(step_for(context, date, each) for date, each in sorted(fixes.items()) if each),
         method=method,
         at_once=1 if is_serial else min(wanted, limit),
         is_serial=is_serial,
     )
 
 
-def step_for(site: FixContext, date: datetime, fix: Fix) -> Step:
-    name = site.deployment.name
+def step_for(context: FixContext, date: datetime, fix: Fix) -> Step:
+    name = context.deployment.name
     return Step(deployment=name, fix=fix, logical_date=date, target=f"{name}/run/{fix.dag_id}/{fix.run_id}")
 
 
-def rerun(remedy: str, run: Run, **arguments: str) -> Fix:
-    """`ended` is its precondition: a run that has been run again meanwhile is left alone."""
+def rerun(fix_id: str, run: Run, **arguments: str) -> Fix:
+    """A fix for an existing run. It notes the run's end, so one that ran again since is left alone."""
     ended = {"ended": run.end.isoformat() if run.end else ""}
-    return Fix(remedy=remedy, dag_id=run.dag_id, run_id=run.run_id, arguments=arguments | ended)
+    return Fix(remedy=fix_id, dag_id=run.dag_id, run_id=run.run_id, arguments=arguments | ended)
 
 
-async def runs_dated(site: FixContext, dag_id: str, first: datetime, last: datetime) -> dict[datetime, Run]:
+async def runs_dated(
+    context: FixContext, dag_id: str, first: datetime, last: datetime
+) -> dict[datetime, Run]:
     query = ListRuns(dag_id=dag_id, logical_from=first, logical_to=last, limit=MOST_RUNS)
-    page = await site.read(query, f"the runs of {site.name(dag_id)}")
+    page = await context.read(query, f"the runs of {context.name(dag_id)}")
     if page.truncated:
         raise _too_many()
     return {run.logical_date: run for run in page.items if run.logical_date}
@@ -104,34 +109,34 @@ def _again(run: Run, asked: Fix) -> Fix | None:
     if run.state in ACTIVE_RUN_STATES:
         return None
     if tasks := asked.arguments.get("tasks"):
-        return rerun("clear-run", run, tasks=tasks)
+        return rerun(ClearRun.id, run, tasks=tasks)
     if "all" in asked.arguments:
-        return rerun("clear-run", run)
-    return rerun("retry", run) if run.state == "failed" else None
+        return rerun(ClearRun.id, run)
+    return rerun(Retry.id, run) if run.state == "failed" else None
 
 
 async def _scheduled(
-    site: FixContext, dag: Dag, details: DagDetails, first: datetime, last: datetime
+    context: FixContext, dag: Dag, details: DagDetails, first: datetime, last: datetime
 ) -> tuple[list[NextRun], Method]:
     """The schedule's runs that are already due."""
     if dag.schedule.kind in ("none", "once", "assets", "continuous"):
         raise NotApplicableError(
-            f"{site.name(dag.dag_id)} does not run by the clock, so it has no dates to fill. "
+            f"{context.name(dag.dag_id)} does not run by the clock, so it has no dates to fill. "
             "Use trigger for one date, or name tasks to run again in its existing runs."
         )
-    last = min(last, site.now)
-    found = runs_between(await _anchored(site, dag, details), details, first, last, MOST_RUNS + 1)
+    last = min(last, context.now)
+    found = runs_between(await _anchored(context, dag, details), details, first, last, MOST_RUNS + 1)
     method: Method = "dated"
     if found is None:
-        found, method = await _listed_by_airflow(site, dag, details, first, last), "api-only"
+        found, method = await _listed_by_airflow(context, dag, details, first, last), "api-only"
     else:
-        await require_data_intervals(site)
+        await require_data_intervals(context)
     if len(found) > MOST_RUNS:
         raise _too_many()
-    return [run for run in found if (run.run_after or first) <= site.now], method
+    return [run for run in found if (run.run_after or first) <= context.now], method
 
 
-async def _anchored(site: FixContext, dag: Dag, details: DagDetails) -> Dag:
+async def _anchored(context: FixContext, dag: Dag, details: DagDetails) -> Dag:
     """The DAG with a run that its dates can be counted from.
 
     Past its end_date it has no next run, and without catchup a timedelta's next run moves with the clock.
@@ -139,7 +144,7 @@ async def _anchored(site: FixContext, dag: Dag, details: DagDetails) -> Dag:
     drifts = dag.schedule.kind == "interval" and not details.catchup
     if is_computable(dag, details) and not drifts:
         return dag
-    for run in await runs.latest_runs(site, Fix(remedy="", dag_id=dag.dag_id)):
+    for run in await runs.latest_runs(context, Fix(remedy="", dag_id=dag.dag_id)):
         if run.run_type in ("scheduled", "backfill"):
             sample = NextRun(
                 logical_date=run.logical_date,
@@ -156,7 +161,7 @@ async def _anchored(site: FixContext, dag: Dag, details: DagDetails) -> Dag:
 
 
 def _uncovered(dag: Dag, scheduled: list[NextRun], existing: dict[datetime, Run]) -> list[NextRun]:
-    """A timedelta's runs shift after each pause, so a run near a date stands for it."""
+    """The scheduled runs, less those that a run near their date covers: a timedelta shifts at a pause."""
     if not (gap := dag.schedule.interval):
         return scheduled
     dates = sorted(date for date, run in existing.items() if _is_on_schedule(run))
@@ -169,25 +174,25 @@ def _uncovered(dag: Dag, scheduled: list[NextRun], existing: dict[datetime, Run]
 
 
 def _is_on_schedule(run: Run) -> bool:
-    """One that someone started by hand, for some other moment, is no part of a backfill."""
+    """False for a run that someone started by hand, which is no part of a backfill."""
     return run.run_type != "manual" or run.run_id == run_id_for(run.logical_date or run.run_after)
 
 
 async def _listed_by_airflow(
-    site: FixContext, dag: Dag, details: DagDetails, first: datetime, last: datetime
+    context: FixContext, dag: Dag, details: DagDetails, first: datetime, last: datetime
 ) -> list[NextRun]:
-    if not (await site.capabilities()).backfills:
+    if not (await context.capabilities()).backfills:
         raise NotApplicableError(
-            f"I cannot work out the timetable of {site.name(dag.dag_id)}, and runs with wrong intervals "
+            f"I cannot work out the timetable of {context.name(dag.dag_id)}, and runs with wrong intervals "
             "would do harm. Use `airflow dags backfill`."
         )
     first, last = max(first, details.start_date or first), min(last, details.end_date or last)
     if first > last:
         return []
-    if (gap := period(dag, details, site.now)) and (last - first) / gap > 2 * MOST_RUNS:
+    if (gap := period(dag, details, context.now)) and (last - first) / gap > 2 * MOST_RUNS:
         raise _too_many()
     try:
-        dates = await site.writer.preview_backfill(BackfillPlan(dag.dag_id, first, last, 1, "completed"))
+        dates = await context.writer.preview_backfill(BackfillPlan(dag.dag_id, first, last, 1, "completed"))
     except WriteRefusedError as refusal:
         raise NotApplicableError(str(refusal)) from refusal
     return [NextRun(logical_date=date) for date in dates]
