@@ -23,6 +23,7 @@ from bot.airflow.writer import Writer
 from bot.core.errors import UserError
 from bot.core.text import Text, code
 from bot.deployments.fleet import Deployment, Fleet
+from bot.diagnosis.causes import Trait
 from bot.diagnosis.evidence import Evidence, Result
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.rules.failed_task import explain_failure
@@ -134,6 +135,9 @@ class FixContext:
                 error = AirflowUnreachableError if refusal.reason == "unreachable" else NotApplicableError
                 raise error(str(refusal)) from refusal
         return list(self._dry_runs[clear])
+
+    def has_trait(self, cause: str, trait: Trait) -> bool:
+        return trait in self.deployment.rule_config.causes.get(cause).traits
 
     async def cause_of(self, failed: TaskInstance) -> Finding | None:
         return await self.diagnose(lambda evidence: explain_failure(evidence, failed))

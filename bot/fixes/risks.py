@@ -17,17 +17,6 @@ _REMOTE = re.compile(
     "Airbyte|Athena|AzureContainer|Batch|Beam|BigQuery|CloudRun|DataFactory|Databricks|Dataflow|Dataform|"
     "Dataproc|DbtCloud|Docker|Ecs|Emr|Fivetran|Glue|Livy|Pod|Redshift|SageMaker|Snowflake|Spark|SSH|StepFunction"
 )
-_ENDED_ABRUPTLY = frozenset(
-    (
-        "zombie",
-        "out-of-memory",
-        "sigterm",
-        "task-timeout",
-        "state-changed-externally",
-        "log-missing",
-        "network",
-    )
-)
 
 
 def remote_jobs(tasks: Sequence[TaskInstance]) -> list[Text]:
@@ -43,7 +32,7 @@ async def of_the_failure(context: FixContext, failed: Sequence[TaskInstance]) ->
     finding = await context.cause_of(failed[0])
     if finding is None:
         return [say("I could not read why `{}` failed, so check that it has really stopped.", name)]
-    risks = remote_jobs(failed) if finding.cause in _ENDED_ABRUPTLY else []
+    risks = remote_jobs(failed) if context.has_trait(finding.cause, "ends-abruptly") else []
     if finding.cause == ZOMBIE:
         host = say(" on `{}`", failed[0].hostname) if failed[0].hostname else ""
         risks.append(

@@ -109,6 +109,19 @@ async def test_new_runs_are_of_a_kind_that_airflow_itself_holds_to_the_limit(sal
     assert [write[0] for write in app.world.writes] == ["trigger", "trigger"]
 
 
+@pytest.mark.parametrize("since", ["before the preview", "after the confirmation"])
+async def test_a_dag_that_allows_no_manual_runs_is_backfilled_through_airflows_api(sales, since):
+    app = await sales(version="3.3.2", allows_manual_runs=since != "before the preview")
+    form = await app.ask("backfill sales 2026-01-01 2026-01-06")
+    assert ("does not count these runs" in words_of(form)) == (since == "before the preview")
+    assert await app.submit(form) is None
+    app.world.change(app.world.dags["sales"], allows_manual_runs=False)
+    await app.wait(900)
+    assert {write[0] for write in app.world.writes} == {"create_backfill"}
+    assert days(app.world, "success") == [1, 2, 3, 4, 5, 6]
+    assert "6 of 6\n6 succeeded" in app.said
+
+
 def custom_timetable(world, next_run_in):
     due = NextRun(run_after=world.now() + next_run_in)
     world.change(world.dags["sales"], schedule=Schedule(kind="other"), next_run=due)

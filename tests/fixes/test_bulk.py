@@ -12,7 +12,7 @@ from tests.support.runtime import words_of
 
 class Storm:
     def __init__(self, app):
-        self.app = app
+        self.app, app.failed_runs = app, []
 
     def fail(self, dag_id, day=1, presumed=False, log=RESET):
         date = datetime(2026, 2, day, tzinfo=UTC)
@@ -148,7 +148,6 @@ async def test_two_confirmations_and_a_crash_at_any_moment_retry_no_run_twice(ap
         runs = [storm.fail(f"orders_{moments}", day) for day in (1, 2)]
         forms = [await storm.preview() for _ in range(2)]
         has_died = await app.dying_after(moments, confirm_and_watch(forms[0]))
-        Storm(app).owed = storm.owed
         await app.submit(forms[1])
         await app.wait(900, every=100)
         green = sum(app.world.runs[run.dag_id, run.run_id].state == "success" for run in runs)

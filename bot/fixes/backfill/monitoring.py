@@ -5,26 +5,12 @@ from datetime import timedelta
 
 from bot.airflow.model import ACTIVE_RUN_STATES, TaskInstance
 from bot.airflow.queries import ListTaskInstances
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.rules.new_task import NEW_TASK_OLD_DATE
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import FixRequest, Step
 from bot.fixes.runs import UNFINISHED
 
-# Ways to fail that too many runs at once can bring about.
-OVERLOAD_CAUSES = frozenset(
-    (
-        "zombie",
-        "out-of-memory",
-        "sigterm",
-        "pod-evicted",
-        "pod-start-failure",
-        "stuck-queued",
-        "executor-state-mismatch",
-        "log-missing",
-        "metadata-db",
-        "rate-limit",
-    )
-)
 LONGEST_WAIT = timedelta(minutes=5)
 SHORTEST_HANG = timedelta(minutes=15)
 UNTIMED_HANG = timedelta(hours=2)
@@ -56,7 +42,7 @@ async def diagnose_run(context: FixContext, step: Step) -> RunFailure | None:
         return None
     one_per_task = list({task.task_id: task for task in reversed(failed)}.values())
     findings = [await context.cause_of(task) for task in one_per_task[-_LOGS_READ:]]
-    return RunFailure(tuple(each.cause if each else "unknown" for each in findings), tuple(failed))
+    return RunFailure(tuple(each.cause if each else UNKNOWN for each in findings), tuple(failed))
 
 
 async def unfinished_tasks(

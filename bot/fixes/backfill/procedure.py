@@ -168,7 +168,7 @@ class Backfill(Batch, TypedFix):
                 await self.store.add_steps(transaction, request, [mark])
             # Runs that were sent before the last slowing say nothing about the new pace.
             is_news = (since := pacing.slowed_at(request)) is None or (step.sent_at or since) > since
-            if is_news and monitoring.OVERLOAD_CAUSES.intersection(found.causes):
+            if is_news and any(context.has_trait(cause, "load-related") for cause in found.causes):
                 slower = pacing.slower(request, steps, now)
                 await self.store.remember(transaction, request, slower | {"slowed_for": "died"})
             await self.store.show(transaction, request)
@@ -256,7 +256,7 @@ class Backfill(Batch, TypedFix):
         if free <= 0:
             return Text() if ours else say("Waiting: the DAG has as many active runs as it allows.")
         # The scheduler does not count the runs of Airflow's backfills, so its next run needs a place kept.
-        in_batches = request.memory["method"] == "api-only"
+        in_batches = request.memory["method"] == "api-only" or not dag.allows_manual_runs
         is_uncounted = in_batches or request.memory.get("is_uncounted")
         due = dag.next_run.run_after
         if is_uncounted and due and due - context.now < pacing.gap_needed(pacing.usual_length(request)):

@@ -125,7 +125,9 @@ async def _scheduled(
             "Use trigger for one date, or name tasks to run again in its existing runs."
         )
     last = min(last, context.now)
-    found = runs_between(await _anchored(context, dag, details), details, first, last, MOST_RUNS + 1)
+    found = None
+    if dag.allows_manual_runs:
+        found = runs_between(await _anchored(context, dag, details), details, first, last, MOST_RUNS + 1)
     method: Method = "dated"
     if found is None:
         found, method = await _listed_by_airflow(context, dag, details, first, last), "api-only"
