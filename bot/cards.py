@@ -3,12 +3,12 @@
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from bot.access.withholding import WITHHELD
 from bot.advice.adviser import Adviser, other_findings
 from bot.advice.picture import timeline_picture
 from bot.core.blocks import Button, Buttons, Message, Picture
 from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
+from bot.diagnosis.causes import WITHHELD
 from bot.diagnosis.findings import Diagnosis, Finding, Fix, Subject
 from bot.runbooks import Library
 from bot.settings.model import Settings

@@ -31,7 +31,7 @@ class Adviser:
         return self.library.get(finding.cause).severity
 
     def runbook(self, finding: Finding) -> FilledRunbook:
-        """That of the root, since the root is where to act."""
+        """The runbook of the finding's root cause, since that is where to act."""
         root = finding.root or finding
         subject = root.subject
         file = subject.name if subject.kind == "file" else root.change and root.change.file
@@ -56,7 +56,7 @@ class Adviser:
         return own or text_of(self.runbook(finding).next_step)
 
     def page_of(self, finding: Finding, instead: Subject | None = None) -> str | None:
-        """Where in Airflow to act on it."""
+        """The page in Airflow on which to act on it."""
         root = finding.root or finding
         at = instead or root.subject
         if root.cause == "awaiting-approval" and self.links and at.dag_id and at.run_id and at.task_id:
@@ -81,7 +81,8 @@ class Adviser:
     def card(self, finding: Finding, not_checked: Sequence[str] = (), asked: str | None = None) -> Message:
         """The short answer. `asked` is the DAG in question, which the finding may not be about."""
         name = self.qualify(asked or finding.subject.dag_id or finding.subject.name or "Airflow")
-        blocks = layout.finding_blocks(finding, self.runbook(finding), self.next_step(finding))
+        cause = self.library.get((finding.root or finding).cause)
+        blocks = layout.finding_blocks(finding, cause, self.runbook(finding), self.next_step(finding))
         return Message(
             layout.headline(
                 finding, self.severity(finding), name if self.links or finding.subject.dag_id else None
@@ -99,7 +100,7 @@ class Adviser:
         return replace(card, blocks=(*card.blocks, *others, *gaps))
 
     def full_answer(self, diagnosis: Diagnosis) -> Message:
-        """For a terminal, which has no button to open the runbook with."""
+        """The answer and its whole runbook, for a front end that has no buttons."""
         answer = self.answer(diagnosis)
         if not diagnosis.findings:
             return answer

@@ -6,6 +6,7 @@ from bot.advice.bars import text_bars
 from bot.advice.markdown import blocks_of
 from bot.core.blocks import Block, Bullets, Note, Paragraph, Preformatted
 from bot.core.text import Text, join, link, say
+from bot.diagnosis.causes import UNKNOWN, Cause
 from bot.diagnosis.findings import CodeChange, Finding
 from bot.runbooks import FilledRunbook
 
@@ -14,14 +15,6 @@ EXCERPT_LINE_LENGTH = 300
 
 ICONS = {"critical": "🔴", "warning": "🟠", "info": "🔵"}
 ALL_CLEAR = "🟢"
-_NOTHING_TO_RETRY = (
-    "pool-full",
-    "pool-missing",
-    "concurrency-limit",
-    "depends-on-past",
-    "waiting-for-dag",
-    "awaiting-approval",
-)
 _RETRY_VERDICTS = {
     "helps": "A retry should help.",
     "futile": "A retry alone will not help.",
@@ -36,7 +29,7 @@ def headline(finding: Finding, severity: str, name: str | None) -> Text:
 
 
 def _doubt(finding: Finding) -> str:
-    is_sure = finding.confidence == "high" or finding.cause == "unknown"
+    is_sure = finding.confidence == "high" or finding.cause == UNKNOWN
     return "" if is_sure else f" ({finding.confidence} confidence)"
 
 
@@ -72,7 +65,10 @@ def runbook_blocks(runbook: FilledRunbook) -> tuple[Block, ...]:
     return (*blocks, *_links({each.label: each.url for each in runbook.links}))
 
 
-def finding_blocks(finding: Finding, runbook: FilledRunbook, next_step: Text) -> Iterator[Block]:
+def finding_blocks(
+    finding: Finding, cause: Cause, runbook: FilledRunbook, next_step: Text
+) -> Iterator[Block]:
+    """`cause` and `runbook` are those of the finding's root."""
     yield from _evidence(finding)
     root = finding.root or finding
     elsewhere = root.subject.dag_id if root.subject.dag_id != finding.subject.dag_id else None
@@ -82,7 +78,7 @@ def finding_blocks(finding: Finding, runbook: FilledRunbook, next_step: Text) ->
         where = say(" in `{}`", elsewhere) if elsewhere else ""
         yield Paragraph(say("*Root cause{}:* {}{}", where, root.summary.in_detail(), _doubt(root)))
         yield from _evidence(root)
-    if root.retry_reason or (root.subject.kind == "task" and root.cause not in _NOTHING_TO_RETRY):
+    if root.retry_reason or (root.subject.kind == "task" and "nothing-to-retry" not in cause.traits):
         yield Paragraph(join([say("*{}*", _RETRY_VERDICTS[root.retry]), root.retry_reason.in_detail()], " "))
     yield Paragraph(say("*Next:* {}", next_step))
     if root.change:

@@ -3,7 +3,6 @@
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
-from bot.access.withholding import WITHHELD
 from bot.advice.layout import runbook_blocks
 from bot.cards import OPEN_LINK, OPEN_RUNBOOK, SHOW_FINDING, Cards
 from bot.chat.router import Command, Handler
@@ -13,6 +12,7 @@ from bot.core.blocks import Form, Paragraph
 from bot.core.errors import UserError
 from bot.core.ports import Conversation
 from bot.core.text import say
+from bot.diagnosis.causes import WITHHELD
 from bot.parsing.sentences import why_arguments
 from bot.parsing.words import words
 from bot.questions.answers import WhyAnswer
