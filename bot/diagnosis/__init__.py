@@ -1,1 +1,1 @@
-"""From evidence to findings. Rules are pure; only the driver talks to Airflow."""
+"""From evidence to findings. Rules are pure functions: they ask for queries and never send requests."""

@@ -1,8 +1,9 @@
-"""The calm answer. It is given only for what was seen to be well."""
+"""The answer when nothing is wrong. It is given only for what could be read."""
 
 from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, counted, join, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import due_time, is_finished, length
@@ -12,8 +13,8 @@ from bot.diagnosis.rules.calendar import schedule_ended
 from bot.evidence.query import Query
 
 
-def doubt(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding | None:
-    """No rule objects; but that proves nothing if the runs or their tasks could not be read."""
+def too_little_read(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding | None:
+    """An `unknown` finding if the runs or their tasks could not be read, in place of an all-clear."""
     of_tasks = [
         tasks_in(run, *states)
         for run in runs
@@ -24,7 +25,7 @@ def doubt(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding | None:
     if not any(map(evidence.problem, queries)):
         return None
     return Finding(
-        cause="unknown",
+        cause=UNKNOWN,
         subject=dag_subject(dag_id),
         confidence="low",
         retry="unclear",
@@ -35,7 +36,7 @@ def doubt(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding | None:
     )
 
 
-def dag_is_well(evidence: Evidence, dag: Dag) -> Text:
+def dag_all_clear(evidence: Evidence, dag: Dag) -> Text:
     runs = known_runs(evidence, dag.dag_id)
     finished = [run for run in runs if is_finished(run)]
     active = [run for run in runs if not is_finished(run)]
@@ -54,7 +55,7 @@ def dag_is_well(evidence: Evidence, dag: Dag) -> Text:
     return join(sentences, " ")
 
 
-def run_is_well(evidence: Evidence, run: Run, task_id: str | None) -> Text:
+def run_all_clear(evidence: Evidence, run: Run, task_id: str | None) -> Text:
     verdict = _verdict(evidence)
     if task_id:
         return say("{} with `{}`, or with the tasks before it, in {}.", verdict, task_id, run_name(run))

@@ -6,10 +6,8 @@ from typing import Protocol
 
 from bot.airflow.model import Run
 from bot.core.text import Text, code, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.findings import Finding, Subject
-
-# These say how well a DAG runs, not why something that waits for it is held up.
-_HOLDS_NOTHING_UP = ("overlap", "overload")
 
 
 class Follower(Protocol):
@@ -23,14 +21,10 @@ class Follower(Protocol):
         """True when the chain has already passed through these tasks of that run."""
 
 
-def first_obstacle(findings: Iterable[Finding]) -> Finding | None:
-    return next((finding for finding in findings if finding.cause not in _HOLDS_NOTHING_UP), None)
-
-
-def loose_end(dag_id: str) -> Finding:
-    """Where a chain could be followed no further. That is no proof that all is well beyond it."""
+def unfollowed(dag_id: str) -> Finding:
+    """The finding for a chain that could not be followed into this DAG."""
     return Finding(
-        cause="unknown",
+        cause=UNKNOWN,
         subject=Subject(kind="dag", dag_id=dag_id),
         confidence="low",
         retry="unclear",
@@ -40,9 +34,9 @@ def loose_end(dag_id: str) -> Finding:
     )
 
 
-def is_loose(finding: Finding) -> bool:
+def is_unfollowed(finding: Finding) -> bool:
     root = finding.root or finding
-    return root == loose_end(root.subject.dag_id or "")
+    return root == unfollowed(root.subject.dag_id or "")
 
 
 def chained(finding: Finding, behind: Finding | None, *via: Text, keep_fixes: bool = False) -> Finding:
@@ -54,8 +48,8 @@ def chained(finding: Finding, behind: Finding | None, *via: Text, keep_fixes: bo
         finding,
         root=root,
         log_pending=finding.log_pending or root.log_pending,
-        confidence="low" if is_loose(root) else finding.confidence,
-        alertable=finding.alertable and not is_loose(root),
+        confidence="low" if is_unfollowed(root) else finding.confidence,
+        alertable=finding.alertable and not is_unfollowed(root),
         chain=(_link(finding.subject), *via, *(behind.chain or (_link(behind.subject),))),
         fixes=(*root.fixes, *finding.fixes) if keep_fixes else root.fixes,
         next_step=Text(),

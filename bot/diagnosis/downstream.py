@@ -1,4 +1,4 @@
-"""Who else waits while a finding stands."""
+"""Adds to a finding the tasks and DAGs that are waiting because of it."""
 
 from dataclasses import replace
 
@@ -11,14 +11,6 @@ from bot.diagnosis.naming import names
 from bot.diagnosis.queries import tasks_of
 
 _SENSING = ListTaskInstances(states=("up_for_reschedule", "deferred", "running"))
-_DELAYS_NOBODY = (
-    "overlap",
-    "not-due-yet",
-    "masked-failure",
-    "component-down",
-    "dag-not-found",
-    "catchup-flood",
-)
 
 
 def need_dependants(evidence: Evidence, dag_id: str) -> None:
@@ -26,7 +18,7 @@ def need_dependants(evidence: Evidence, dag_id: str) -> None:
 
 
 def with_dependants(evidence: Evidence, finding: Finding, dag_id: str) -> Finding:
-    if finding.cause in _DELAYS_NOBODY or finding.subject.dag_id != dag_id:
+    if "delays-nobody" in evidence.cause(finding.cause).traits or finding.subject.dag_id != dag_id:
         return finding
     need_dependants(evidence, dag_id)
     tasks, task_id = tasks_of(evidence, dag_id), finding.subject.task_id

@@ -1,4 +1,4 @@
-"""How a DAG's tasks hang together."""
+"""The dependencies between a DAG's tasks."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -24,17 +24,17 @@ def is_finished(run: Run) -> bool:
 
 
 def is_suspiciously_instant(run: Run) -> bool:
-    """A green run that is worth a look at its tasks, because it may have none."""
+    """Whether a green run ended so fast that it may have had no tasks."""
     return run.state == "success" and (not run.start or not run.end or run.end - run.start < INSTANT)
 
 
 def due_time(dag: Dag) -> datetime | None:
-    """Airflow 2 blanks `run_after` while max_active_runs is reached, and keeps the interval."""
+    """When the next run is due. At max_active_runs, Airflow 2 reports only the interval."""
     return dag.next_run.run_after or dag.next_run.interval_end
 
 
 def is_overdue(dag: Dag, now: datetime, grace: timedelta) -> bool:
-    """The next scheduled run should exist by now."""
+    """Whether the next scheduled run should exist by now."""
     due = due_time(dag)
     is_scheduled = dag.schedule.kind not in ("none", "assets", "continuous")
     return is_scheduled and not dag.is_paused and not dag.is_stale and due is not None and now - due > grace

@@ -57,7 +57,7 @@ def names(values: Iterable[str], most: int = 3) -> Text:
 
 
 def run_name(run: Run) -> Text:
-    """Airflow's own ids are long, so only an id that someone chose is shown."""
+    """Names a run in a sentence. Airflow's own ids are long, so only a custom id is shown."""
     if "__" not in run.run_id:
         return say("run `{}`", run.run_id)
     kind = "" if run.run_type == "scheduled" else f"{run.run_type} "
@@ -76,7 +76,7 @@ def dated_in(date: datetime, details: DagDetails | None) -> str:
 
 
 def near_names(typed: str, known: Iterable[str]) -> list[str]:
-    """The likeliest first."""
+    """The names that resemble the given one, likeliest first."""
     matches = process.extract(
         typed,
         list(known),
@@ -89,5 +89,5 @@ def near_names(typed: str, known: Iterable[str]) -> list[str]:
 
 
 def _likeness(typed: str, name: str, **_: object) -> float:
-    """A part of a name, or its words in another order, count for a little less than a slip of the finger."""
+    """How alike two names are. A part of a name, or reordered words, score a little less than a typo."""
     return max(fuzz.ratio(typed, name), 0.85 * fuzz.token_set_ratio(typed, name))

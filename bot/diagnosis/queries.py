@@ -140,7 +140,7 @@ def is_log_whole(evidence: Evidence, instance: TaskInstance) -> bool:
 
 
 def is_log_arriving(evidence: Evidence, instance: TaskInstance) -> bool:
-    """The try has just ended, and remote storage does not yet hold the end of its log."""
+    """Whether the try has just ended, and remote storage does not yet hold the end of its log."""
     if not is_log_whole(evidence, instance) or not is_log_pending(evidence, instance):
         return False
     has_just_ended = instance.end is not None and evidence.now - instance.end < LOG_ARRIVES_WITHIN

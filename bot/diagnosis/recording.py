@@ -43,7 +43,7 @@ class _Recording(BaseModel):
 
 
 def to_json(question: Question, evidence: Evidence, mask: Mask, excerpts: Excerpts) -> str:
-    """One answer to a line, which keeps the file small and its diffs readable."""
+    """The recording as JSON, with one answer to a line so that its diffs are readable."""
     head = {
         "format": FORMAT,
         "version": VERSION,
@@ -96,7 +96,7 @@ def replay(file: Path, causes: Any) -> Diagnosis:
 
 
 def _spelled(section: BaseModel) -> dict[str, object]:
-    """As dagmedic.toml spells it, which is the only way that its durations are read."""
+    """The settings as dagmedic.toml spells them, since durations are parsed only in that form."""
     values = section.model_dump(exclude_defaults=True)
     return {
         name: f"{value.total_seconds() / 60:f}m" if hasattr(value, "total_seconds") else value

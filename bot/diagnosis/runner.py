@@ -1,13 +1,13 @@
 """Runs the rules on a DAG or a run, and lets them follow a wait into other runs and DAGs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 from bot.airflow.model import RUN_STATES, Dag, Run
 from bot.airflow.queries import GetDag, ListBrokenFiles
-from bot.diagnosis.all_clear import doubt
-from bot.diagnosis.chains import first_obstacle, loose_end
+from bot.diagnosis.all_clear import too_little_read
+from bot.diagnosis.chains import unfollowed
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_upstream
@@ -21,7 +21,7 @@ from bot.diagnosis.rules.unknown_state import explain_unknown_run_state
 from bot.diagnosis.scopes import DagScope, Rule, RunScope, apply_rules
 
 # Each hop costs waves of requests; a DAG and its run count as two.
-LONGEST_TRAIL = 8
+MOST_HOPS = 8
 
 Step = tuple[str, str | None, frozenset[str]]
 
@@ -42,39 +42,47 @@ class RuleRunner:
         findings = _once_each(apply_rules(rules, scope))
         if any(each.cause == CATCHUP_FLOOD for each in findings):  # whose runs are bound to queue
             findings = [each for each in findings if each.cause != MAX_ACTIVE_RUNS]
-        return ranked(findings or apply_rules(FALLBACK_RULES, scope))
+        return ranked(evidence, findings or apply_rules(FALLBACK_RULES, scope))
 
     def run(self, run: Run, task_ids: Collection[str] = ()) -> list[Finding]:
-        return ranked(self._findings_in(run, task_ids))
+        return ranked(self.evidence, self._findings_in(run, task_ids))
 
     def behind_dag(self, dag_id: str, task_ids: Collection[str] = ()) -> Finding | None:
         if any(step[0] == dag_id for step in self.trail):
             return None
-        if len(self.trail) >= LONGEST_TRAIL:
-            return loose_end(dag_id)
+        if len(self.trail) >= MOST_HOPS:
+            return unfollowed(dag_id)
         side_by_side(
             [partial(need_outline, self.evidence, dag_id), partial(self.evidence.need, ListBrokenFiles())]
         )
         dag = self.evidence.get(GetDag(dag_id))
         if dag is None:
-            return None if self.evidence.is_missing(GetDag(dag_id)) else loose_end(dag_id)
+            return None if self.evidence.is_missing(GetDag(dag_id)) else unfollowed(dag_id)
         findings = self.dag(dag, task_ids) or self._unseen(dag_id, current_runs(self.evidence, dag_id))
         # A scheduled DAG that has yet to start is on its way; one that nobody triggers is not.
         is_on_its_way = dag.schedule.kind != "none"
-        return first_obstacle(each for each in findings if not (each.cause == NOT_DUE_YET and is_on_its_way))
+        return self._first_obstacle(
+            each for each in findings if not (each.cause == NOT_DUE_YET and is_on_its_way)
+        )
 
     def behind_run(self, run: Run, task_ids: Collection[str] = ()) -> Finding | None:
         if self.came_from(run, task_ids):
             return None
-        if len(self.trail) >= LONGEST_TRAIL:
-            return loose_end(run.dag_id)
-        return first_obstacle(self.run(run, task_ids) or self._unseen(run.dag_id, [run]))
+        if len(self.trail) >= MOST_HOPS:
+            return unfollowed(run.dag_id)
+        return self._first_obstacle(self.run(run, task_ids) or self._unseen(run.dag_id, [run]))
 
     def came_from(self, run: Run, task_ids: Collection[str]) -> bool:
         return (run.dag_id, run.run_id, frozenset(task_ids)) in self.trail
 
+    def _first_obstacle(self, findings: Iterable[Finding]) -> Finding | None:
+        blocking = (
+            each for each in findings if "blocks-nothing" not in self.evidence.cause(each.cause).traits
+        )
+        return next(blocking, None)
+
     def _unseen(self, dag_id: str, runs: list[Run]) -> list[Finding]:
-        return [loose_end(dag_id)] if doubt(self.evidence, dag_id, runs) else []
+        return [unfollowed(dag_id)] if too_little_read(self.evidence, dag_id, runs) else []
 
     def _entering(self, step: Step) -> "RuleRunner":
         return replace(self, trail=(*self.trail, step))
@@ -109,7 +117,7 @@ def _need_failed(evidence: Evidence, run: Run) -> None:
 
 
 def _once_each(findings: list[Finding]) -> list[Finding]:
-    """The same trouble in a second run adds nothing."""
+    """Drops findings that repeat the same cause and task in another run."""
     first: dict[tuple[str | None, ...], Finding] = {}
     for each in findings:
         first.setdefault((each.cause, each.subject.dag_id, each.subject.task_id, each.subject.name), each)

@@ -29,7 +29,7 @@ def compare_ids(evidence: Evidence, typed: str) -> Comparison:
     offsets = range(0, min(total, MOST_DAGS_COMPARED), DAGS_PER_LIST)
     lists = [ListDags(offset=offset, limit=DAGS_PER_LIST) for offset in offsets]
     if total > MOST_DAGS_COMPARED:
-        # Too many to list, but a slip of the finger leaves one half of the id whole.
+        # Too many to list, but a typo leaves one half of the id whole.
         halves = typed[: len(typed) // 2], typed[len(typed) // 2 :]
         parts = (*halves, max(re.split(r"[\W_]+", typed), key=len))
         lists += [ListDags(containing=part) for part in parts if part]

@@ -43,7 +43,7 @@ class _Timetable:
                 start = aligned if self.details.has_old_timetable and aligned > start else max(aligned, due)
 
     def pending(self, now: datetime) -> Iterator[NextRun]:
-        """Without catchup, Airflow drops every missed run but the latest."""
+        """Skips missed runs as the scheduler does: without catchup, all but the latest."""
         if self.details.catchup or self.ticks.after(self.next_due) > now:
             return self.runs_from(self.next_start)
         if not isinstance(self.ticks, EvenTicks):
@@ -67,7 +67,7 @@ class _Timetable:
 
 
 def reported_next(dag: Dag) -> NextRun | None:
-    """Airflow's own word. Airflow 2 blanks the start time while the DAG is at its limit of runs."""
+    """The next run as Airflow reports it. Airflow 2 omits its start time at max_active_runs."""
     due = dag.next_run.run_after or dag.next_run.interval_end or dag.next_run.logical_date
     return replace(dag.next_run, run_after=due) if due else None
 

@@ -8,7 +8,7 @@ from bot.airflow.model import Run
 from bot.airflow.queries import GetDag, GetRun, GetServer, ListBrokenFiles
 from bot.core.errors import UserError
 from bot.core.text import Text
-from bot.diagnosis.all_clear import dag_is_well, doubt, run_is_well
+from bot.diagnosis.all_clear import dag_all_clear, run_all_clear, too_little_read
 from bot.diagnosis.downstream import need_dependants, with_dependants
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Diagnosis, Finding
@@ -54,12 +54,12 @@ def _answer(
     ]
     if any(each.state != "success" for each in runs):  # saves a wave where trouble is likely
         steps.append(partial(need_dependants, evidence, dag_id))
-    findings = side_by_side(steps)[0] or list(filter(None, [doubt(evidence, dag_id, runs)]))
+    findings = side_by_side(steps)[0] or list(filter(None, [too_little_read(evidence, dag_id, runs)]))
     if findings:
         return [with_dependants(evidence, findings[0], dag_id), *findings[1:]], Text()
     if runs and (run or task_id):
-        return [], run_is_well(evidence, max(runs, key=lambda each: each.run_after), task_id)
-    return [], dag_is_well(evidence, dag)
+        return [], run_all_clear(evidence, max(runs, key=lambda each: each.run_after), task_id)
+    return [], dag_all_clear(evidence, dag)
 
 
 def _run(evidence: Evidence, dag_id: str, run_id: str) -> Run:

@@ -2,7 +2,7 @@ from bot.airflow.queries import ListBrokenFiles
 from bot.evidence.waves import MOST_QUERIES
 from bot.reports.status.report import MOST_LOGS
 from bot.reports.status.report import status as survey_of
-from tests.diagnosis.scenery import BUG, HOUR, MINUTE, NOW, Scenery, log
+from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, Scenery, log
 from tests.reports.asking import add_hourly, due, status
 
 BROKEN = 'Traceback (most recent call last):\n  File "ads.py", line 3\nSyntaxError: invalid syntax'
@@ -19,7 +19,8 @@ async def test_what_recovered_is_paused_or_is_at_work_needs_no_attention(airflow
     add_hourly(airflow, "busy", "success")
     airflow.add_task(airflow.add_run("busy", "running"), "load", "running", log=log("working"))
     assert (await status(airflow)).words == (
-        "🟢 Airflow: nothing needs attention\n2 active DAGs · 1 paused · 1 run under way"
+        "🟢 Airflow: nothing needs attention\n"
+        "2 active DAGs · 1 paused · 1 run under way · failures of the last 7 days"
     )
 
 
@@ -105,3 +106,11 @@ async def test_a_broken_file_is_shown_only_to_a_reader_of_all_its_dags(airflow):
     (trouble,) = (await survey_of(airflow, airflow.rule_config, lambda *_: True)).troubles
     assert trouble.named_dags == ("payroll", "sales")
     assert findings_of(await status(airflow, may_read=lambda dag_id, _: dag_id != "payroll")) == []
+
+
+async def test_a_failure_hidden_in_a_green_run_is_found_days_later(airflow):
+    for dag_id in ("weekly", "mended"):
+        add_hourly(airflow, dag_id)
+        airflow.add_task(airflow.add_run(dag_id, start=NOW - 5 * DAY), "load", "failed", log=BUG)
+    airflow.add_task(airflow.add_run("mended", start=NOW - 3 * DAY), "load")
+    assert findings_of(await status(airflow)) == [("weekly", "masked-failure")]

@@ -1,4 +1,4 @@
-"""A run that has not finished: does something hold it up?"""
+"""Finds what holds up a queued or running run."""
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
@@ -8,6 +8,7 @@ from functools import partial
 from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import GetDag
 from bot.core.text import say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.chains import Follower
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding, Fix
@@ -130,7 +131,7 @@ def _idle(evidence: Evidence, run: Run) -> list[Finding]:
         return []
     return [
         Finding(
-            cause="unknown",
+            cause=UNKNOWN,
             subject=run_subject(run),
             confidence="low",
             retry="unclear",

@@ -16,7 +16,7 @@ _LONGEST_OPTION = 40
 
 
 def explain_approval(evidence: Evidence, run: Run, under_way: Sequence[TaskInstance]) -> Finding | None:
-    """Before 3.3 such a task is `deferred`, and only its open question tells it from others."""
+    """Finds such a task. Before 3.3 it is `deferred`, and only its open question marks it."""
     server = evidence.get(GetServer())
     states = [AWAITING_INPUT, *(["deferred"] if server and server.capabilities.required_actions else [])]
     parked = [each for each in under_way if each.state in states]

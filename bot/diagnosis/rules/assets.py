@@ -19,7 +19,7 @@ MOST_ASSETS_FOLLOWED = 3
 
 
 def explain_assets(evidence: Evidence, dag: Dag, follower: Follower) -> Finding | None:
-    """Waiting is such a DAG's normal state. It is news when a producer is held up, or the wait is unusual."""
+    """Reports the wait only if a producer is held up or the wait is unusually long."""
     details, runs = evidence.get(GetDetails(dag.dag_id)), known_runs(evidence, dag.dag_id)
     if dag.schedule.kind != "assets" or not all(map(is_finished, runs)):
         return None

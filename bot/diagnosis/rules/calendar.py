@@ -5,6 +5,7 @@ from datetime import UTC
 from bot.airflow.model import Dag, DagDetails, NextRun
 from bot.airflow.queries import GetDetails, GetSource
 from bot.core.text import Text, counted, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.dag_file.arguments import change_argument
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
@@ -19,7 +20,7 @@ NOT_DUE_YET = "not-due-yet"
 
 
 def explain_flood(evidence: Evidence, dag: Dag) -> Finding | None:
-    """A backlog that does not move is the effect of some stall, and is left to that rule."""
+    """Catchup is working through many runs. A backlog that does not move is left to the wait rules."""
     details = evidence.get(GetDetails(dag.dag_id))
     if details is None or not details.catchup or dag.is_stale:
         return None
@@ -59,7 +60,7 @@ def explain_flood(evidence: Evidence, dag: Dag) -> Finding | None:
 
 
 def explain_overdue(evidence: Evidence, dag: Dag) -> Finding | None:
-    """For when no other rule has a reason."""
+    """A run is overdue, and no other rule has found a reason."""
     due, grace = due_time(dag), evidence.settings.late_after
     starts = [
         run.start for run in known_runs(evidence, dag.dag_id) if run.start and run.run_type == "scheduled"
@@ -68,7 +69,7 @@ def explain_overdue(evidence: Evidence, dag: Dag) -> Finding | None:
     if due is None or is_working_through or not is_overdue(dag, evidence.now, grace):
         return None
     return Finding(
-        cause="unknown",
+        cause=UNKNOWN,
         subject=dag_subject(dag.dag_id),
         confidence="low",
         retry="unclear",
@@ -85,7 +86,7 @@ def explain_overdue(evidence: Evidence, dag: Dag) -> Finding | None:
 
 
 def explain_not_due(evidence: Evidence, dag: Dag) -> Finding | None:
-    """Only for a DAG that has never run. For one that has, the next run is part of the all-clear."""
+    """Why a DAG has never run. For one that has, the next run is part of the all-clear."""
     page, due = evidence.get(latest_due(dag.dag_id)), due_time(dag)
     if page is None or page.total or dag.schedule.kind == "assets" or (due and due <= evidence.now):
         return None

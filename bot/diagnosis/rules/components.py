@@ -9,6 +9,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
 
 AIRFLOW_UNREACHABLE = "airflow-unreachable"
+COMPONENT_DOWN = "component-down"
 JUST_STOPPED = timedelta(minutes=1)
 
 # Worst first: the parts further down cannot work without the database.
@@ -44,7 +45,7 @@ def _down(evidence: Evidence, component: Component) -> Finding:
     if is_recent:
         seen = say("{}, so it may only be busy or restarting", seen)
     return Finding(
-        cause="component-down",
+        cause=COMPONENT_DOWN,
         subject=Subject(kind="component", name=component.name),
         confidence="medium" if is_recent else "high",
         retry="futile",

@@ -57,7 +57,7 @@ def _no_such_dag(evidence: Evidence, dag_id: str, due: datetime) -> Finding:
 
 
 def _is_met(dag: Dag, runs: list[Run], last: Run | None, due: datetime) -> bool:
-    """By the last run that fell due before the deadline, or by any later one."""
+    """Whether the last run due before the deadline, or any later one, has succeeded."""
     if any(run.state == "success" and run.run_after >= due for run in runs):
         return True
     missing = due_time(dag)

@@ -21,7 +21,7 @@ _AGAIN = "delete the run in Airflow, and trigger its date again"
 
 
 def explain_empty_run(evidence: Evidence, run: Run) -> Finding | None:
-    """For a green run, which can hold tasks only in these states."""
+    """The finding for a green run with no tasks, or None if it has some."""
     pages = [evidence.get(tasks_in(run, state)) for state in ("success", "failed", "skipped")]
     if any(page is None or page.total for page in pages):
         return None

@@ -1,10 +1,11 @@
-"""A run that was ended over its tasks' heads: by `dagrun_timeout`, or by a person."""
+"""A run that was ended from outside: by `dagrun_timeout`, or by a person."""
 
 from datetime import timedelta
 
 from bot.airflow.model import Run
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, duration, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import green_lengths, is_finished, length, typical
@@ -14,7 +15,7 @@ from bot.diagnosis.rules.lost_task import SAME_MINUTE, marked_failed, marker_of
 
 
 def explain_ending(evidence: Evidence, run: Run) -> Finding | None:
-    """For a failed run. With a failed task in it, only a timeout that cut other tasks short is news."""
+    """Why a failed run ended. If a task failed, only a timeout that stopped other tasks is reported."""
     details = evidence.get(GetDetails(run.dag_id))
     limit = details.run_timeout if details else None
     overran = limit if limit and length(run, evidence.now) >= limit else None
@@ -83,7 +84,7 @@ def _unexplained(evidence: Evidence, run: Run) -> Finding:
         else "None of its tasks is failed now, and it did not time out."
     )
     return Finding(
-        cause="unknown",
+        cause=UNKNOWN,
         subject=run_subject(run),
         confidence="low",
         retry="unclear",

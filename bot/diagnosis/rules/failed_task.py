@@ -6,6 +6,7 @@ from dataclasses import replace
 from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetDetails, GetRun, GetServer, ListTasks
 from bot.core.text import Text, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import length
@@ -130,7 +131,7 @@ def _no_error(verdict: LogVerdict, is_whole: bool) -> Text:
 
 def _unknown(instance: TaskInstance, reason: Text) -> Finding:
     return Finding(
-        cause="unknown",
+        cause=UNKNOWN,
         subject=task_subject(instance),
         confidence="low",
         retry="unclear",

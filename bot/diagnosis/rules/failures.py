@@ -8,14 +8,14 @@ from functools import partial
 from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import ListTaskInstances
 from bot.core.text import counted, say
-from bot.diagnosis.chains import Follower, chained, is_loose
+from bot.diagnosis.chains import Follower, chained, is_unfollowed
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_downstream
 from bot.diagnosis.naming import names, run_name, run_subject, task_name
 from bot.diagnosis.queries import UNDER_WAY_STATES, tasks_in, tasks_of, verdict_on, widened
 from bot.diagnosis.rules.failed_task import explain_failure
-from bot.diagnosis.rules.overload import STARVED, explain_overload
+from bot.diagnosis.rules.overload import OVERLOAD_SYMPTOMS, explain_overload
 from bot.diagnosis.rules.sensors import explain_awaited
 
 MOST_LOGS_PER_RUN = 3
@@ -24,7 +24,7 @@ MOST_LOGS_PER_RUN = 3
 def explain_failures(
     evidence: Evidence, run: Run, follower: Follower, only: Collection[str]
 ) -> list[Finding]:
-    """The task that failed first comes first: later ones, such as a clean-up, often just follow from it."""
+    """A finding for each failed task, earliest first, since later failures often follow from it."""
     groups = _failed_tasks(evidence, run, only)
     found = side_by_side(
         partial(_explain, evidence, run, group, follower) for group in groups[:MOST_LOGS_PER_RUN]
@@ -78,10 +78,10 @@ def _explain(evidence: Evidence, run: Run, group: list[TaskInstance], follower: 
     ]
     failure, behind = side_by_side(steps)
     assert failure is not None
-    if behind is None or is_loose(behind):
+    if behind is None or is_unfollowed(behind):
         return [failure]
     if behind.cause == "overload":
-        return [failure, behind] if failure.cause in STARVED else [failure]
+        return [failure, behind] if failure.cause in OVERLOAD_SYMPTOMS else [failure]
     if behind.cause == "waits-for-missing-run":
         return [replace(behind, fixes=(*behind.fixes, *failure.fixes), alertable=failure.alertable), failure]
     if behind.root is None:
@@ -100,7 +100,7 @@ def _explain(evidence: Evidence, run: Run, group: list[TaskInstance], follower: 
 
 def _behind(evidence: Evidence, instance: TaskInstance, follower: Follower) -> Finding | None:
     verdict = verdict_on(evidence, instance)
-    if verdict and verdict.cause in STARVED:
+    if verdict and verdict.cause in OVERLOAD_SYMPTOMS:
         return explain_overload(evidence, instance)
     if verdict and (verdict.awaited or instance.external_dag_id):
         return explain_awaited(evidence, instance, follower)

@@ -1,4 +1,4 @@
-"""A green run is believed only once its tasks have been looked at."""
+"""Checks a green run's tasks for hidden failures, skipped work, or no tasks at all."""
 
 from collections.abc import Collection
 

@@ -16,7 +16,7 @@ DEFAULT_HEARTBEAT_TIMEOUT = timedelta(minutes=5)
 
 
 def explain_missed_heartbeats(evidence: Evidence, run: Run, only: Collection[str]) -> list[Finding]:
-    """On Airflow 3 each heartbeat updates the task's row. Airflow 2 keeps them where its API cannot see."""
+    """Works on Airflow 3 only, where each heartbeat updates the task's row."""
     server, known = evidence.get(GetServer()), evidence.rule_config.limits.heartbeat_timeout
     timeout = known or DEFAULT_HEARTBEAT_TIMEOUT
     silence = timeout / 3

@@ -29,10 +29,10 @@ def explain_hangs(evidence: Evidence, run: Run, only: Collection[str]) -> list[F
         is_working = each.state == "running" and not is_sensor(each) and (not only or each.task_id in only)
         if is_working and length(each, evidence.now) > evidence.settings.hung_margin:
             longest.setdefault(each.task_id, each)
-    suspects = list(longest.values())[:MOST_TASKS_CHECKED]
-    if more := len(longest) - len(suspects):
+    candidates = list(longest.values())[:MOST_TASKS_CHECKED]
+    if more := len(longest) - len(candidates):
         evidence.skip(f"{counted(more, 'more running task')}, so a hung one may be missed")
-    return list(filter(None, side_by_side(partial(_hang, evidence, run, each) for each in suspects)))
+    return list(filter(None, side_by_side(partial(_hang, evidence, run, each) for each in candidates)))
 
 
 def _hang(evidence: Evidence, run: Run, instance: TaskInstance) -> Finding | None:

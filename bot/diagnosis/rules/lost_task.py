@@ -33,7 +33,7 @@ ENDED_FROM_OUTSIDE = (*_SAYS_NOTHING_OF_WHY, "sigterm")
 def explain_lost_task(
     evidence: Evidence, instance: TaskInstance, verdict: LogVerdict | None
 ) -> Finding | None:
-    """None when the log is the better witness."""
+    """Explains a failure from Airflow's events. None when the task's log has the cause."""
     cause = verdict.cause if verdict else None
     mark = _mark(evidence, instance, was_asleep=verdict is not None and verdict.ending == "waiting")
     if mark and cause in ENDED_FROM_OUTSIDE:
@@ -188,7 +188,7 @@ def _zombie(
 
 
 def _log_window(instance: TaskInstance) -> dict[str, str]:
-    """For searching the platform's own logs."""
+    """The time range in which to search the platform's own logs."""
     if not instance.start or not instance.end:
         return {}
     until = instance.end + SAME_MINUTE
@@ -199,7 +199,7 @@ def _log_window(instance: TaskInstance) -> dict[str, str]:
 
 
 def _who_else_died(evidence: Evidence, instance: TaskInstance, timeout: Event | None) -> tuple[str, Text]:
-    """How far the trouble reached (`task`, `host`, `fleet`, or empty if not known), and the words for it."""
+    """What else died then (`task`, `host`, `fleet`, or empty if not known), and a sentence on it."""
     end = timeout.when if timeout else instance.end
     if end is None:
         return "", Text()

@@ -36,7 +36,7 @@ def explain_unknown_dag(evidence: Evidence, dag_id: str) -> list[Finding]:
 
 
 def _parser_down(evidence: Evidence) -> Finding | None:
-    """Then no new file is picked up. Airflow 2 parses in its scheduler, unless it is told otherwise."""
+    """Whether nothing is parsing files. By default, Airflow 2 parses in its scheduler."""
     server = evidence.get(GetServer())
     return component_down(evidence, "dag-processor", *(["scheduler"] if server and server.major == 2 else []))
 

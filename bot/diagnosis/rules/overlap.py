@@ -26,7 +26,7 @@ from bot.diagnosis.naming import dag_subject, run_date
 from bot.diagnosis.queries import known_runs, tasks_in
 
 OVERLAP = "overlap"
-# An overlap is today's news while it involves one of this many latest runs.
+# An overlap is reported only while it involves one of this many latest runs.
 STILL_CURRENT = 3
 BARS = 4
 
@@ -158,7 +158,7 @@ def _needs_seconds(runs: Sequence[Run]) -> bool:
 
 
 def _label(run: Run, among: Sequence[Run]) -> str:
-    """As short as tells these runs apart."""
+    """The shortest labels that tell these runs apart."""
     has_own_day = len({run_date(each).astimezone(UTC).date() for each in among}) == len(among)
     is_daily = has_own_day and run_date(among[-1]) - run_date(among[0]) >= timedelta(hours=23)
     pattern = "%b %d" if is_daily else "%H:%M:%S UTC" if _needs_seconds(among) else "%H:%M UTC"

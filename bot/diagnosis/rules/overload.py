@@ -10,7 +10,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import dag_subject
 
-STARVED = (
+OVERLOAD_SYMPTOMS = (
     "zombie",
     "out-of-memory",
     "sigterm",
@@ -38,7 +38,7 @@ def around(instance: TaskInstance) -> ListTaskInstances | None:
 
 
 def explain_overload(evidence: Evidence, instance: TaskInstance) -> Finding | None:
-    """Compares how often tasks failed in a crowd and outside one, in the hours around this failure."""
+    """Compares failure rates under high and low concurrency, in the hours around this failure."""
     query = around(instance)
     page = evidence.get(query) if query else None
     if page is None:
@@ -72,7 +72,7 @@ def explain_overload(evidence: Evidence, instance: TaskInstance) -> Finding | No
 
 
 def _running_beside(instance: TaskInstance, others: Sequence[TaskInstance]) -> int:
-    """Counted halfway through, since a zombie's end includes the wait for its heartbeat."""
+    """How many tasks ran beside it at its midpoint. A zombie's end time is too late to count at."""
     if not instance.start or not instance.end:
         return 0
     middle = instance.start + (instance.end - instance.start) / 2

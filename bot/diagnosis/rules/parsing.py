@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 from bot.airflow.model import BrokenFile, Dag
 from bot.airflow.queries import GetServer, ListBrokenFiles, ListDags
 from bot.core.text import Text, duration, quoted, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.dag_file.import_errors import Trace, read_trace
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix, Resource, Subject
@@ -25,7 +26,7 @@ _MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 
 
 def explain_broken_file(evidence: Evidence, broken_file: BrokenFile) -> Finding:
-    """Needs no request. The subject is the file, whichever DAGs it holds."""
+    """The finding for an import error. Its subject is the file, whichever DAGs it holds."""
     trace = read_trace(broken_file.trace, broken_file.file)
     name = PurePosixPath(broken_file.file).name
     finding = Finding(
@@ -196,7 +197,7 @@ def _falling_behind(evidence: Evidence, dag: Dag) -> Finding | None:
             evidence=(*vanished.evidence, others),
         )
     return Finding(
-        cause="unknown",
+        cause=UNKNOWN,
         subject=dag_subject(dag.dag_id),
         confidence="low",
         retry="unclear",

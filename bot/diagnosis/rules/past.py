@@ -25,20 +25,20 @@ def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collect
     earlier = [each for each in known_runs(evidence, run.dag_id) if _place(each) < _place(run)]
     earlier.sort(key=_place)
     # Runs that are merely blocked too lie between this one and the one that began it.
-    suspects = [
+    candidates = [
         *[each for each in earlier if is_finished(each)][-1:],
         *[each for each in earlier if not is_finished(each)][:1],
     ]
     awaited = [task.task_id, *(task.downstream if task.wait_for_downstream else ())]
     query = ListDependencies(run.dag_id, run.run_id, instance.task_id, instance.map_index)
     behind = evidence.while_reading(
-        [query], (partial(follower.behind_run, each, awaited) for each in suspects)
+        [query], (partial(follower.behind_run, each, awaited) for each in candidates)
     )
     reasons = evidence.get(query)
     if reasons is not None and not any(each.name == "Previous Dagrun State" for each in reasons):
         return None
     blocker, root = next(
-        ((each, found) for each, found in zip(suspects, behind, strict=True) if found), (None, None)
+        ((each, found) for each, found in zip(candidates, behind, strict=True) if found), (None, None)
     )
     if root is None and (reasons is None or any(not is_finished(each) for each in earlier)):
         return None  # the run before is simply still at work

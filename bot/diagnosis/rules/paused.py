@@ -57,7 +57,7 @@ def explain_pause(evidence: Evidence, dag: Dag, follower: Follower) -> Finding |
 
 
 def _pausing_event(evidence: Evidence, dag: Dag) -> Event | None:
-    """The latest change to the switch, if it was a pause. Its event may have been cleaned away."""
+    """The latest pause or unpause event, if it was a pause. Old events may have been deleted."""
     for event in evidence.items(ListEvents(dag_id=dag.dag_id, names=(DAG_SWITCHED, "paused"), limit=10)):
         if event.owner == "scheduler":
             return event

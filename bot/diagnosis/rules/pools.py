@@ -50,7 +50,7 @@ def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
 
 
 def explain_unseen_pool(wait: Wait) -> Finding | None:
-    """A long wait is not called healthy when the likeliest reason for it could not be checked."""
+    """The finding for a long wait when the pools, its likeliest reason, could not be read."""
     evidence = wait.evidence
     is_blind = evidence.problem(ListPools()) and evidence.problem(dependencies_of(wait.task))
     if not is_blind or wait.waited <= evidence.settings.queued_after:

@@ -11,7 +11,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, RetryOutlook
 from bot.diagnosis.queries import task_history
 
-# This many failures in a row are no passing fault, whatever the log suggests.
+# After this many failures in a row the fault is not transient, whatever the log suggests.
 PERSISTENT = 3
 DIFF_LINES = 2
 DIFF_LINE_LENGTH = 80
@@ -123,7 +123,7 @@ def _sources(instance: TaskInstance, old: int | None, new: int | None) -> tuple[
 
 
 def _edits(evidence: Evidence, instance: TaskInstance, old: int | None, new: int | None) -> list[str]:
-    """A version can rise with no edit, so the sources themselves are compared."""
+    """Compares the sources themselves, since a DAG's version can rise with no edit."""
     texts = [evidence.get(query) for query in _sources(instance, old, new)]
     if not texts or texts[0] is None or texts[1] is None:
         return []

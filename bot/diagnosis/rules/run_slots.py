@@ -55,7 +55,7 @@ def explain_run_slots(evidence: Evidence, dag: Dag) -> Finding | None:
 
 
 def explain_queued_run(evidence: Evidence, dag: Dag, follower: Follower) -> list[Finding]:
-    """What holds the active run is the answer, when something does."""
+    """Why a queued run waits. If the active run is held up, that is the root cause."""
     waiting = explain_run_slots(evidence, dag)
     if waiting is None:
         return []

@@ -9,7 +9,7 @@ from functools import partial
 from bot.airflow.model import Dag, Run, TaskInstance
 from bot.airflow.queries import GetDag, GetDetails, ListRuns
 from bot.core.text import Text, counted, say
-from bot.diagnosis.chains import Follower, chained, is_loose
+from bot.diagnosis.chains import Follower, chained, is_unfollowed
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Confidence, Finding, Fix
 from bot.diagnosis.graph import is_sensor
@@ -43,7 +43,7 @@ def explain_sensors(
 
 
 def explain_awaited(evidence: Evidence, sensor: TaskInstance, follower: Follower) -> Finding | None:
-    """None while the other DAG is simply on its way."""
+    """Why the run that a sensor waits for has not succeeded. None while it is making progress."""
     if known := sensor.external_dag_id:
         evidence.while_reading([log_of(sensor)], [partial(need_outline, evidence, known)])
     verdict = verdict_on(evidence, sensor)
@@ -213,7 +213,7 @@ def _held_by(
     finding = chained(_waiting(evidence, sensor, dag_id, confidence), behind)
     if finding.root and finding.root.subject == finding.subject:  # a circle has no root
         return replace(finding.root, chain=finding.chain)
-    if is_loose(finding):
+    if is_unfollowed(finding):
         return replace(finding, summary=say("{} waits for `{}`", task_name(sensor), dag_id))
     return finding
 

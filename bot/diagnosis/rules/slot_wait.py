@@ -53,7 +53,7 @@ class Wait:
         )
 
     def is_by_design(self, holders: Sequence[TaskInstance]) -> bool:
-        """A run that queues behind its own tasks, and is no slower than usual, is only being paced."""
+        """Whether the run only queues behind its own tasks, and is no slower than usual."""
         greens = green_lengths(known_runs(self.evidence, self.run.dag_id))
         is_own = all((each.dag_id, each.run_id) == (self.run.dag_id, self.run.run_id) for each in holders)
         return (

@@ -27,7 +27,7 @@ _IMPORTS_PENDULUM = re.compile(r"^import pendulum$", re.MULTILINE)
 
 
 def first_start_date(evidence: Evidence, dag_id: str) -> datetime | None:
-    """Tasks know better than the DAG: a date in `default_args` shows only on them."""
+    """The earliest start date. One in `default_args` shows only on the tasks, so they come first."""
     details = evidence.get(GetDetails(dag_id))
     of_tasks = [task.start_date for task in tasks_of(evidence, dag_id).values() if task.start_date]
     return min(of_tasks, default=details.start_date if details else None)
@@ -63,7 +63,7 @@ def fixed_start_date(evidence: Evidence, dag: Dag, before: datetime) -> CodeChan
 
 
 def explain_moving_start(evidence: Evidence, dag: Dag) -> Finding | None:
-    """Only where it costs runs. One that stays a whole period behind the clock is untidy, but works."""
+    """Reported only if runs are lost. A start date that stays a whole period behind still works."""
     details = evidence.get(GetDetails(dag.dag_id))
     start = first_start_date(evidence, dag.dag_id)
     if not details or not start or dag.schedule.kind not in ("cron", "interval", "other"):

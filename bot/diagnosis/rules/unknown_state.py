@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from bot.airflow.model import AWAITING_INPUT, UNDER_WAY_STATES, Run, TaskInstance
 from bot.core.text import Text, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import run_name, run_subject, task_name
@@ -23,7 +24,7 @@ def explain_unknown_task_state(
 def _finding(evidence: Evidence, run: Run, work: Run | TaskInstance, name: Text) -> Finding:
     since = work.start or run.start or run.run_after
     return Finding(
-        cause="unknown",
+        cause=UNKNOWN,
         subject=run_subject(run),
         confidence="low",
         retry="unclear",

@@ -1,4 +1,4 @@
-"""`check`: each risk with its evidence and its remedy."""
+"""`check`: each risk with its evidence and what to do about it."""
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace

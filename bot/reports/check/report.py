@@ -12,7 +12,7 @@ from bot.diagnosis.findings import Excerpts
 from bot.diagnosis.history import green_lengths
 from bot.diagnosis.queries import need_outline
 from bot.evidence.not_checked import not_checked
-from bot.reports.check.risks import TESTS, Patient, Risk
+from bot.reports.check.risks import RISK_RULES, CheckedDag, Risk
 from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS
 from bot.reports.common import details_of, green_runs_query, required_dag, timed_runs
 
@@ -50,7 +50,7 @@ def check(evidence: Evidence, dag_id: str) -> Checkup:
     details = details_of(evidence, dag_id)
     if details is None:
         raise UserError(f"I cannot check {dag_id}: I could not read {not_checked(evidence)[0]}.")
-    patient = Patient(
+    checked = CheckedDag(
         evidence,
         dag,
         details,
@@ -58,22 +58,22 @@ def check(evidence: Evidence, dag_id: str) -> Checkup:
         green_lengths(timed_runs(evidence, dag_id)),
         evidence.get(GetSource(dag_id)),
     )
-    risks = [risk for risk in side_by_side(partial(test, patient) for test in TESTS) if risk]
+    risks = [risk for risk in side_by_side(partial(rule, checked) for rule in RISK_RULES) if risk]
     risks.sort(key=lambda risk: risk.severity == "info")
     return Checkup(
-        dag_id=dag_id, risks=tuple(risks), not_checked=(*not_checked(evidence), *_beyond_reach(patient))
+        dag_id=dag_id, risks=tuple(risks), not_checked=(*not_checked(evidence), *_skipped_checks(checked))
     )
 
 
-def _beyond_reach(patient: Patient) -> Iterator[str]:
-    dag, now = patient.dag, patient.evidence.now
+def _skipped_checks(checked: CheckedDag) -> Iterator[str]:
+    dag, now = checked.dag, checked.evidence.now
     if dag.parse_duration is None:
         yield "its parse time (Airflow reports it from version 3.1)"
     if dag.schedule.kind == "other":
         yield "run time against its schedule (a custom timetable)"
-    elif timetable.period(dag, patient.details, now) and not patient.lengths:
+    elif timetable.period(dag, checked.details, now) and not checked.lengths:
         yield "run time against its schedule (no green run yet)"
-    if patient.details.catchup and dag.is_paused and timetable.missed(dag, patient.details, now) is None:
+    if checked.details.catchup and dag.is_paused and timetable.missed(dag, checked.details, now) is None:
         yield "how many runs an unpause would start (its timetable cannot be computed)"
-    if (dags := patient.evidence.get(UNPAUSED_DAGS)) and dags.truncated:
+    if (dags := checked.evidence.get(UNPAUSED_DAGS)) and dags.truncated:
         yield f"the schedules of DAGs beyond the first {MOST_DAGS:,}"

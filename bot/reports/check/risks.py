@@ -1,4 +1,4 @@
-"""The tests behind `check`. Each gives one risk, or none."""
+"""The rules of `check`. Each finds one risk, or none."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,9 @@ from bot.diagnosis import timetable
 from bot.diagnosis.dag_file.arguments import change_argument, is_misplaced
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import CodeChange
+from bot.diagnosis.rules.calendar import CATCHUP_FLOOD
 from bot.diagnosis.rules.start_date import (
+    DYNAMIC_START_DATE,
     explain_moving_start,
     first_start_date,
     fixed_start_date,
@@ -40,7 +42,7 @@ class Risk:
 
 
 @dataclass(frozen=True)
-class Patient:
+class CheckedDag:
     evidence: Evidence
     dag: Dag
     details: DagDetails
@@ -52,15 +54,15 @@ class Patient:
         return change_argument(self.source, self.dag.dag_id, self.dag.file, name, value)
 
 
-def _nearing_the_interval(patient: Patient) -> Risk | None:
-    gaps = timetable.gaps(patient.dag, patient.details, patient.evidence.now)
-    recent, earlier = patient.lengths[:_RECENT_RUNS], patient.lengths[_RECENT_RUNS:]
+def _nearing_the_interval(checked: CheckedDag) -> Risk | None:
+    gaps = timetable.gaps(checked.dag, checked.details, checked.evidence.now)
+    recent, earlier = checked.lengths[:_RECENT_RUNS], checked.lengths[_RECENT_RUNS:]
     if not gaps or not recent or (usual := median_low(recent)) < _NEAR_THE_INTERVAL * min(gaps):
         return None
     evidence = [say("Its latest runs take {} (median), and the next can be due after {}.", usual, min(gaps))]
     if earlier and usual > 1.1 * median_low(earlier):
         evidence.append(say("Earlier runs took {}.", median_low(earlier)))
-    is_serial = patient.dag.max_active_runs == 1
+    is_serial = checked.dag.max_active_runs == 1
     outcome = "fall behind" if is_serial else "overlap"
     advice = "Speed up its slowest task, or lengthen the schedule."
     return Risk(
@@ -68,12 +70,12 @@ def _nearing_the_interval(patient: Patient) -> Risk | None:
         summary=say("runs are {}long enough to {}", "" if usual >= min(gaps) else "nearly ", outcome),
         evidence=tuple(evidence),
         next_step=say(advice if is_serial else advice + " If runs share data, allow only one at a time."),
-        change=None if is_serial else patient.change("max_active_runs", "1"),
+        change=None if is_serial else checked.change("max_active_runs", "1"),
     )
 
 
-def _nearing_the_run_timeout(patient: Patient) -> Risk | None:
-    limit, recent = patient.details.run_timeout, patient.lengths[:_RECENT_RUNS]
+def _nearing_the_run_timeout(checked: CheckedDag) -> Risk | None:
+    limit, recent = checked.details.run_timeout, checked.lengths[:_RECENT_RUNS]
     if not limit or not recent or max(recent) < _NEAR_THE_INTERVAL * limit:
         return None
     return Risk(
@@ -83,12 +85,12 @@ def _nearing_the_run_timeout(patient: Patient) -> Risk | None:
             say("A recent run took {}, and `dagrun_timeout` fails a run after {}.", max(recent), limit),
         ),
         next_step=say("Speed up its slowest task, or raise the limit."),
-        change=patient.change("dagrun_timeout", _generous_limit(patient)),
+        change=checked.change("dagrun_timeout", _generous_limit(checked)),
     )
 
 
-def _moving_start_date(patient: Patient) -> Risk | None:
-    evidence, dag = patient.evidence, patient.dag
+def _moving_start_date(checked: CheckedDag) -> Risk | None:
+    evidence, dag = checked.evidence, checked.dag
     start = first_start_date(evidence, dag.dag_id)
     if start is None or dag.schedule.kind in ("none", "assets") or not start_date_moves(evidence, dag):
         return None
@@ -97,7 +99,7 @@ def _moving_start_date(patient: Patient) -> Risk | None:
         "It is far enough back for now. Runs missed in a longer pause or outage are never made up."
     )
     return Risk(
-        cause="dynamic-start-date",
+        cause=DYNAMIC_START_DATE,
         summary=costly.summary if costly else say("its `start_date` moves with the clock"),
         evidence=costly.evidence[:2] if costly else (harmless,),
         next_step=say("Use a fixed date."),
@@ -105,31 +107,31 @@ def _moving_start_date(patient: Patient) -> Risk | None:
     )
 
 
-def _flood_behind_a_pause(patient: Patient) -> Risk | None:
-    dag, details = patient.dag, patient.details
+def _flood_behind_a_pause(checked: CheckedDag) -> Risk | None:
+    dag, details = checked.dag, checked.details
     missed = (
-        timetable.missed(dag, details, patient.evidence.now) if dag.is_paused and details.catchup else None
+        timetable.missed(dag, details, checked.evidence.now) if dag.is_paused and details.catchup else None
     )
-    if not missed or missed < patient.evidence.settings.flood_runs:
+    if not missed or missed < checked.evidence.settings.flood_runs:
         return None
     at_once = min(dag.max_active_runs or missed, missed)
     evidence = [say("It is paused with catchup on, and runs {} at once.", at_once)]
-    if patient.lengths:
-        total = math.ceil(missed / at_once) * median_low(patient.lengths)
+    if checked.lengths:
+        total = math.ceil(missed / at_once) * median_low(checked.lengths)
         evidence.append(say("They would take at least {}.", total))
     return Risk(
-        cause="catchup-flood",
+        cause=CATCHUP_FLOOD,
         summary=say("unpausing will start {}", counted(missed, "missed run")),
         evidence=tuple(evidence),
         next_step=say(
             "If they are not all needed, turn catchup off first, then backfill the dates that are."
         ),
-        change=patient.change("catchup", "False"),
+        change=checked.change("catchup", "False"),
     )
 
 
-def _ignored_arguments(patient: Patient) -> Risk | None:
-    names = [name for name in _DAG_ARGUMENTS if is_misplaced(patient.source, patient.dag.dag_id, name)]
+def _ignored_arguments(checked: CheckedDag) -> Risk | None:
+    names = [name for name in _DAG_ARGUMENTS if is_misplaced(checked.source, checked.dag.dag_id, name)]
     if not names:
         return None
     return Risk(
@@ -140,9 +142,9 @@ def _ignored_arguments(patient: Patient) -> Risk | None:
     )
 
 
-def _slow_parse(patient: Patient) -> Risk | None:
-    configured = patient.evidence.rule_config.limits.dagbag_import_timeout
-    limit, taken = configured or _DEFAULT_IMPORT_TIMEOUT, patient.dag.parse_duration
+def _slow_parse(checked: CheckedDag) -> Risk | None:
+    configured = checked.evidence.rule_config.limits.dagbag_import_timeout
+    limit, taken = configured or _DEFAULT_IMPORT_TIMEOUT, checked.dag.parse_duration
     if taken is None or taken < _NEAR_THE_PARSE_LIMIT * limit:
         return None
     assumed = "" if configured else " (assuming the default)"
@@ -158,8 +160,8 @@ def _slow_parse(patient: Patient) -> Risk | None:
     )
 
 
-def _ending_soon(patient: Patient) -> Risk | None:
-    end, now = patient.details.end_date, patient.evidence.now
+def _ending_soon(checked: CheckedDag) -> Risk | None:
+    end, now = checked.details.end_date, checked.evidence.now
     if end is None or not now < end <= now + _ENDING_SOON:
         return None
     return Risk(
@@ -170,11 +172,11 @@ def _ending_soon(patient: Patient) -> Risk | None:
     )
 
 
-def _stampede(patient: Patient) -> Risk | None:
-    page = patient.evidence.get(UNPAUSED_DAGS)
-    others = [each for each in page.items if each.dag_id != patient.dag.dag_id] if page else []
-    for minute, crowd in crowds([patient.dag, *others], patient.evidence.now).items():
-        if patient.dag in crowd and (found := stampede(patient.evidence, minute, len(crowd), patient.dag)):
+def _stampede(checked: CheckedDag) -> Risk | None:
+    page = checked.evidence.get(UNPAUSED_DAGS)
+    others = [each for each in page.items if each.dag_id != checked.dag.dag_id] if page else []
+    for minute, crowd in crowds([checked.dag, *others], checked.evidence.now).items():
+        if checked.dag in crowd and (found := stampede(checked.evidence, minute, len(crowd), checked.dag)):
             return Risk(
                 cause="schedule-stampede",
                 severity="info",
@@ -185,29 +187,29 @@ def _stampede(patient: Patient) -> Risk | None:
     return None
 
 
-def _no_timeout(patient: Patient) -> Risk | None:
+def _no_timeout(checked: CheckedDag) -> Risk | None:
     # A sensor gives up by a timeout of its own.
     tasks = [
-        task for task in patient.working_tasks if not task.execution_timeout and "Sensor" not in task.operator
+        task for task in checked.working_tasks if not task.execution_timeout and "Sensor" not in task.operator
     ]
-    if patient.details.run_timeout or not tasks:
+    if checked.details.run_timeout or not tasks:
         return None
-    blocks = ", and hold up every later run" if patient.dag.max_active_runs == 1 else ""
+    blocks = ", and hold up every later run" if checked.dag.max_active_runs == 1 else ""
     return Risk(
         cause="no-timeout",
         severity="info",
         summary=say("a task that hangs would run for ever{}", blocks),
         evidence=(
-            say("There is no `dagrun_timeout`, and no `execution_timeout` on {}.", _named(tasks, patient)),
+            say("There is no `dagrun_timeout`, and no `execution_timeout` on {}.", _named(tasks, checked)),
         ),
         next_step=say("Set a limit well above the time that a task needs."),
-        change=patient.change("execution_timeout", _generous_limit(patient)),
+        change=checked.change("execution_timeout", _generous_limit(checked)),
     )
 
 
-def _no_retries(patient: Patient) -> Risk | None:
+def _no_retries(checked: CheckedDag) -> Risk | None:
     # Where some tasks retry, the others were probably left out on purpose.
-    if not patient.working_tasks or any(task.retries for task in patient.working_tasks):
+    if not checked.working_tasks or any(task.retries for task in checked.working_tasks):
         return None
     return Risk(
         cause="no-retries",
@@ -215,23 +217,23 @@ def _no_retries(patient: Patient) -> Risk | None:
         summary=say("one lost worker or dropped connection would fail the run"),
         evidence=(say("No task has `retries`."),),
         next_step=say("Add retries, if the tasks are safe to run twice."),
-        change=patient.change("retries", "2"),
+        change=checked.change("retries", "2"),
     )
 
 
-def _named(tasks: list[Task], patient: Patient) -> Text:
-    is_all = len(tasks) == len(patient.working_tasks)
+def _named(tasks: list[Task], checked: CheckedDag) -> Text:
+    is_all = len(tasks) == len(checked.working_tasks)
     return say("any task") if is_all else listing(code(task.task_id) for task in tasks)
 
 
-def _generous_limit(patient: Patient) -> str:
-    longest = 3 * max(patient.lengths, default=timedelta(minutes=20))
+def _generous_limit(checked: CheckedDag) -> str:
+    longest = 3 * max(checked.lengths, default=timedelta(minutes=20))
     if longest < timedelta(hours=1):
         return f"timedelta(minutes={10 * math.ceil(longest / timedelta(minutes=10))})"
     return f"timedelta(hours={math.ceil(longest / timedelta(hours=1))})"
 
 
-TESTS: tuple[Callable[[Patient], Risk | None], ...] = (
+RISK_RULES: tuple[Callable[[CheckedDag], Risk | None], ...] = (
     _moving_start_date,
     _flood_behind_a_pause,
     _nearing_the_interval,

@@ -40,7 +40,7 @@ def crowds(dags: Iterable[Dag], now: datetime) -> dict[datetime, list[Dag]]:
 
 
 def stampede(evidence: Evidence, minute: datetime, size: int, sample: Dag) -> Stampede | None:
-    """A crowd is a stampede when it outnumbers Airflow's task slots, or when `sample` is seen to wait."""
+    """Reports DAGs due together if they outnumber the task slots, or if `sample` usually waits."""
     configured = evidence.rule_config.limits.parallelism
     slots = configured or _DEFAULT_PARALLELISM
     if size > slots:
@@ -54,7 +54,7 @@ def stampede(evidence: Evidence, minute: datetime, size: int, sample: Dag) -> St
 
 
 def _usual_wait(evidence: Evidence, dag: Dag) -> timedelta:
-    """From the run's start, not from when it was due: a run that catches up is late for another reason."""
+    """How long a run's first task waits, counted from the run's start and not its due time."""
     runs = [run for run in timed_runs(evidence, dag.dag_id) if run.run_type == "scheduled"][:_RUNS_SAMPLED]
     queries = [ListTaskInstances(dag_id=dag.dag_id, run_id=run.run_id, states=("success",)) for run in runs]
     evidence.need(*queries)

@@ -93,7 +93,7 @@ def _with_backlog(first: Forecast, dag: Dag, backlog: int) -> Forecast:
 
 
 def _finish_of(evidence: Evidence, run: Run, past: Sequence[Run]) -> Window | None:
-    """Past runs that were over by this point tell nothing more, so the range narrows as the run goes on."""
+    """Estimates from the past runs that took longer than this one has so far."""
     finishes = _finishes_by_task(evidence, run, past) or [
         (run.start or run.run_after) + taken for taken in green_lengths(past)
     ]

@@ -5,10 +5,12 @@ from dataclasses import asdict
 from datetime import datetime, timedelta
 from typing import Any, Literal, get_args
 
-from bot.access.withholding import WITHHELD
 from bot.advice.layout import not_checked_note
 from bot.core.blocks import Block, Bullets, Message, Paragraph
 from bot.core.text import Text, code, counted, duration, join, listing, say
+from bot.diagnosis.causes import WITHHELD
+from bot.diagnosis.rules.components import COMPONENT_DOWN
+from bot.diagnosis.rules.paused import PAUSED
 from bot.reports.eta.forecast import Forecast, Window
 from bot.reports.eta.report import Eta, Obstacle
 
@@ -22,35 +24,6 @@ _ICONS: dict[State, str] = {
     "up-to-date": "🟢",
 }
 _FEW_RUNS = 3
-_WHAT_HAPPENED = {
-    cause: words
-    for words, causes in {
-        "is switched off (paused)": "paused",
-        "cannot be loaded, because of a fault in its code": "import-error parse-timeout",
-        "is no longer in Airflow": "dag-vanished",
-        "has a mistake in its schedule": "dynamic-start-date empty-run waits-for-missing-run",
-        "is stuck on one step": "hung-task stuck-queued",
-        "took too long and was stopped": "run-timeout task-timeout",
-        "gave up waiting for something that it needs": "sensor-timeout",
-        "waits for a person's answer": "awaiting-approval",
-        "waits for another pipeline": "waiting-for-dag",
-        "waits for an earlier run of its own": "depends-on-past max-active-runs",
-        "waits for room to run, because Airflow is busy": "pool-full concurrency-limit",
-        "failed because the machine running it stopped": "zombie sigterm pod-evicted pod-start-failure",
-        "ran out of memory or disk space": "out-of-memory disk-full",
-        "was stopped from outside": "state-changed-externally",
-        "could not reach a system that it needs": "network rate-limit",
-        "was refused access to a system that it needs": "auth-failure",
-        "did not find the data that it needs": "data-missing",
-        "stopped because its data failed a check": "data-quality",
-        "is not set up correctly": "missing-config missing-dependency pool-missing",
-        "failed on an error in its code": "code-error sql-error template-error",
-        "skipped its work in the last run": "all-skipped",
-        "has runs that overlap, so rows may be missing or doubled": "overlap",
-        "is held up, and I cannot tell by what": "unknown",
-    }.items()
-    for cause in causes.split()
-}
 
 
 def state_of(report: Eta) -> State:
@@ -65,7 +38,7 @@ def state_of(report: Eta) -> State:
 
 
 def eta_message(name: str, parts: Sequence[tuple[str, Eta]]) -> Message:
-    """The part in the worst state, or else the last to finish, speaks for the whole."""
+    """The headline is that of the source in the worst state, or else of the last to finish."""
     (source, first), *others = sorted(parts, key=lambda part: _urgency(part[1]))
     blocks: list[Block] = [Bullets(tuple(_lines(first)))]
     if others:
@@ -100,9 +73,14 @@ def _part_json(label: str, report: Eta) -> dict[str, Any]:
         "finish": forecast.finish and asdict(forecast.finish),
         "based_on_runs": forecast.based_on,
         "backlog": forecast.backlog,
-        "blocker": obstacle and {**asdict(obstacle), "summary": str(_what_happened(obstacle))},
+        "blocker": obstacle and _obstacle_json(obstacle),
         "not_checked": report.not_checked,
     }
+
+
+def _obstacle_json(obstacle: Obstacle) -> dict[str, Any]:
+    fields = {name: value for name, value in asdict(obstacle).items() if name != "plainly"}
+    return {**fields, "summary": str(_what_happened(obstacle))}
 
 
 def _urgency(report: Eta) -> tuple[int, float]:
@@ -116,7 +94,7 @@ def _verdict(report: Eta) -> Text:
         nameless = "a restricted pipeline" if obstacle.cause == WITHHELD else "Airflow"
         thing = code(obstacle.dag_id) if obstacle.dag_id else say(nameless)
         return say(
-            "no estimate until {} is {}", thing, "switched back on" if obstacle.cause == "paused" else "fixed"
+            "no estimate until {} is {}", thing, "switched back on" if obstacle.cause == PAUSED else "fixed"
         )
     if state == "delayed":
         return say("running late, with no reliable estimate")
@@ -159,27 +137,13 @@ def _lines(report: Eta) -> Iterator[Text]:
 
 
 def _what_happened(obstacle: Obstacle) -> Text:
-    if obstacle.cause == "component-down":
+    if obstacle.cause == COMPONENT_DOWN:
         return say("a part of Airflow, which runs the pipelines, is down")
     if obstacle.cause == WITHHELD:
         return say("a restricted pipeline is in the way")
     subject = say("the pipeline `{}`", obstacle.dag_id) if obstacle.dag_id else say("a pipeline")
-    # A doubtful cause is worse than none for someone who cannot weigh it.
-    is_told = obstacle.is_certain or not obstacle.task_id or obstacle.effect == "delays"
-    words = _WHAT_HAPPENED.get(obstacle.cause) if is_told else None
-    if obstacle.task_id and obstacle.cause in ("unknown", "import-error", "parse-timeout"):
-        words = None
-    fallback = (
-        "has a step that failed or is stuck"
-        if obstacle.cause in ("hung-task", "stuck-queued")
-        else "has a step that failed"
-    )
-    return say(
-        "{} {}{}",
-        subject,
-        words or fallback,
-        "; it will try again by itself" if obstacle.effect == "retries" else "",
-    )
+    again = "; it will try again by itself" if obstacle.effect == "retries" else ""
+    return say("{} {}{}", subject, obstacle.plainly, again)
 
 
 def _whose(obstacle: Obstacle) -> Text:

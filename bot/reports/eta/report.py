@@ -6,12 +6,15 @@ from datetime import datetime
 from functools import partial
 from typing import Literal, get_args
 
-from bot.access.withholding import WITHHELD
 from bot.airflow.model import Asset, Dag, Run
 from bot.airflow.queries import GetDag, GetTaskInstance, ListAssetEvents, ListTaskInstances
+from bot.diagnosis.causes import UNKNOWN, WITHHELD
 from bot.diagnosis.evidence import Evidence, side_by_side
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.queries import need_outline, tasks_in
+from bot.diagnosis.rules.run_slots import MAX_ACTIVE_RUNS
+from bot.diagnosis.rules.skipped_run import ALL_SKIPPED
+from bot.diagnosis.rules.start_date import DYNAMIC_START_DATE
 from bot.diagnosis.why import why
 from bot.evidence.not_checked import not_checked
 from bot.reports.common import green_runs, green_runs_query, required_dag
@@ -21,22 +24,6 @@ Effect = Literal["stops", "retries", "delays", "caveat"]  # worst first
 
 _RUNS_VERIFIED = 3
 _DEFAULT_OWNER = "airflow"
-# Every other cause stops the data until someone acts.
-_EFFECTS: dict[str, Effect | None] = {
-    "overlap": "caveat",
-    "all-skipped": "caveat",
-    "waiting-for-dag": "delays",
-    "pool-full": "delays",
-    "max-active-runs": "delays",
-    "concurrency-limit": "delays",
-    "depends-on-past": "delays",
-    "waiting-for-assets": None,
-    "catchup-flood": None,
-    "not-due-yet": None,
-    "overload": None,
-    "schedule-stampede": None,
-    "new-task-old-date": None,
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,10 +37,11 @@ class Obstacle:
     task_id: str | None
     owners: tuple[str, ...]
     since: datetime | None
+    plainly: str  # completes "the pipeline ..."
 
     def without_cause(self) -> "Obstacle":
-        """For someone who may not read about its DAG."""
-        return replace(self, cause=WITHHELD, dag_id=None, task_id=None, owners=(), since=None)
+        """The obstacle as shown to someone who may not read about its DAG."""
+        return replace(self, cause=WITHHELD, dag_id=None, task_id=None, owners=(), since=None, plainly="")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +65,7 @@ def eta(evidence: Evidence, dag_id: str) -> Eta:
     )
     side_by_side(steps)
     expected, diagnosis = forecast(evidence, dag), why(evidence, dag_id)
-    skipped = {each.subject.run_id for each in diagnosis.findings if each.cause == "all-skipped"}
+    skipped = {each.subject.run_id for each in diagnosis.findings if each.cause == ALL_SKIPPED}
     good = _last_good(evidence, dag_id, skipped)
     obstacle = _obstacle(evidence, dag, diagnosis.findings)
     if obstacle and obstacle.effect != "caveat":
@@ -94,7 +82,7 @@ def eta(evidence: Evidence, dag_id: str) -> Eta:
 
 
 def producer_of(evidence: Evidence, asset: Asset) -> str | None:
-    """Of several, the DAG that updated it last."""
+    """The DAG that produces the asset; of several, the one that updated it last."""
     producers = [dag_id for dag_id, _ in asset.producers]
     latest = [
         event.dag_id for event in evidence.items(ListAssetEvents(asset.asset_id)) if event.dag_id in producers
@@ -117,7 +105,7 @@ def eta_of_asset(evidence: Evidence, asset: Asset) -> Eta:
 
 
 def _last_good(evidence: Evidence, dag_id: str, skipped: Collection[str | None] = ()) -> Run | None:
-    """Green is not enough: such a run can hide a failed task, have skipped its work, or have no tasks."""
+    """The latest green run that did some work and hides no failed task."""
     runs = green_runs(evidence, dag_id)
     since = min((run.start for run in runs if run.start), default=None)
     failures = (
@@ -136,15 +124,32 @@ def _last_good(evidence: Evidence, dag_id: str, skipped: Collection[str | None] 
 
 def _effect(evidence: Evidence, root: Finding) -> Effect | None:
     subject = root.subject
-    if subject.name == "dag-processor" or (root.cause == "dynamic-start-date" and not root.alertable):
+    if subject.name == "dag-processor" or (root.cause == DYNAMIC_START_DATE and not root.alertable):
         return None
-    if root.cause not in _EFFECTS and subject.dag_id and subject.run_id and subject.task_id:
-        task = evidence.get(
-            GetTaskInstance(subject.dag_id, subject.run_id, subject.task_id, subject.map_index)
-        )
-        if task and task.state == "up_for_retry":
-            return "retries"
-    return _EFFECTS.get(root.cause, "stops")
+    effect = evidence.cause(root.cause).effect
+    if effect == "stops" and _task_state(evidence, root) == "up_for_retry":
+        return "retries"
+    return None if effect == "none" else effect
+
+
+def _task_state(evidence: Evidence, finding: Finding) -> str | None:
+    at = finding.subject
+    if not (at.dag_id and at.run_id and at.task_id):
+        return None
+    task = evidence.get(GetTaskInstance(at.dag_id, at.run_id, at.task_id, at.map_index))
+    return task.state if task else None
+
+
+def _plainly(evidence: Evidence, root: Finding, effect: Effect) -> str:
+    cause = evidence.cause(root.cause)
+    # A doubtful cause is worse than none for someone who cannot weigh it.
+    is_doubtful = root.confidence != "high" and effect != "delays"
+    # These two are worded for a whole DAG, and do not fit one task.
+    is_misworded = root.cause == UNKNOWN or "parse-failure" in cause.traits
+    if cause.plainly and not (root.subject.task_id and (is_doubtful or is_misworded)):
+        return cause.plainly
+    has_failed = _task_state(evidence, root) in ("failed", "up_for_retry")
+    return "has a step that failed" if has_failed else "has a step that failed or is stuck"
 
 
 def _obstacle(evidence: Evidence, dag: Dag, findings: tuple[Finding, ...]) -> Obstacle | None:
@@ -159,7 +164,7 @@ def _obstacle(evidence: Evidence, dag: Dag, findings: tuple[Finding, ...]) -> Ob
         # A newer run that is under way may well succeed where the last one failed.
         is_superseded = current and subject.dag_id == dag.dag_id and subject.run_id not in (None, *current)
         # Runs that only wait their turn behind a healthy one are the forecast's backlog.
-        is_backlog = is_at_work and finding.cause == "max-active-runs" and finding.root is None
+        is_backlog = is_at_work and finding.cause == MAX_ACTIVE_RUNS and finding.root is None
         if effect == "caveat" or (effect and not is_superseded and not is_backlog):
             effects.append((effect, finding))
     if not effects:
@@ -180,4 +185,5 @@ def _obstacle(evidence: Evidence, dag: Dag, findings: tuple[Finding, ...]) -> Ob
         task_id=root.subject.task_id,
         owners=tuple(name for name in (owner.owners if owner else ()) if name.lower() != _DEFAULT_OWNER),
         since=root.since or finding.since,
+        plainly=_plainly(evidence, root, effect),
     )

@@ -8,7 +8,7 @@ from bot.advice import layout
 from bot.advice.adviser import Adviser
 from bot.core.blocks import Block, Divider, Message, Note, Paragraph
 from bot.core.text import Text, counted, join, listing, say
-from bot.reports.status.survey import Survey, Trouble
+from bot.reports.status.survey import FAILURES_SINCE, Survey, Trouble
 
 MOST_LINES = 12
 MOST_FILES = 3
@@ -28,7 +28,7 @@ class Standing:
     error: str | None = None
 
     def severity(self, trouble: Trouble) -> str:
-        """Whatever has stopped data outranks what only might."""
+        """Anything that has stopped data is critical. The rest have their runbook's severity."""
         if trouble.kind in ("component", "file", "failed", "vanished"):
             return "critical"
         return self.adviser.library.get(trouble.cause).severity if trouble.cause else "warning"
@@ -39,37 +39,37 @@ class Standing:
         return sorted(troubles, key=lambda each: _SEVERITIES.index(self.severity(each)))
 
 
-def status_message(standings: Sequence[Standing], command: str, most_lines: int = MOST_LINES) -> Message:
-    first, *others = sorted(standings, key=_urgency)
-    lines = max(most_lines // len(standings), _FEWEST_LINES)
+def status_message(results: Sequence[Standing], command: str, most_lines: int = MOST_LINES) -> Message:
+    first, *others = sorted(results, key=_urgency)
+    lines = max(most_lines // len(results), _FEWEST_LINES)
     blocks = list(_blocks(first, lines))
     for other in others:
         blocks += [Divider(), Paragraph(_headline(other)), *_blocks(other, lines)]
-    if any(trouble.subject.dag_id for each in standings for trouble in each.troubles):
+    if any(trouble.subject.dag_id for each in results for trouble in each.troubles):
         blocks.append(Note(say("For the evidence and the fix: `{} why DAG`", command)))
     return Message(_headline(first), tuple(blocks))
 
 
-def status_json(standings: Sequence[Standing]) -> dict[str, Any]:
-    return {"deployments": [_as_json(each) for each in sorted(standings, key=_urgency)]}
+def status_json(results: Sequence[Standing]) -> dict[str, Any]:
+    return {"deployments": [_as_json(each) for each in sorted(results, key=_urgency)]}
 
 
-def _as_json(standing: Standing) -> dict[str, Any]:
-    seen = standing.survey
+def _as_json(result: Standing) -> dict[str, Any]:
+    seen = result.survey
     troubles = [
         {
             "cause": each.cause,
-            "severity": standing.severity(each),
+            "severity": result.severity(each),
             "summary": str(each.summary),
             "subject": asdict(each.subject),
             "since": each.since,
         }
-        for each in standing.troubles
+        for each in result.troubles
     ]
     crowd = seen and seen.stampede
     return {
-        "deployment": standing.adviser.deployment,
-        "error": standing.error,
+        "deployment": result.adviser.deployment,
+        "error": result.error,
         "findings": troubles,
         "counts": seen
         and {"dags": seen.dags, "paused": seen.paused, "running": seen.running, "queued": seen.queued},
@@ -78,38 +78,38 @@ def _as_json(standing: Standing) -> dict[str, Any]:
     }
 
 
-def _urgency(standing: Standing) -> tuple[int, int, str]:
-    worst = next((_SEVERITIES.index(standing.severity(each)) for each in standing.troubles), len(_SEVERITIES))
-    return -1 if standing.error else worst, -len(standing.troubles), standing.name
+def _urgency(result: Standing) -> tuple[int, int, str]:
+    worst = next((_SEVERITIES.index(result.severity(each)) for each in result.troubles), len(_SEVERITIES))
+    return -1 if result.error else worst, -len(result.troubles), result.name
 
 
-def _headline(standing: Standing) -> Text:
-    troubles = standing.troubles
-    if standing.survey is None:
-        return say("{} *{}: no status*", layout.ICONS["critical"], standing.name)
+def _headline(result: Standing) -> Text:
+    troubles = result.troubles
+    if result.survey is None:
+        return say("{} *{}: no status*", layout.ICONS["critical"], result.name)
     if not troubles:
-        is_whole = not standing.survey.not_checked
+        is_whole = not result.survey.not_checked
         verdict = "nothing needs attention" if is_whole else "no trouble in what I could check"
-        return say("{} *{}: {}*", layout.ALL_CLEAR if is_whole else "⚪", standing.name, verdict)
-    at_least = "at least " if standing.survey.is_cut_short else ""
+        return say("{} *{}: {}*", layout.ALL_CLEAR if is_whole else "⚪", result.name, verdict)
+    at_least = "at least " if result.survey.is_cut_short else ""
     count = say("{}{} attention", at_least, counted(len(troubles), "thing needs", "things need"))
     summary = troubles[0].summary if troubles[0].kind == "component" else count
-    return say("{} *{}: {}*", layout.ICONS[standing.severity(troubles[0])], standing.name, summary)
+    return say("{} *{}: {}*", layout.ICONS[result.severity(troubles[0])], result.name, summary)
 
 
-def _blocks(standing: Standing, most_lines: int) -> Iterator[Block]:
-    seen = standing.survey
+def _blocks(result: Standing, most_lines: int) -> Iterator[Block]:
+    seen = result.survey
     if seen is None:
-        yield Paragraph(say("{}", standing.error))
+        yield Paragraph(say("{}", result.error))
         return
     # One bad deploy breaks many files, and they must not push everything else off the screen.
-    surplus = [each for each in standing.troubles if each.kind == "file"][MOST_FILES:]
-    is_surplus = set(surplus).__contains__ if len(standing.troubles) > most_lines else lambda _: False
-    lines = _folded([each for each in standing.troubles if not is_surplus(each)])[:most_lines]
+    surplus = [each for each in result.troubles if each.kind == "file"][MOST_FILES:]
+    is_surplus = set(surplus).__contains__ if len(result.troubles) > most_lines else lambda _: False
+    lines = _folded([each for each in result.troubles if not is_surplus(each)])[:most_lines]
     shown = [each for alike in lines for each in alike]
     if lines:
-        yield Paragraph(join((_line(standing, alike) for alike in lines), "\n"))
-    if more := _left_out(standing.troubles, shown):
+        yield Paragraph(join((_line(result, alike) for alike in lines), "\n"))
+    if more := _left_out(result.troubles, shown):
         yield Paragraph(say("And {}.", more))
     if crowd := seen.stampede:
         hint = (
@@ -121,6 +121,7 @@ def _blocks(standing: Standing, most_lines: int) -> Iterator[Block]:
         f"{seen.paused:,} paused" if seen.paused else "",
         f"{counted(seen.running, 'run')} under way",
         f"{seen.queued} queued" if seen.queued else "",
+        f"failures of the last {FAILURES_SINCE.days} days",
     ]
     yield Note(join(counts, " · "))
     yield from layout.not_checked_note(seen.not_checked)
@@ -135,9 +136,9 @@ def _folded(troubles: Sequence[Trouble]) -> list[list[Trouble]]:
     return list(lines.values())
 
 
-def _line(standing: Standing, alike: Sequence[Trouble]) -> Text:
+def _line(result: Standing, alike: Sequence[Trouble]) -> Text:
     trouble, *others = alike
-    subject, icon = trouble.subject, layout.ICONS[standing.severity(trouble)]
+    subject, icon = trouble.subject, layout.ICONS[result.severity(trouble)]
     if others:
         return say("{} {}: {}", icon, _names(alike), trouble.summary)
     since = say(", since {}", trouble.since) if trouble.since else ""

@@ -1,4 +1,4 @@
-"""A deployment's troubles, the worst of them explained as `why` would."""
+"""Finds a deployment's problems, and explains the worst of them as `why` would."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -11,10 +11,12 @@ from bot.airflow.model import TaskInstance
 from bot.airflow.queries import Answer, Query, Reader, Unreadable
 from bot.core.errors import UserError
 from bot.core.text import counted, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.findings import Diagnosis
 from bot.diagnosis.named_dags import is_named
+from bot.diagnosis.rules.calendar import NOT_DUE_YET
 from bot.diagnosis.rules.failed_task import plain_failure
 from bot.diagnosis.why import why
 from bot.evidence.waves import MOST_QUERIES
@@ -26,7 +28,6 @@ MOST_LOGS = 100
 
 _AT_ONCE = 3
 _FAILURES_EXAMINED_IN_FULL = 3
-_NOT_TROUBLE = ("not-due-yet",)
 
 
 class _BudgetSpentError(UserError):
@@ -34,7 +35,7 @@ class _BudgetSpentError(UserError):
 
 
 class _SharedBudget:
-    """Lets several questions together ask no more than one may, and nothing twice."""
+    """Shares one request budget and one cache between several questions."""
 
     def __init__(self, reader: Reader) -> None:
         self._reader = reader
@@ -57,7 +58,7 @@ class _SharedBudget:
 
 
 async def status(reader: Reader, rule_config: RuleConfig, may_read: MayRead) -> Survey:
-    """What the budget and the time leave unexplained keeps the survey's plainer words."""
+    """Problems left when the budget or the time runs out are listed without a cause."""
     budget = _SharedBudget(reader)
     diagnoses: dict[str, Diagnosis] = {}
     try:
@@ -101,7 +102,7 @@ def _with_causes(seen: Survey, diagnoses: Mapping[str, Diagnosis], may_read: May
     for trouble in seen.troubles:
         if diagnosis := diagnoses.get(trouble.subject.dag_id or ""):
             troubles += _explained(trouble, diagnosis, lambda dag_id: may_read(dag_id, seen.tags.get(dag_id)))
-        elif trouble.kind == "suspect":
+        elif trouble.kind == "candidate":
             unexamined += 1
         else:
             troubles.append(trouble)
@@ -118,12 +119,12 @@ def _with_causes(seen: Survey, diagnoses: Mapping[str, Diagnosis], may_read: May
 def _explained(trouble: Trouble, diagnosis: Diagnosis, may_name: Callable[[str], bool]) -> list[Trouble]:
     # A dead component has its own line.
     findings = [each for each in diagnosis.findings if each.subject.kind != "component"]
-    if not findings or findings[0].cause in _NOT_TROUBLE:
+    if not findings or findings[0].cause == NOT_DUE_YET:
         return []
     finding = findings[0]
     doubt = (
         ""
-        if finding.confidence == "high" or finding.cause == "unknown"
+        if finding.confidence == "high" or finding.cause == UNKNOWN
         else f" ({finding.confidence} confidence)"
     )
     summary = say("{}{}", finding.summary, doubt)

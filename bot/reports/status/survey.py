@@ -1,8 +1,8 @@
-"""A whole deployment at a glance, from a few lists that each cover every DAG."""
+"""Finds a deployment's problems from a few lists that each cover every DAG."""
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 from typing import Literal
@@ -24,13 +24,14 @@ from bot.diagnosis.history import due_time, is_finished, is_overdue, is_suspicio
 from bot.diagnosis.queries import MOST_ROWS
 from bot.diagnosis.rules.components import explain_components, scheduling_stopped
 from bot.diagnosis.rules.parsing import explain_broken_file
+from bot.diagnosis.rules.pools import POOL_FULL
 from bot.diagnosis.rules.start_date import JUST_NOW
 from bot.evidence.not_checked import not_checked
 from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS, Stampede, crowds, stampede
 
 # A DAG, or None for what is no DAG's; and its tags, or None when they are not known.
 MayRead = Callable[[str | None, tuple[str, ...] | None], bool]
-Kind = Literal["component", "file", "failed", "vanished", "overdue", "pool", "suspect"]  # worst first
+Kind = Literal["component", "file", "failed", "vanished", "overdue", "pool", "candidate"]  # worst first
 
 FAILURES_SINCE = timedelta(days=7)
 
@@ -41,7 +42,7 @@ _MOST_LOOK_UPS = 15
 
 @dataclass(frozen=True, kw_only=True)
 class Trouble:
-    """A suspect is only worth a closer look. Every other kind is a fact."""
+    """One line of the report. A `candidate` is shown only if `why` finds something wrong."""
 
     kind: Kind
     subject: Subject
@@ -70,6 +71,10 @@ def survey(evidence: Evidence, may_read: MayRead) -> Survey:
     failed = ListRuns(states=("failed",), updated_since=evidence.now - FAILURES_SINCE, limit=MOST_ROWS)
     recent = ListRuns(updated_since=evidence.now - _DAY, limit=MOST_ROWS)
     failed_tasks = ListTaskInstances(states=("failed",), ended_since=evidence.now - _DAY, limit=MOST_ROWS)
+    # Apart from the last day's, so that a list which is cut short does not lose the newest.
+    failed_earlier = replace(
+        failed_tasks, ended_since=evidence.now - FAILURES_SINCE, ended_before=evidence.now - _DAY
+    )
     paused = ListDags(paused=True, limit=100)
     evidence.need(
         GetHealth(),
@@ -81,11 +86,13 @@ def survey(evidence: Evidence, may_read: MayRead) -> Survey:
         failed,
         recent,
         failed_tasks,
+        failed_earlier,
     )
+    failures = [*evidence.items(failed_tasks), *evidence.items(failed_earlier)]
 
     strange = [run for run in evidence.items(recent) if run.state not in RUN_STATES]
     wanted = [run.dag_id for run in (*evidence.items(failed), *evidence.items(active), *strange)]
-    wanted += [task.dag_id for task in evidence.items(failed_tasks)]
+    wanted += [task.dag_id for task in failures]
     listed, unlisted = _dags(evidence, paused, wanted)
     dags = {dag_id: dag for dag_id, dag in listed.items() if may_read(dag_id, dag.tags)}
     live = {dag_id: dag for dag_id, dag in dags.items() if not (dag.is_stale or dag.has_import_errors)}
@@ -96,9 +103,7 @@ def survey(evidence: Evidence, may_read: MayRead) -> Survey:
     )
     first_failures = {
         (task.dag_id, task.run_id): task
-        for task in sorted(
-            evidence.items(failed_tasks), key=lambda each: each.end or evidence.now, reverse=True
-        )
+        for task in sorted(failures, key=lambda each: each.end or evidence.now, reverse=True)
     }
     of_dags = [
         *(
@@ -107,8 +112,8 @@ def survey(evidence: Evidence, may_read: MayRead) -> Survey:
             if run.state == "failed" and run.dag_id in live
         ),
         *_unscheduled(evidence, dags, {run.dag_id for run in under_way}),
-        *(_suspect(run.dag_id) for run in strange if run.dag_id in live),
-        *(_suspect(each) for each in _suspects(evidence, live, under_way, latest, first_failures)),
+        *(_candidate(run.dag_id) for run in strange if run.dag_id in live),
+        *(_candidate(each) for each in _candidates(evidence, live, under_way, latest, first_failures)),
     ]
     worst_of_each = {each.subject.dag_id: each for each in reversed(of_dags)}
     biggest = max(
@@ -177,7 +182,7 @@ def _of_airflow(
         if pool.open_slots <= 0 < pool.waiting_slots and may_read(None, ()):
             summary = say("the pool is full, and tasks wait for {}", counted(pool.waiting_slots, "more slot"))
             yield Trouble(
-                kind="pool", subject=Subject(kind="pool", name=pool.name), summary=summary, cause="pool-full"
+                kind="pool", subject=Subject(kind="pool", name=pool.name), summary=summary, cause=POOL_FULL
             )
 
 
@@ -214,12 +219,12 @@ def _failed(run: Run, first_failure: TaskInstance | None) -> Trouble:
 
 
 def _unscheduled(evidence: Evidence, dags: Mapping[str, Dag], busy: set[str]) -> Iterator[Trouble]:
-    """A dead scheduler or a broken file has a line of its own, which speaks for the DAGs behind it."""
+    """Vanished and overdue DAGs, except those behind a dead scheduler or a broken file."""
     for dag in [] if scheduling_stopped(evidence) else dags.values():
         subject, due = Subject(kind="dag", dag_id=dag.dag_id), due_time(dag)
         if dag.has_import_errors or dag.is_paused:
             continue
-        # Airflow keeps every DAG that was ever removed, so only a fresh disappearance is news.
+        # Airflow keeps every DAG that was ever removed, so only a recent disappearance is reported.
         if dag.is_stale and dag.last_parsed and evidence.now - dag.last_parsed < _DAY:
             yield Trouble(
                 kind="vanished", subject=subject, summary=say("it is no longer parsed"), since=dag.last_parsed
@@ -228,14 +233,14 @@ def _unscheduled(evidence: Evidence, dags: Mapping[str, Dag], busy: set[str]) ->
             yield Trouble(kind="overdue", subject=subject, summary=say("a run is overdue"), since=due)
 
 
-def _suspects(
+def _candidates(
     evidence: Evidence,
     dags: Mapping[str, Dag],
     under_way: list[Run],
     latest: Mapping[str, Run],
     spoiled: Collection[tuple[str, str]],
 ) -> Iterator[str]:
-    """Likeliest first."""
+    """The DAGs that may be stuck or hide a failure, likeliest first."""
     if scheduling_stopped(evidence):
         return
     last_runs = [run for run in latest.values() if run.dag_id in dags]
@@ -253,5 +258,5 @@ def _suspects(
             yield dag.dag_id
 
 
-def _suspect(dag_id: str) -> Trouble:
-    return Trouble(kind="suspect", subject=Subject(kind="dag", dag_id=dag_id), summary=Text())
+def _candidate(dag_id: str) -> Trouble:
+    return Trouble(kind="candidate", subject=Subject(kind="dag", dag_id=dag_id), summary=Text())

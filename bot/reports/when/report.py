@@ -6,6 +6,7 @@ from datetime import datetime
 
 from bot.airflow.model import Dag, DagDetails, NextRun, Schedule
 from bot.airflow.queries import ListArrivedAssets
+from bot.core.errors import UserError
 from bot.core.text import Text, say
 from bot.diagnosis import timetable
 from bot.diagnosis.evidence import Evidence
@@ -40,7 +41,10 @@ class When:
     not_checked: tuple[str, ...]
 
 
-def when(evidence: Evidence, dag_id: str, count: int = DEFAULT_COUNT) -> When:
+def when(evidence: Evidence, dag_id: str, count: int | None = None) -> When:
+    count = DEFAULT_COUNT if count is None else count
+    if not 1 <= count <= MOST_COUNT:
+        raise UserError(f"I can list from 1 to {MOST_COUNT} runs.")
     need_outline(evidence, dag_id)
     dag, details = required_dag(evidence, dag_id), details_of(evidence, dag_id)
     runs = timetable.upcoming(dag, details, evidence.now, count) if details else None
