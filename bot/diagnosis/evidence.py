@@ -28,6 +28,10 @@ class RuleConfig:
     def __post_init__(self) -> None:
         if self.causes:
             object.__setattr__(self, "signatures", self.causes.signatures)
+        else:
+            from bot.runbooks import Library
+
+            object.__setattr__(self, "causes", Library.load())
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,17 @@
 from dataclasses import dataclass
 from datetime import timedelta
 
+from bot.access.readers import Local, ReadAccess
 from bot.airflow.model import DagDetails, NextRun
 from bot.deployments.fleet import Deployment, Fleet
-from bot.parsing.locate import locate
-from bot.questions import reports
-from bot.reports.check.message import check_json, check_message
-from bot.reports.eta.message import eta_json, eta_message
+from bot.questions.service import Questions
+from bot.questions.status import standings
+from bot.reports.check.message import check_json
+from bot.reports.eta.message import eta_json
 from bot.reports.status.message import status_json, status_message
-from bot.reports.when.message import when_json, when_message
+from bot.reports.when.message import when_json
 from bot.settings.deployments import DeploymentSettings
+from bot.settings.model import Settings
 from bot.settings.reports import ReportSettings
 from tests.diagnosis.scenery import DAY, HOUR, LIBRARY, NOW
 from tests.support.runtime import words_of
@@ -47,27 +49,30 @@ def add_hourly(airflow, dag_id, *states, took=timedelta(minutes=10), **fields):
     return dag
 
 
+def questions_for(airflows, **settings):
+    chosen = Settings(**settings)
+    return Questions(chosen, fleet_of(airflows), LIBRARY, ReadAccess(chosen))
+
+
 async def when(airflow, dag_id, count=None, wide=False):
-    report = await reports.ask_when(await locate(fleet_of(airflow), dag_id), count)
-    return Answer(when_json(report), words_of(when_message(report, dag_id, wide=wide)))
+    answer = await questions_for(airflow).when(Local.USER, dag_id, count)
+    return Answer(when_json(answer.report), words_of(answer.message(wide=wide)))
 
 
 async def check(airflow, dag_id, excerpts="masked"):
-    report = (await reports.ask_check(await locate(fleet_of(airflow), dag_id))).limited_to(excerpts)
-    return Answer(check_json(report), words_of(check_message(report, dag_id, "/airflow")))
+    answer = await questions_for(airflow, excerpts=excerpts).check(Local.USER, dag_id)
+    return Answer(check_json(answer.report), words_of(answer.message("/airflow")))
 
 
 async def eta(airflows, typed, aliases=None):
-    settings = ReportSettings(aliases=aliases or {})
-    name, sources = await reports.sources_of(fleet_of(airflows), settings, typed)
-    parts = [await source.eta() for source in sources]
-    return Answer(eta_json(name, parts), words_of(eta_message(name, parts)))
+    answer = await questions_for(airflows, reports=ReportSettings(aliases=aliases or {})).eta(
+        Local.USER, typed
+    )
+    parts = [(source.name, report) for source, report in answer.parts]
+    return Answer(eta_json(answer.name, parts), words_of(answer.message()))
 
 
 async def status(airflows, may_read=lambda *_: True):
-    async def rights(_):
-        return may_read
-
-    batches = reports.standings(fleet_of(airflows).deployments, LIBRARY, rights)
-    standings = [each async for batch in batches for each in batch]
-    return Answer(status_json(standings), words_of(status_message(standings, "/airflow")))
+    batches = standings([(each, may_read) for each in fleet_of(airflows).deployments], LIBRARY)
+    found = [each async for batch in batches for each in batch]
+    return Answer(status_json(found), words_of(status_message(found, "/airflow")))

@@ -20,8 +20,8 @@ from bot.diagnosis.queries import (
     is_log_arriving,
     is_log_whole,
 )
+from bot.diagnosis.rules.ids import ZOMBIE as ZOMBIE
 
-ZOMBIE = "zombie"
 SAME_MINUTE = timedelta(minutes=1)
 DEFAULT_QUEUED_TIMEOUT = timedelta(minutes=10)
 

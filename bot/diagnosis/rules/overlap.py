@@ -24,8 +24,8 @@ from bot.diagnosis.history import (
 )
 from bot.diagnosis.naming import dag_subject, run_date
 from bot.diagnosis.queries import known_runs, tasks_in
+from bot.diagnosis.rules.ids import OVERLAP as OVERLAP
 
-OVERLAP = "overlap"
 # An overlap is reported only while it involves one of this many latest runs.
 STILL_CURRENT = 3
 BARS = 4

@@ -13,8 +13,7 @@ from bot.diagnosis.graph import parents_of
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import run_name, task_name, task_subject
 from bot.diagnosis.queries import UNDER_WAY_STATES, every_task_in, known_runs, tasks_of
-
-DEPENDS_ON_PAST = "depends-on-past"
+from bot.diagnosis.rules.ids import DEPENDS_ON_PAST as DEPENDS_ON_PAST
 
 
 def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collection[str]) -> Finding | None:

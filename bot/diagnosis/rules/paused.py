@@ -11,9 +11,9 @@ from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.queries import active_runs, known_runs
+from bot.diagnosis.rules.ids import PAUSED as PAUSED
 from bot.diagnosis.timetable import missed
 
-PAUSED = "paused"
 _SET_TO = re.compile(r"""is_paused\W+(true|false)""", re.IGNORECASE)
 
 

@@ -10,8 +10,8 @@ from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import is_sensor, parents_of
 from bot.diagnosis.naming import run_fix, run_name, run_subject, task_name
 from bot.diagnosis.queries import log_of, tasks_in, tasks_of
+from bot.diagnosis.rules.ids import ALL_SKIPPED as ALL_SKIPPED
 
-ALL_SKIPPED = "all-skipped"
 _GATES = {
     "shortcircuit": "its condition was false",
     "latestonly": "this is not the latest run",
