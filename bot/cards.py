@@ -10,6 +10,7 @@ from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.diagnosis.causes import WITHHELD
 from bot.diagnosis.findings import Diagnosis, Finding, Fix, Subject
+from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.runbooks import Library
 from bot.settings.model import Settings
 from bot.store.database import Database
@@ -97,6 +98,6 @@ class Cards:
             finding = replace(finding, root=None)
         runbook = Button("Runbook", OPEN_RUNBOOK, await self.findings.put(Shown(deployment.name, finding)))
         url = self._adviser(deployment).page_of(finding, opens)
-        if url is None or finding.cause == "dag-not-found":
+        if url is None or finding.cause == DAG_NOT_FOUND:
             return [runbook]
         return [runbook, Button("Open in Airflow", OPEN_LINK, url=url)]

@@ -9,6 +9,7 @@ from bot.airflow.links import Links
 from bot.core.blocks import Message, Note, Paragraph
 from bot.core.text import Text, link, say
 from bot.diagnosis.findings import Diagnosis, Finding, Subject
+from bot.diagnosis.rules.ids import AWAITING_APPROVAL, DAG_NOT_FOUND
 from bot.runbooks import FilledRunbook, Library, RunbookContext
 
 MOST_OTHER_FINDINGS = 4
@@ -59,7 +60,7 @@ class Adviser:
         """The page in Airflow on which to act on it."""
         root = finding.root or finding
         at = instead or root.subject
-        if root.cause == "awaiting-approval" and self.links and at.dag_id and at.run_id and at.task_id:
+        if root.cause == AWAITING_APPROVAL and self.links and at.dag_id and at.run_id and at.task_id:
             return self.links.required_action(at.dag_id, at.run_id, at.task_id, at.map_index)
         return self.url(at)
 
@@ -106,7 +107,7 @@ class Adviser:
             return answer
         finding = diagnosis.findings[0]
         runbook = replace(self.runbook(finding), notes=(), links=())  # the answer has shown these
-        url = None if finding.cause == "dag-not-found" else self.page_of(finding)
+        url = None if finding.cause == DAG_NOT_FOUND else self.page_of(finding)
         return replace(
             answer,
             blocks=(

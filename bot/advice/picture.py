@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from bot.core.blocks import Picture
 from bot.core.text import duration
 from bot.diagnosis.findings import Bar, Finding
-from bot.diagnosis.rules.overlap import OVERLAP
+from bot.diagnosis.rules.ids import OVERLAP
 
 MOST_BARS = 12
 OVERLAP_COLOUR = "#ffdf94"

@@ -42,7 +42,7 @@ async def open_fleet(config: Path | None) -> AsyncIterator[OpenFleet]:
     settings = load_settings(config)
     library = Library.load(settings.runbooks)
     async with connect(settings, Masker(settings.mask, settings.secrets())) as connections:
-        yield OpenFleet(settings, fleet_of(connections, settings, library.signatures), library)
+        yield OpenFleet(settings, fleet_of(connections, settings, library), library)
 
 
 @asynccontextmanager

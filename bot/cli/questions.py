@@ -194,7 +194,7 @@ def _replay(file: Path, dag: str, config: Path | None, *, as_json: bool) -> None
 
     settings = load_settings(config)
     library = Library.load(settings.runbooks)
-    diagnosis = replay(file, library.signatures)
+    diagnosis = replay(file, library)
     if dag and dag.strip().lower() != (diagnosis.dag_id or "").lower():
         raise UserError(f"{file} is a recording of {diagnosis.dag_id}, not of {dag}.")
     adviser = Adviser(library, RunbookContext(airflow=diagnosis.airflow, command=settings.slack.command))

@@ -14,6 +14,7 @@ from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment
 from bot.diagnosis.findings import Diagnosis
 from bot.diagnosis.named_dags import is_named
+from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.questions.sources import Source
 from bot.reports.check.message import check_json, check_message
 from bot.reports.check.report import Checkup
@@ -120,7 +121,7 @@ class StatusAnswer:
 
 def dags_of_diagnosis(deployment: Deployment, diagnosis: Diagnosis) -> list[NamedDag]:
     """Leaves out a DAG that was asked about and does not exist."""
-    missing = {each.subject.dag_id for each in diagnosis.findings if each.cause == "dag-not-found"}
+    missing = {each.subject.dag_id for each in diagnosis.findings if each.cause == DAG_NOT_FOUND}
     return [(deployment.name, dag_id) for dag_id in sorted(dags_named_by(diagnosis) - missing)]
 
 

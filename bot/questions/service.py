@@ -13,6 +13,7 @@ from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Diagnosis, Finding
 from bot.diagnosis.recording import Question, to_json
+from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.diagnosis.why import why
 from bot.parsing.locate import Located, locate
 from bot.parsing.words import bare
@@ -21,7 +22,7 @@ from bot.questions.sources import Source, sources_of
 from bot.questions.status import deployments_named, standings
 from bot.reports.check.report import check
 from bot.reports.eta.report import Eta
-from bot.reports.when.report import DEFAULT_COUNT, MOST_COUNT, when
+from bot.reports.when.report import when
 from bot.runbooks import Library
 from bot.settings.model import Settings
 
@@ -53,10 +54,7 @@ class Questions:
 
     async def when(self, user: Person, dag: str, count: int | None = None) -> WhenAnswer:
         located = await self._locate(user, dag)
-        wanted = DEFAULT_COUNT if count is None else count
-        if not 1 <= wanted <= MOST_COUNT:
-            raise UserError(f"I can list from 1 to {MOST_COUNT} runs.")
-        report, _ = await located.deployment.examine(lambda evidence: when(evidence, located.dag_id, wanted))
+        report, _ = await located.deployment.examine(lambda evidence: when(evidence, located.dag_id, count))
         report = replace(report, not_checked=(*report.not_checked, *_unanswered(located)))
         return WhenAnswer(located.deployment, located.dag_id, report)
 
@@ -95,7 +93,7 @@ class Questions:
         """A finding that was stored earlier, perhaps for someone else, as this user may see it now."""
         deployment, dag_id = self.fleet.named(deployment_name), finding.subject.dag_id
         await self.access.require_reader(user, deployment, dag_id)
-        missing = {dag_id} if finding.cause == "dag-not-found" else set()
+        missing = {dag_id} if finding.cause == DAG_NOT_FOUND else set()
         hidden = await self.access.hidden_from(user, deployment, dags_in(finding) - missing)
         if dag_id in hidden:
             raise UserError(
