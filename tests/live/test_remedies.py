@@ -28,6 +28,7 @@ DAGS = [
         "hung",
         "lingering",
         "custom",
+        "no_manual",
         "timeout",
         "idle",
         "daily",
@@ -221,6 +222,15 @@ async def backfill_a_custom_timetable(s):
     await s.fix(line, "5 new runs")
     runs = await s.backfilled("remedies_custom")
     assert [(run["state"], run["run_type"]) for run in runs] == [("success", "backfill")] * 5
+
+
+@scene
+async def backfill_a_dag_that_allows_no_manual_runs(s):
+    if s.series < (3, 2):
+        pytest.skip("allowed_run_types came with Airflow 3.2")
+    await s.fix("backfill remedies_no_manual 2025-03-01 2025-03-03", "3 new runs")
+    runs = await s.backfilled("remedies_no_manual")
+    assert [(run["state"], run["run_type"]) for run in runs] == [("success", "backfill")] * 3
 
 
 @scene

@@ -1,5 +1,6 @@
 """One DAG for each kind of fix. Tasks that need no worker are empty, to keep the staging quick."""
 
+import inspect
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -79,3 +80,7 @@ pipeline("remedies_idle", nothing())
 pipeline("remedies_daily", nothing(), schedule=DAILY)
 pipeline("remedies_wide", nothing(), schedule="0 2 * * *")
 pipeline("remedies_narrow", fails_once_on_the_second, schedule=DAILY, max_active_runs=1)
+if "allowed_run_types" in inspect.signature(DAG).parameters:  # from 3.2
+    pipeline("remedies_no_manual", nothing(), schedule=DAILY, allowed_run_types=["scheduled", "backfill"])
+else:
+    pipeline("remedies_no_manual", nothing())
