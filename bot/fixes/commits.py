@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from bot.airflow.model import ACTIVE_RUN_STATES, Run
-from bot.airflow.queries import GetDetails
 from bot.core.blocks import Choice
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix
@@ -68,7 +67,7 @@ class Commits:
 async def of_run(context: FixContext, run: Run) -> Commits:
     if not run.bundle_version:
         return Commits()
-    details = await context.read(GetDetails(run.dag_id), f"the details of {context.name(run.dag_id)}")
+    details = await context.details(run.dag_id)
     release = await context.release()
     has_other_tasks, obstacle = run.version != details.version, None
     if not release.capabilities.clear_on_latest:

@@ -7,13 +7,15 @@ from datetime import datetime
 from typing import cast
 
 from bot.airflow.changes import Clear, Right, WriteRefusedError
-from bot.airflow.model import Capabilities, Dag, Run, TaskInstance
+from bot.airflow.model import ACTIVE_RUN_STATES, Capabilities, Dag, DagDetails, Run, TaskInstance
 from bot.airflow.queries import (
     AirflowUnreachableError,
     Answer,
     GetDag,
+    GetDetails,
     GetRun,
     GetServer,
+    ListRuns,
     ListTaskInstances,
     Query,
     Unreadable,
@@ -27,6 +29,7 @@ from bot.diagnosis.causes import Trait
 from bot.diagnosis.evidence import Evidence, Result
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.rules.failed_task import explain_failure
+from bot.evidence.query import Page
 from bot.fixes.model import TargetedFix
 from bot.settings.fixes import FixSettings, Scope
 
@@ -109,6 +112,15 @@ class FixContext:
 
     async def dag(self, fix: Fix) -> Dag:
         return await self.read(GetDag(fix.dag_id or ""), f"the DAG {self.name(fix.dag_id)}")
+
+    async def details(self, dag_id: str) -> DagDetails:
+        return await self.read(GetDetails(dag_id), f"the details of {self.name(dag_id)}")
+
+    async def runs(self, query: ListRuns) -> Page[Run]:
+        return await self.read(query, f"the runs of {self.name(query.dag_id)}")
+
+    async def count_active_runs(self, fix: Fix) -> int:
+        return (await self.runs(ListRuns(dag_id=fix.dag_id, states=ACTIVE_RUN_STATES, limit=1))).total
 
     async def run(self, fix: Fix) -> Run:
         query = GetRun(fix.dag_id or "", fix.run_id or "")

@@ -8,7 +8,7 @@ from bot.airflow.queries import ListRuns, ListTasks
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.graph import with_downstream
-from bot.diagnosis.rules.lost_task import ZOMBIE
+from bot.diagnosis.rules.ids import ZOMBIE
 from bot.fixes.context import FixContext
 from bot.fixes.runs import task_name, task_names
 

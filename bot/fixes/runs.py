@@ -21,7 +21,7 @@ _RUNS_SEARCHED = 5
 
 async def latest_runs(context: FixContext, fix: Fix, *states: str) -> tuple[Run, ...]:
     query = ListRuns(dag_id=fix.dag_id, states=states, limit=_RUNS_SEARCHED)
-    return (await context.read(query, f"the runs of {context.name(fix.dag_id)}")).items
+    return (await context.runs(query)).items
 
 
 async def resolve_run(context: FixContext, fix: Fix, states: Sequence[str], kind: str) -> Fix:

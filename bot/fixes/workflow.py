@@ -64,12 +64,25 @@ class FixWorkflow:
     def title(self, fix_id: str) -> str:
         return self._procedure(fix_id).label
 
-    async def preview(self, who: Requester, wanted: TargetedFix) -> Preview | Refusal:
-        return await self._authorize_and_preview(who, wanted)
+    async def preview(
+        self, who: Requester, wanted: TargetedFix, text: str | None = None
+    ) -> Preview | Refusal:
+        """What the fix would change. With `text`, what it acts on is read from that."""
+        procedure = self._procedure(wanted.fix.remedy)
+        try:
+            # Before parsing, which asks Airflow and may suggest the names of DAGs.
+            await procedure.rights.require_some_right(who.user, procedure.permission)
+            if text is not None:
+                wanted = await self._parse(wanted.fix.remedy, text)
+            await procedure.authorize(who.user, wanted.deployment, wanted.fix)
+        except DeniedError as denial:
+            await self._record_refusal(who, wanted, denial.text)
+            return Refusal("denied", procedure.label, denial.text)
+        return await self._preview(who, wanted)
 
     async def preview_typed(self, who: Requester, fix_id: str, text: str) -> Preview | Refusal:
         """`text` is what follows the fix's name in a command."""
-        return await self._authorize_and_preview(who, first_guess(fix_id, text), text)
+        return await self.preview(who, first_guess(fix_id, text), text)
 
     async def confirm(self, who: Requester, token: str, inputs: Inputs) -> Confirmed | Preview | Refusal:
         """Starts a previewed fix. If the preview no longer holds, the answer is a new one."""
@@ -106,21 +119,6 @@ class FixWorkflow:
         if fix_id not in self.procedures:
             raise UserError("This version of dagmedic does not know that fix.")
         return self.procedures[fix_id]
-
-    async def _authorize_and_preview(
-        self, who: Requester, wanted: TargetedFix, text: str | None = None
-    ) -> Preview | Refusal:
-        procedure = self._procedure(wanted.fix.remedy)
-        try:
-            # Before parsing, which asks Airflow and may suggest the names of DAGs.
-            await procedure.rights.require_some_right(who.user, procedure.permission)
-            if text is not None:
-                wanted = await self._parse(wanted.fix.remedy, text)
-            await procedure.authorize(who.user, wanted.deployment, wanted.fix)
-        except DeniedError as denial:
-            await self._record_refusal(who, wanted, denial.text)
-            return Refusal("denied", procedure.label, denial.text)
-        return await self._preview(who, wanted)
 
     async def _parse(self, fix_id: str, text: str) -> TargetedFix:
         usage = f"Write: {self.command} {fix_id} {TYPED[fix_id].example}"

@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-from bot.airflow.model import ACTIVE_RUN_STATES
-from bot.airflow.queries import ListRuns
 from bot.airflow.writer import Writer
 from bot.core.blocks import Choice, TextInput
 from bot.core.errors import UserError
@@ -57,7 +55,7 @@ class Pause(FixAction):
 
     async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
         risks = [say("Whatever waits for this DAG's data waits too.")]
-        if active := await active_runs(context, fix):
+        if active := await context.count_active_runs(fix):
             together = ", and they all resume together" if active > 1 else ""
             risks.insert(
                 0, say("{} in flight will stall until it is unpaused{}.", counted(active, "run"), together)
@@ -97,8 +95,3 @@ class Pause(FixAction):
             remind_at=None if remind == "never" else now + parse_duration(remind),
         )
         await pauses.track(store, transaction, pause)
-
-
-async def active_runs(context: FixContext, fix: Fix) -> int:
-    query = ListRuns(dag_id=fix.dag_id, states=ACTIVE_RUN_STATES, limit=1)
-    return (await context.read(query, f"the runs of {context.name(fix.dag_id)}")).total

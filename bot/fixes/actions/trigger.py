@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from bot.airflow.changes import Trigger as NewRun
 from bot.airflow.model import Dag, DagDetails, NextRun, Run
-from bot.airflow.queries import GetDetails, ListRuns, ListTasks
+from bot.airflow.queries import ListRuns, ListTasks
 from bot.airflow.writer import Writer
 from bot.core.errors import UserError
 from bot.core.text import Text, say
@@ -146,7 +146,7 @@ async def parsed_dag(context: FixContext, fix: Fix) -> tuple[Dag, DagDetails]:
         raise NotApplicableError(
             f"The file of {context.name(dag.dag_id)} does not parse now, so no run can start."
         )
-    details = await context.read(GetDetails(dag.dag_id), f"the details of {context.name(dag.dag_id)}")
+    details = await context.details(dag.dag_id)
     return dag, with_task_dates(details, await context.try_read(ListTasks(dag.dag_id)) or ())
 
 
@@ -157,7 +157,7 @@ async def require_data_intervals(context: FixContext) -> None:
 
 async def run_dated(context: FixContext, dag_id: str | None, date: datetime) -> Run | None:
     query = ListRuns(dag_id=dag_id, logical_from=date, logical_to=date, limit=1)
-    return next(iter((await context.read(query, f"the runs of {context.name(dag_id)}")).items), None)
+    return next(iter((await context.runs(query)).items), None)
 
 
 async def _made_by(context: FixContext, step: Step) -> Run | None:

@@ -8,7 +8,6 @@ from bot.diagnosis.findings import Fix
 from bot.diagnosis.timetable import started_by_unpause
 from bot.fixes import pauses
 from bot.fixes.action import FixAction, Plan, StepResult
-from bot.fixes.actions.pause import active_runs
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import FixRequest, Step
 from bot.fixes.store import FixStore
@@ -37,7 +36,7 @@ class Unpause(FixAction):
         changes = [_describe(starting)]
         if not starting and dag.next_run.run_after and dag.next_run.run_after > context.now:
             changes.append(say("The next run is due {}.", dag.next_run.run_after))
-        if active := await active_runs(context, fix):
+        if active := await context.count_active_runs(fix):
             changes.append(say("{} that the pause held up will go on.", counted(active, "run")))
         details = await context.try_read(GetDetails(dag.dag_id))
         # The number of missed runs grows with every tick, so the preview rests on what decides it.
@@ -46,7 +45,7 @@ class Unpause(FixAction):
 
     async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
         dag, risks = await context.dag(fix), []
-        runs = len(await _starting(context, fix) or ()) + await active_runs(context, fix)
+        runs = len(await _starting(context, fix) or ()) + await context.count_active_runs(fix)
         if (at_once := min(runs, dag.max_active_runs or runs)) > 1:
             risks.append(
                 say("Up to {} runs will work at the same time, which can overload what they share.", at_once)

@@ -10,7 +10,7 @@ from bot.fixes import runs
 from bot.fixes.actions.resume import Resume
 from bot.fixes.actions.retry import Retry
 from bot.fixes.actions.trigger import run_id_for
-from bot.fixes.context import FixContext, NotApplicableError
+from bot.fixes.context import NotApplicableError
 from bot.fixes.executor import FixExecutor
 from bot.fixes.model import FixRequest, Step
 from bot.fixes.own_failures import starts_run
@@ -30,16 +30,13 @@ class Launcher:
         while waiting and room > 0:
             if starts_run(waiting[0].fix) and self.in_batches:
                 new = takewhile(lambda step: starts_run(step.fix), waiting[:room])
-                return await self._batch(list(new))
-            room -= await self._one(waiting.pop(0))
+                return await self._start_batch(list(new))
+            room -= await self._start_one(waiting.pop(0))
         return Text()
 
-    def _context(self) -> FixContext:
-        return self.executor.contexts.new(self.request.deployment)
-
-    async def _one(self, step: Step) -> bool:
+    async def _start_one(self, step: Step) -> bool:
         if "ended" in step.fix.arguments:
-            context = self._context()
+            context = self.executor.contexts.new(self.request.deployment)
             try:
                 run = await context.run(step.fix)
                 if (run.end.isoformat() if run.end else "") != step.fix.arguments["ended"]:
@@ -51,8 +48,11 @@ class Launcher:
                 return False
         return await self.executor.start(self.request, step)
 
-    async def _batch(self, steps: list[Step]) -> Text:
-        writer, dag_id = self._context().writer, self.request.fix.dag_id or ""
+    async def _start_batch(self, steps: list[Step]) -> Text:
+        writer, dag_id = (
+            self.executor.contexts.new(self.request.deployment).writer,
+            self.request.fix.dag_id or "",
+        )
         if active := [each for each in await writer.list_backfills(dag_id) if not each.completed]:
             is_ours = active[0].first.isoformat() == self.request.memory.get("batch")
             return Text() if is_ours else say("Waiting for another backfill of this DAG to end in Airflow.")
@@ -82,7 +82,7 @@ class Launcher:
 
     async def _dates_in(self, plan: BackfillPlan) -> tuple[datetime, ...]:
         try:
-            return await self._context().writer.preview_backfill(plan)
+            return await self.executor.contexts.new(self.request.deployment).writer.preview_backfill(plan)
         except WriteRefusedError as refusal:
             if refusal.reason == "unreachable":
                 raise

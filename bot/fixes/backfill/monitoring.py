@@ -6,7 +6,7 @@ from datetime import timedelta
 from bot.airflow.model import ACTIVE_RUN_STATES, TaskInstance
 from bot.airflow.queries import ListTaskInstances
 from bot.diagnosis.causes import UNKNOWN
-from bot.diagnosis.rules.new_task import NEW_TASK_OLD_DATE
+from bot.diagnosis.rules.ids import NEW_TASK_OLD_DATE
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import FixRequest, Step
 from bot.fixes.runs import UNFINISHED

@@ -4,8 +4,7 @@ import re
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.airflow.model import ACTIVE_RUN_STATES, TaskInstance
-from bot.airflow.queries import ListRuns
+from bot.airflow.model import TaskInstance
 from bot.core.blocks import Buttons, Message, Paragraph
 from bot.core.errors import UserError
 from bot.core.text import Text, code, counted, listing, say
@@ -149,6 +148,7 @@ class Backfill(Batch, TypedFix):
     async def _diagnose(
         self, context: FixContext, request: FixRequest, steps: list[Step], step: Step
     ) -> None:
+        """Stores why a run failed, and slows down if the cause is load."""
         if (found := await monitoring.diagnose_run(context, step)) is None:
             return
         now, policy = self.store.clock(), context.settings.backfill.new_task_failures
@@ -174,6 +174,7 @@ class Backfill(Batch, TypedFix):
             await self.store.show(transaction, request)
 
     async def _watch_tasks(self, context: FixContext, request: FixRequest, steps: list[Step]) -> Text:
+        """Slows down when tasks wait to be scheduled. Returns a notice of what is stuck, if anything."""
         now = self.store.clock()
         in_flight = [step for step in steps if step.is_unfinished]
         if in_flight and (stall := await risks.will_not_start(context, request.fix)):
@@ -249,8 +250,7 @@ class Backfill(Batch, TypedFix):
         room = pacing.at_once(request, steps) - ours
         if room <= 0:
             return Text()
-        query = ListRuns(dag_id=request.fix.dag_id, states=ACTIVE_RUN_STATES, limit=1)
-        active = (await context.read(query, f"the runs of {context.name(request.fix.dag_id)}")).total
+        active = await context.count_active_runs(request.fix)
         dag = await context.dag(request.fix)
         free = room + 1 if dag.max_active_runs is None else dag.max_active_runs - max(active, ours)
         if free <= 0:

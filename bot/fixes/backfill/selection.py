@@ -99,7 +99,7 @@ async def runs_dated(
     context: FixContext, dag_id: str, first: datetime, last: datetime
 ) -> dict[datetime, Run]:
     query = ListRuns(dag_id=dag_id, logical_from=first, logical_to=last, limit=MOST_RUNS)
-    page = await context.read(query, f"the runs of {context.name(dag_id)}")
+    page = await context.runs(query)
     if page.truncated:
         raise _too_many()
     return {run.logical_date: run for run in page.items if run.logical_date}
