@@ -15,11 +15,11 @@ from bot.core.ports import ChatError, Conversation, Directory
 from bot.core.text import join, listing, person, say
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.findings import Diagnosis
-from bot.notify.outbox.queue import Outbox
 from bot.questions.answers import NamedDag, dags_of_diagnosis
 from bot.settings.model import Settings
 from bot.store.database import Database
 from bot.store.memos import Memos, subject_memo
+from bot.store.outbox import Outbox
 from bot.store.payloads import PayloadStore
 
 SHARE = "share"  # the button's action

@@ -11,7 +11,7 @@ from bot.core.errors import UserError
 
 if TYPE_CHECKING:
     from bot.core.blocks import Message
-    from bot.notify.dry_run import Preview
+    from bot.detection.dry_run import Preview
 
 LONGEST = timedelta(days=366)
 _WHAT_IT_GETS = {"alert": "alert", "digest": "digest line", "webhook": "page", "off": "silenced incident"}
@@ -39,7 +39,7 @@ def preview(
 
 async def _count(span: timedelta, typed: str, config: Path | None, *, as_json: bool) -> None:
     from bot.cli.output import print_json, print_message
-    from bot.notify import dry_run
+    from bot.detection import dry_run
 
     async with open_fleet(config) as opened:
         chosen = [opened.fleet.named(typed)] if typed else opened.fleet.deployments

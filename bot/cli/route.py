@@ -11,7 +11,7 @@ from bot.core.errors import UserError
 
 if TYPE_CHECKING:
     from bot.core.blocks import Message
-    from bot.notify.routing import DagMetadata, Destination
+    from bot.incidents.routing import DagMetadata, Destination
 
 _VERBS = {"alert": "An alert in", "digest": "The digest of", "webhook": "The webhook", "off": "Nothing to"}
 
@@ -34,9 +34,9 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
     from bot.airflow.model import Dag
     from bot.airflow.queries import GetDag, Unreadable
     from bot.cli.output import print_json, print_message
-    from bot.incidents.dag_metadata import profile_of
-    from bot.notify.dry_run import is_withheld_from, routes_by_cause
-    from bot.notify.routing import DagMetadata
+    from bot.detection.dry_run import is_withheld_from, routes_by_cause
+    from bot.incidents.dag_metadata import metadata_of
+    from bot.incidents.routing import DagMetadata, Routing
     from bot.parsing.locate import locate
 
     async with open_fleet(config) as opened:
@@ -46,14 +46,16 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
         dag = await located.deployment.reader.read(GetDag(located.dag_id))
     if isinstance(dag, Unreadable) and dag.reason != "missing":
         raise UserError(f"I could not read the tags and owners of {located.dag_id}: {dag.detail}.")
-    profile = profile_of(dag) if isinstance(dag, Dag) else DagMetadata(located.dag_id)
+    metadata = metadata_of(dag.dag_id, dag) if isinstance(dag, Dag) else DagMetadata(located.dag_id)
     causes = [cause] if cause else sorted(opened.library.runbooks)
-    routes = routes_by_cause(opened.settings, opened.library, located.deployment.name, profile, causes)
+    routes = routes_by_cause(
+        Routing(opened.settings, opened.library), located.deployment.name, metadata, causes
+    )
     withheld = {
         each
         for destinations in routes
         for each in destinations
-        if each.mode != "off" and is_withheld_from(opened.settings, located.deployment.name, profile, each)
+        if each.mode != "off" and is_withheld_from(opened.settings, located.deployment.name, metadata, each)
     }
     if as_json:
         listed = [
@@ -61,16 +63,16 @@ async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -
             for to, its in routes.items()
         ]
         about: dict[str, object] = {"deployment": located.deployment.name, "exists": isinstance(dag, Dag)}
-        about |= {"dag_id": profile.dag_id, "tags": profile.tags, "owners": profile.owners}
+        about |= {"dag_id": metadata.dag_id, "tags": metadata.tags, "owners": metadata.owners}
         print_json(about | {"routes": listed})
     else:
         name = located.deployment.qualify(located.dag_id)
-        print_message(_message(name, profile if isinstance(dag, Dag) else None, routes, cause, withheld))
+        print_message(_message(name, metadata if isinstance(dag, Dag) else None, routes, cause, withheld))
 
 
 def _message(
     name: str,
-    profile: "DagMetadata | None",
+    metadata: "DagMetadata | None",
     routes: dict[tuple["Destination", ...], list[str]],
     cause: str,
     withheld: set["Destination"],
@@ -98,7 +100,7 @@ def _message(
             Paragraph(say("*{}*", join(causes) if position or cause else usual)),
             Bullets(lines or (say("Nowhere, because a tag on the DAG says that it is expected."),)),
         ]
-    if profile is None:
+    if metadata is None:
         return Message(say("*{}* is not in Airflow, so it is routed by its name alone.", name), tuple(blocks))
-    tags, owners = (", ".join(each) or "none" for each in (profile.tags, profile.owners))
+    tags, owners = (", ".join(each) or "none" for each in (metadata.tags, metadata.owners))
     return Message(say("*{}* (tags: {}; owners: {})", name, tags, owners), tuple(blocks))

@@ -1,86 +1,90 @@
-"""Goes through the list of DAGs a few pages at a time, for what leaves no trace in runs."""
+"""Goes through the list of DAGs a few pages at a time, for problems that no run shows."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
 from bot.airflow.model import Dag
 from bot.airflow.queries import ListDags
+from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
-from bot.detection.candidates import Candidate, Candidates, Reason
+from bot.detection.candidates import Candidate, Candidates
 from bot.detection.deadlines import passed_deadlines
-from bot.detection.poll import FIRST_LOOK_BACK, change_watch, watch_of
+from bot.detection.poll import FIRST_LOOK_BACK
+from bot.detection.poll_state import PollStates
 from bot.detection.reading import read_or_fail
 from bot.diagnosis.history import due_time, is_overdue, typical
-from bot.incidents.dag_metadata import remember
-from bot.incidents.lifecycle import lock_incidents
-from bot.incidents.tables import Row, occurrences, profiles
-from bot.runtime import Runtime
-from bot.store.database import Transaction
+from bot.incidents.alert import CandidateKind
+from bot.incidents.dag_metadata import DagCache, stored_dags
+from bot.incidents.tables import KnownDag, PollState, lock_incidents, occurrences
+from bot.settings.model import Settings
+from bot.store.database import Database, Transaction
 from bot.store.jobs import Job
+from bot.store.schema import update
 
-SWEEP_JOB = "sweep"
-DAGS_PER_SWEEP = 500
+DAG_SCAN_JOB = "sweep"
+DAGS_PER_SCAN = 500
 MOVING_START = "moving start"
 ASSET_WAIT = timedelta(hours=1)
 
-_REASONS: tuple[Reason, ...] = ("vanished", "paused", "late", "assets")
+_REASONS: tuple[CandidateKind, ...] = ("vanished", "paused", "late", "assets")
 
 
+@dataclass(frozen=True)
 class DagScan:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        runtime.jobs.register(SWEEP_JOB, self._sweep, at_once=max(1, len(runtime.fleet.deployments)))
+    settings: Settings
+    clock: Clock
+    database: Database
+    states: PollStates
+    dags: DagCache
 
-    async def _sweep(self, job: Job) -> datetime | None:
-        runtime = self._runtime
-        if (found := await watch_of(runtime, job.key)) is None:
+    async def run(self, job: Job) -> datetime | None:
+        if (found := await self.states.get(job.key)) is None:
             return None
-        deployment, watch = found
-        again = runtime.clock() + runtime.settings.alerts.sweep_every
-        if watch.failing_since:
+        deployment, state = found
+        again = self.clock() + self.settings.alerts.sweep_every
+        if state.failing_since:
             return again
         page = await read_or_fail(
-            deployment, ListDags(offset=watch.sweep_offset, limit=DAGS_PER_SWEEP), "DAGs"
+            deployment, ListDags(offset=state.sweep_offset, limit=DAGS_PER_SCAN), "DAGs"
         )
-        reached = watch.sweep_offset + len(page.items)
+        reached = state.sweep_offset + len(page.items)
         is_through = reached >= page.total or not page.items
-        async with runtime.database.transaction() as transaction:
+        async with self.database.transaction() as transaction:
             await lock_incidents(transaction, deployment.name)
-            await self._take_in(transaction, deployment, watch, page.items)
-            await change_watch(
+            await self._store(transaction, deployment, state, page.items)
+            await update(
                 transaction,
-                deployment,
+                state,
                 sweep_offset=0 if is_through else reached,
-                swept_once=watch.swept_once or is_through,
+                swept_once=state.swept_once or is_through,
             )
         return again
 
-    async def _take_in(
-        self, transaction: Transaction, deployment: Deployment, watch: Row, dags: Sequence[Dag]
+    async def _store(
+        self, transaction: Transaction, deployment: Deployment, state: PollState, dags: Sequence[Dag]
     ) -> None:
-        runtime, name = self._runtime, deployment.name
-        dag_ids = [dag.dag_id for dag in dags]
-        stored = profiles.select().filter_by(deployment=name).where(profiles.c.dag_id.in_(dag_ids))
-        before = {row.dag_id: row for row in await transaction.execute(stored)}
+        name, dag_ids = deployment.name, [dag.dag_id for dag in dags]
+        before = await stored_dags(transaction, name, dag_ids)
         red = sa.select(occurrences.c.dag_id).filter_by(deployment=name, kind="failure", state="open")
         failing = set(await transaction.scalars(red.distinct()))
-        suspicions = list(self._suspicions(dags, before, failing, deployment.reader.now()))
-        suspects = Candidates(transaction, name, runtime.clock(), runtime.settings.alerts.look_after)
-        await suspects.note(suspicions, inherited=not watch.swept_once)
-        scopes = {each.scope for each in suspicions}
-        await suspects.calm(
-            [row for row in await suspects.known(_REASONS, dag_ids) if row.scope not in scopes]
+        found = list(self._candidates_among(dags, before, failing, deployment.reader.now()))
+        candidates = Candidates(transaction, name, self.clock(), self.settings.alerts.look_after)
+        await candidates.add(found, inherited=not state.swept_once)
+        scopes = {each.scope for each in found}
+        await candidates.calm(
+            [row for row in await candidates.known(_REASONS, dag_ids) if row.scope not in scopes]
         )
-        for due, suspicion in passed_deadlines(runtime.settings.alerts, name, runtime.clock()):
-            await suspects.note([suspicion], inherited=due < watch.started_at)
-        await remember(runtime, transaction, name, dags, swept=True)
+        for due, candidate in passed_deadlines(self.settings.alerts, name, self.clock()):
+            await candidates.add([candidate], inherited=due < state.started_at)
+        await self.dags.store(transaction, name, dags, scanned=True)
 
-    def _suspicions(
-        self, dags: Sequence[Dag], before: dict[str, Row], failing: set[str], now: datetime
+    def _candidates_among(
+        self, dags: Sequence[Dag], before: dict[str, KnownDag], failing: set[str], now: datetime
     ) -> Iterator[Candidate]:
-        settings = self._runtime.settings.diagnosis
+        settings = self.settings.diagnosis
         usual_age = typical(now - dag.last_parsed for dag in dags if dag.last_parsed and not dag.is_stale)
         patience = settings.stalled_after + 3 * (usual_age or timedelta())
         for dag in dags:
@@ -99,7 +103,7 @@ class DagScan:
                 yield Candidate("assets", dag.dag_id, wait=ASSET_WAIT)
 
 
-def _is_no_longer_parsed(dag: Dag, known: Row | None, now: datetime, patience: timedelta) -> bool:
+def _is_no_longer_parsed(dag: Dag, known: KnownDag | None, now: datetime, patience: timedelta) -> bool:
     """Airflow also keeps the DAGs that were removed years ago."""
     age = now - (dag.last_parsed or now)
     if dag.is_stale:

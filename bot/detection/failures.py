@@ -2,21 +2,22 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter, ValidationError
 
 from bot.airflow.model import Run, TaskInstance
-from bot.detection.tables import failures
 from bot.incidents.alert import key_of
-from bot.incidents.tables import Row, occurrences
-from bot.runtime import Runtime
+from bot.incidents.lifecycle import free_keys
+from bot.incidents.tables import QueuedFailure, failures, occurrences
 from bot.store.database import Transaction, upsert
+from bot.store.jobs import Jobs
+from bot.store.schema import fetch
 
 TRIAGE_JOB = "triage"
 REREAD_JOB = "reread"
-FREED = "\n#"  # in the key of an occurrence that another has taken the place of
+FIRST_REREAD_AFTER = timedelta(seconds=20)  # each further wait is as long as all those before it
 _KEYS_PER_QUERY = 500
 
 stored_failure: TypeAdapter[TaskInstance | Run] = TypeAdapter(TaskInstance | Run)
@@ -49,10 +50,6 @@ class Failure:
         return began is not None and min(began, self.happened_at) > earlier
 
 
-def reread_key(deployment: str, key: str) -> str:
-    return key_of(deployment, key)
-
-
 def task_key(dag_id: str, run_id: str, task_id: str, map_index: int, try_number: int) -> str:
     return key_of("task", dag_id, run_id, task_id, map_index, try_number)
 
@@ -75,13 +72,6 @@ async def known_failures(
             for key, when in await transaction.execute(query.where(table.c.key.in_(some))):
                 known[key] = when
     return known
-
-
-async def free_keys(transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
-    """Keeps these occurrences, and lets others be filed under their keys."""
-    freed = occurrences.c.key + FREED + sa.cast(occurrences.c.id, sa.Text)
-    stored = occurrences.update().filter_by(deployment=deployment).where(occurrences.c.key.in_(keys))
-    await transaction.execute(stored.values(key=freed))
 
 
 async def dequeue(transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
@@ -109,16 +99,14 @@ async def last_failure_of_runs(
     return latest
 
 
-async def notice(
-    runtime: Runtime, transaction: Transaction, deployment: str, found: Sequence[Failure]
-) -> None:
-    """Needs the deployment's lock."""
+async def enqueue(jobs: Jobs, transaction: Transaction, deployment: str, found: Sequence[Failure]) -> None:
+    """Queues those that are new, and schedules triage. Needs the deployment's lock."""
     known = await known_failures(transaction, deployment, [failure.key for failure in found])
     again = {each.key for each in found if each.key in known and each.began_after(known[each.key])}
     for key in sorted(again):
         await free_keys(transaction, deployment, [key])
         await dequeue(transaction, deployment, [key])
-        await runtime.jobs.cancel(transaction, REREAD_JOB, reread_key(deployment, key))
+        await jobs.cancel(transaction, REREAD_JOB, key_of(deployment, key))
     rows = [
         {
             "deployment": deployment,
@@ -129,32 +117,47 @@ async def notice(
             "happened_at": failure.happened_at,
             "inherited": failure.inherited,
         }
-        for failure in sorted(
-            found, key=lambda failure: failure.key
-        )  # one order, so replicas cannot deadlock
+        # Always in one order, so that replicas cannot deadlock.
+        for failure in sorted(found, key=lambda failure: failure.key)
         if failure.key not in known or failure.key in again
     ]
     if rows:
         await transaction.execute(upsert(transaction, failures).on_conflict_do_nothing(), rows)
-        await runtime.jobs.schedule(transaction, TRIAGE_JOB, deployment)
+        await jobs.schedule(transaction, TRIAGE_JOB, deployment)
+
+
+async def schedule_reread(
+    jobs: Jobs, transaction: Transaction, deployment: str, failure: Failure, now: datetime
+) -> None:
+    payload = {
+        "deployment": deployment,
+        "key": failure.key,
+        "failed": stored_failure.dump_python(failure.failed, mode="json"),
+        "happened_at": failure.happened_at.isoformat(),
+        "inherited": failure.inherited,
+    }
+    await jobs.schedule(
+        transaction, REREAD_JOB, key_of(deployment, failure.key), payload, now + FIRST_REREAD_AFTER
+    )
 
 
 async def waiting(transaction: Transaction, deployment: str, most: int) -> list[Failure]:
-    """The next to triage. What was wrong before the first start comes only once no news is left."""
+    """The next to triage. What was wrong before the first start comes after everything newer."""
     column = failures.c
     queue = failures.select().filter_by(deployment=deployment).order_by(column.inherited)
-    rows = (await transaction.execute(queue.order_by(column.happened_at, column.key).limit(most + 1))).all()
+    oldest = queue.order_by(column.happened_at, column.key)
+    rows = await fetch(transaction, QueuedFailure, oldest.limit(most + 1))
     if len(rows) > most:
         # A storm. What shares its DAG and its task's name with the fewest goes first, and then the newest.
         crowd = sa.func.count().over(partition_by=column.dag_id) + sa.func.count().over(
             partition_by=column.failed["task_id"].as_string()
         )
         unusual = queue.order_by(crowd, column.happened_at.desc(), column.key).limit(most)
-        rows = (await transaction.execute(unusual)).all()
+        rows = await fetch(transaction, QueuedFailure, unusual)
     return [_from_row(row) for row in rows if row.inherited == rows[0].inherited]
 
 
-def _from_row(row: Row) -> Failure:
+def _from_row(row: QueuedFailure) -> Failure:
     try:
         failed = stored_failure.validate_python(row.failed)
     except ValidationError:  # the other columns still say which run failed

@@ -1,25 +1,27 @@
-"""Asks Airflow whether a DAG's failures have been rerun, or followed by a run that worked."""
+"""Asks Airflow how alerts ended: by a rerun, a later run that worked, or a state set by hand."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import partial
 
 import sqlalchemy as sa
 
 from bot.airflow.model import Page, Run, TaskInstance
-from bot.airflow.queries import GetRun, ListRuns, ListTaskInstances, Unreadable
+from bot.airflow.queries import GetRun, ListEvents, ListRuns, ListTaskInstances, Unreadable
+from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.detection.reading import read_or_retry
-from bot.detection.rechecks import RECHECK_JOB, recheck_wait
 from bot.diagnosis.history import is_finished, is_suspiciously_instant
-from bot.fixes import own_failures
-from bot.incidents.lifecycle import Ending, Ledger
-from bot.incidents.tables import Row, occurrences
-from bot.runtime import Runtime
-from bot.store.database import Transaction
+from bot.diagnosis.queries import RUN_MARKED, TASK_MARKED
+from bot.incidents.alert import stored_finding
+from bot.incidents.lifecycle import FixHistory, Lifecycle, recheck_wait
+from bot.incidents.tables import BRIEF, PENDING, BriefOccurrence, Ending, Occurrence, occurrences
+from bot.settings.model import Settings
+from bot.store.database import Database, Transaction
 from bot.store.jobs import Job
+from bot.store.schema import fetch
 
 RECENT_RUNS = 25
 MOST_TASKS = 20_000
@@ -27,49 +29,72 @@ MOST_TASKS_ASKED = 25  # in one round
 NEXT_ROUND = timedelta(seconds=5)
 
 _DONE = ("success", "skipped", "removed")
-_COLUMNS = ("id", "kind", "state", "run_id", "task_id", "map_index", "try_number", "happened_at", "filed_at")
+_SETS_SUCCESS = re.compile(r"""state["']: ["']success""", re.IGNORECASE)
 
 Work = tuple[str | None, str | None]  # a run, and one of its tasks or all of them
 
 
+@dataclass(frozen=True)
 class Recovery:
-    def __init__(self, runtime: Runtime, ledger: Ledger) -> None:
-        self._runtime = runtime
-        self._ledger = ledger
-        for each in runtime.fleet.deployments:
-            runtime.jobs.register(f"{RECHECK_JOB}:{each.name}", partial(self._recheck, each), at_once=2)
+    settings: Settings
+    clock: Clock
+    database: Database
+    lifecycle: Lifecycle
+    fixes: FixHistory
 
-    async def _recheck(self, deployment: Deployment, job: Job) -> datetime | None:
-        runtime, dag_id = self._runtime, job.key
+    async def recheck(self, deployment: Deployment, job: Job) -> datetime | None:
+        dag_id = job.key
         query = (
-            sa.select(*(occurrences.c[name] for name in _COLUMNS))
+            sa.select(*BRIEF)
             .filter_by(deployment=deployment.name, dag_id=dag_id)
-            .where(occurrences.c.kind.in_(("failure", "empty")), occurrences.c.state.in_(("open", "owed")))
+            .where(occurrences.c.kind.in_(("failure", "empty")), occurrences.c.state.in_(PENDING))
         )
-        async with runtime.database.transaction() as transaction:
-            pending = (await transaction.execute(query.order_by(occurrences.c.id.desc()))).all()
+        async with self.database.transaction() as transaction:
+            pending = await fetch(transaction, BriefOccurrence, query.order_by(occurrences.c.id.desc()))
             if not pending:
                 return None
-            marked = await _marked_as_success(transaction, deployment.name, dag_id)
+            marked = await self._marked_as_success(transaction, deployment.name, dag_id)
         endings, has_more = await _Check(deployment, dag_id, marked).endings(pending)
-        async with runtime.database.transaction() as transaction:
+        async with self.database.transaction() as transaction:
             for ending, ids in endings.items():
-                await self._ledger.end(transaction, deployment.name, occurrences.c.id.in_(ids), ending)
+                await self.lifecycle.end(transaction, deployment.name, occurrences.c.id.in_(ids), ending)
         if has_more and endings.keys() & {"rerun", "marked-success", "deleted"}:
-            return runtime.clock() + NEXT_ROUND
-        return runtime.clock() + recheck_wait(runtime, runtime.clock() - pending[0].filed_at)
+            return self.clock() + NEXT_ROUND
+        return self.clock() + recheck_wait(self.settings, self.clock() - pending[0].filed_at)
+
+    async def end_marked_stalls(self, deployment: Deployment, is_over: Callable[[Occurrence], bool]) -> None:
+        """Of the stalls that are over, closes those whose task or run was marked as a success in Airflow."""
+        query = occurrences.select().filter_by(deployment=deployment.name, kind="stall", state="open")
+        async with self.database.transaction() as transaction:
+            stalls = await fetch(transaction, Occurrence, query)
+        if marked := [each.id for each in stalls if is_over(each) and await _was_marked(deployment, each)]:
+            async with self.database.transaction() as transaction:
+                which = occurrences.c.id.in_(marked)
+                await self.lifecycle.end(transaction, deployment.name, which, "marked-success")
+
+    async def _marked_as_success(self, transaction: Transaction, deployment: str, dag_id: str) -> set[Work]:
+        query = sa.select(occurrences.c.run_id, occurrences.c.task_id).distinct()
+        seen = await transaction.execute(
+            query.filter_by(deployment=deployment, dag_id=dag_id, ending="marked-success")
+        )
+        marks = await self.fixes.marks_in(transaction, deployment, [dag_id])
+        ours = [mark.fix for mark in marks if mark.state == "success"]
+        return {(each.run_id, each.task_id) for each in (*seen, *ours)}
 
 
-async def _marked_as_success(transaction: Transaction, deployment: str, dag_id: str) -> set[Work]:
-    query = sa.select(occurrences.c.run_id, occurrences.c.task_id).distinct()
-    seen = await transaction.execute(
-        query.filter_by(deployment=deployment, dag_id=dag_id, ending="marked-success")
+async def _was_marked(deployment: Deployment, stall: Occurrence) -> bool:
+    """A running task that is marked looks like one that finished, so only the event log can tell."""
+    names = (TASK_MARKED, RUN_MARKED)
+    page = await deployment.reader.read(
+        ListEvents(dag_id=stall.dag_id, run_id=stall.run_id, names=names, since=stall.happened_at)
     )
-    ours = [mark.fix for mark in await own_failures.marks_in(transaction, deployment, [dag_id])]
-    return {(each.run_id, each.task_id) for each in (*seen, *(f for f in ours if f.remedy == "mark-success"))}
+    task_id = stored_finding.validate_python(stall.finding).subject.task_id
+    events = () if isinstance(page, Unreadable) else page.items
+    latest = next((each for each in events if each.name == RUN_MARKED or each.task_id == task_id), None)
+    return bool(latest and _SETS_SUCCESS.search(latest.extra))
 
 
-def _has_run_again(failure: Row, now: TaskInstance | Run | None) -> bool:
+def _has_run_again(failure: BriefOccurrence, now: TaskInstance | Run | None) -> bool:
     """Setting a state by hand starts no try. A run that was deleted and made again counts tries anew."""
     if now is None or failure.kind != "failure" or now.state != "success":
         return True
@@ -82,9 +107,9 @@ def _has_run_again(failure: Row, now: TaskInstance | Run | None) -> bool:
 class _Check:
     deployment: Deployment
     dag_id: str
-    marked: set[Work]  # green, but never done
+    marked: set[Work]  # marked as a success, with the work not done
 
-    async def endings(self, pending: Sequence[Row]) -> tuple[dict[Ending, list[int]], bool]:
+    async def endings(self, pending: Sequence[BriefOccurrence]) -> tuple[dict[Ending, list[int]], bool]:
         """The occurrences to end in each way, and whether some were left for another round."""
         page = await read_or_retry(self.deployment, ListRuns(dag_id=self.dag_id, limit=RECENT_RUNS))
         runs = page.items if page else ()
@@ -102,9 +127,9 @@ class _Check:
         return found, len(by_task) > MOST_TASKS_ASKED
 
     async def _no_longer_failed(
-        self, pending: Sequence[Row], runs: Sequence[Run]
-    ) -> dict[tuple[str, str | None], list[Row]]:
-        """One list shows what is as it was, so that only the rest costs a request each."""
+        self, pending: Sequence[BriefOccurrence], runs: Sequence[Run]
+    ) -> dict[tuple[str, str | None], list[BriefOccurrence]]:
+        """One list shows which are still failed, so that only the rest cost a request each."""
         unchanged: set[tuple[str, str | None, int]] = {
             (r.run_id, None, -1) for r in runs if r.state == "failed"
         }
@@ -116,11 +141,13 @@ class _Check:
             }
         by_task = defaultdict(list)
         for row in pending:
-            if (row.run_id, row.task_id, row.map_index) not in unchanged:
+            if row.run_id and (row.run_id, row.task_id, row.map_index) not in unchanged:
                 by_task[row.run_id, row.task_id].append(row)
         return by_task
 
-    async def _reruns(self, run_id: str, task_id: str | None, rows: Sequence[Row]) -> dict[Ending, list[int]]:
+    async def _reruns(
+        self, run_id: str, task_id: str | None, rows: Sequence[BriefOccurrence]
+    ) -> dict[Ending, list[int]]:
         run = await self.deployment.reader.read(GetRun(self.dag_id, run_id))
         if isinstance(run, Unreadable):
             return {"deleted": [row.id for row in rows]} if run.reason == "missing" else {}
@@ -140,10 +167,12 @@ class _Check:
                 found["rerun" if _has_run_again(row, now) else "marked-success"].append(row.id)
         return found
 
-    async def _followed_by_success(self, still_open: Sequence[Row], runs: Sequence[Run]) -> list[int]:
+    async def _followed_by_success(
+        self, still_open: Sequence[BriefOccurrence], runs: Sequence[Run]
+    ) -> list[int]:
         """Judged by the latest finished run alone: a green one between two red ones is no recovery."""
         latest = next((run for run in runs if is_finished(run) and run.end), None)
-        if latest is None:
+        if latest is None or latest.end is None:
             return []
         not_earlier = {run.run_id for run in runs if run.run_after >= latest.run_after}
         by_task = defaultdict(list)
@@ -154,7 +183,7 @@ class _Check:
         return [each for task_id in tasks if await self._worked(latest, task_id) for each in by_task[task_id]]
 
     async def _worked(self, run: Run, task_id: str | None) -> bool:
-        """A green run can hide a failed task, and a red one can hold the task that is mended."""
+        """A green run can hide a failed task, and a red one can hold a task that now works."""
         if any(
             run_id == run.run_id and (task_id is None or each in (None, task_id))
             for run_id, each in self.marked

@@ -1,1 +1,1 @@
-"""Watches the fleet, groups what it finds into incidents, and tells the right people once."""
+"""Groups alerts into incidents, routes them, and keeps their state until they are over."""

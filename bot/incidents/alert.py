@@ -1,59 +1,59 @@
-"""One piece of trouble on its way into an incident."""
+"""An alert: one failure or condition with its diagnosis, before it is filed into an incident."""
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Protocol
 
 from pydantic import TypeAdapter
 
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 
-# The first two are over once they have happened. The others last until their check no longer sees them.
-Kind = Literal[
-    "failure",
-    "empty",
-    "file",
-    "health",
-    "stall",
-    "overlap",
-    "late",
-    "assets",
-    "paused",
-    "vanished",
-    "deadline",
-]
+# Those that the rules evaluate, most urgent first.
+CandidateKind = Literal["deadline", "vanished", "empty", "overlap", "paused", "stall", "late", "assets"]
+# A failure and an empty run are events. The others are conditions, which last while a check sees them.
+Kind = Literal["failure", "file", "health", CandidateKind]
 
 stored_finding = TypeAdapter(Finding)
+
+
+class About(Protocol):
+    """Anything that has a subject: an alert, an occurrence or a receiver."""
+
+    @property
+    def subject(self) -> str: ...
+
+    @property
+    def dag_id(self) -> str | None: ...
 
 
 @dataclass(frozen=True)
 class Presumption:
     """Where a failure is taken to belong, without its log having been read."""
 
-    incident_id: int | None
+    incident_id: int | None  # None if it is like one that was ignored
     cause: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Alert:
-    key: str
+    key: str  # the same for every report of the same event
     kind: Kind
     finding: Finding
     happened_at: datetime
-    subject: str
+    subject: str  # the DAG, file or component
     dag_id: str | None = None
     run_id: str | None = None
     task_id: str | None = None
     map_index: int = -1
     try_number: int | None = None
     operator: str = ""
-    scope: str | None = None
-    inherited: bool = False
+    scope: str | None = None  # the check that sees it, for a condition
+    inherited: bool = False  # it was already wrong when the bot first started
     evidence: Evidence | None = None
     presumption: Presumption | None = None
     unread: bool = False
-    shared_thing: str | None = None  # groups it with others when the finding names nothing
+    shared_resource: str | None = None  # groups it with others when the finding names nothing
     incident_id: int | None = None  # the incident that it corrects, and stays in
 
     @property

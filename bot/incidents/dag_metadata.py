@@ -1,98 +1,84 @@
-"""Each DAG's tags and owners. The sweep keeps them fresh; without it they are read when needed."""
+"""Each DAG's tags and owners. The DAG scan keeps them fresh; without it they are read when needed."""
 
 import asyncio
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
-
-import sqlalchemy as sa
 
 from bot.airflow.model import Dag
 from bot.airflow.queries import GetDag
+from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.diagnosis.history import due_time
-from bot.incidents.tables import Row, profiles
-from bot.notify.routing import DagMetadata, is_silenced
-from bot.runtime import Runtime
-from bot.store.database import Transaction, upsert
+from bot.incidents.routing import DagMetadata, Routing
+from bot.incidents.tables import KnownDag, known_dags
+from bot.store.database import Database, Transaction, upsert
+from bot.store.schema import fetch
 
 FRESH_FOR = timedelta(minutes=15)
 
 
-def profile_of(dag: Dag) -> DagMetadata:
-    return DagMetadata(dag.dag_id, dag.tags, dag.owners)
+@dataclass(frozen=True)
+class DagCache:
+    database: Database
+    clock: Clock
+    routing: Routing
+
+    async def store(
+        self, transaction: Transaction, deployment: str, dags: Sequence[Dag], *, scanned: bool = False
+    ) -> None:
+        rows = [
+            {"file": dag.file, "tags": dag.tags, "owners": dag.owners, "read_at": self.clock()}
+            | {"deployment": deployment, "dag_id": dag.dag_id}
+            | ({"was_parsed": not dag.is_stale, "due_at": due_time(dag)} if scanned else {})
+            for dag in sorted(dags, key=lambda dag: dag.dag_id)
+        ]
+        if rows:
+            insert = upsert(transaction, known_dags)
+            changes = {name: insert.excluded[name] for name in rows[0]}
+            await transaction.execute(
+                insert.on_conflict_do_update(index_elements=["deployment", "dag_id"], set_=changes), rows
+            )
+
+    async def get(
+        self, deployment: Deployment, dag_ids: Collection[str], *, any_age: bool = False
+    ) -> dict[str, DagMetadata]:
+        """When Airflow does not answer, stale or unknown metadata is returned: the alert must go out."""
+        async with self.database.transaction() as transaction:
+            stored = await stored_dags(transaction, deployment.name, dag_ids)
+        fresh = {dag.dag_id for dag in stored.values() if any_age or dag.read_at > self.clock() - FRESH_FOR}
+        reads = [deployment.reader.read(GetDag(dag_id)) for dag_id in dag_ids if dag_id not in fresh]
+        dags = [dag for dag in await asyncio.gather(*reads, return_exceptions=True) if isinstance(dag, Dag)]
+        if dags:
+            async with self.database.transaction() as transaction:
+                await self.store(transaction, deployment.name, dags)
+        latest: dict[str, Dag | KnownDag] = {**stored, **{dag.dag_id: dag for dag in dags}}
+        return {dag_id: metadata_of(dag_id, latest.get(dag_id)) for dag_id in dag_ids}
+
+    async def silenced_among(self, deployment: Deployment, dag_ids: Collection[str]) -> set[str]:
+        """Those whose alerts are off, so that no request is spent on diagnosing them."""
+        if all(route.mode != "off" for route in self.routing.settings.alerts.routes):
+            return set()
+        dags = await self.get(deployment, dag_ids)
+        return {each for each in dag_ids if self.routing.is_silenced(deployment.name, dags[each])}
 
 
-async def remember(
-    runtime: Runtime, transaction: Transaction, deployment: str, dags: Sequence[Dag], *, swept: bool = False
-) -> None:
-    rows = [
-        {"file": dag.file, "tags": dag.tags, "owners": dag.owners, "read_at": runtime.clock()}
-        | {"deployment": deployment, "dag_id": dag.dag_id}
-        | ({"was_parsed": not dag.is_stale, "due_at": due_time(dag)} if swept else {})
-        for dag in sorted(dags, key=lambda dag: dag.dag_id)
-    ]
-    if rows:
-        insert = upsert(transaction, profiles)
-        changes = {name: insert.excluded[name] for name in rows[0]}
-        await transaction.execute(
-            insert.on_conflict_do_update(index_elements=["deployment", "dag_id"], set_=changes), rows
-        )
+def metadata_of(dag_id: str, dag: Dag | KnownDag | None) -> DagMetadata:
+    if dag is None:
+        return DagMetadata(dag_id, is_known=False)
+    return DagMetadata(dag_id, tuple(dag.tags), tuple(dag.owners))
 
 
-async def profiles_of(
-    runtime: Runtime, deployment: Deployment, dag_ids: Collection[str], *, any_age: bool = False
-) -> dict[str | None, DagMetadata]:
-    """When Airflow cannot say, an old profile or an unknown one will do: the alert must go out."""
-    async with runtime.database.transaction() as transaction:
-        query = profiles.select().filter_by(deployment=deployment.name).where(profiles.c.dag_id.in_(dag_ids))
-        rows = (await transaction.execute(query)).all()
-    fresh = {row.dag_id for row in rows if any_age or row.read_at > runtime.clock() - FRESH_FOR}
-    reads = [deployment.reader.read(GetDag(dag_id)) for dag_id in dag_ids if dag_id not in fresh]
-    dags = [dag for dag in await asyncio.gather(*reads, return_exceptions=True) if isinstance(dag, Dag)]
-    if dags:
-        async with runtime.database.transaction() as transaction:
-            await remember(runtime, transaction, deployment.name, dags)
-    found: dict[str | None, DagMetadata] = {None: DagMetadata()}
-    found |= {dag_id: DagMetadata(dag_id, is_known=False) for dag_id in dag_ids}
-    found |= {row.dag_id: _stored(row) for row in rows}
-    return found | {dag.dag_id: profile_of(dag) for dag in dags}
-
-
-async def stored_profiles(
+async def stored_dags(
     transaction: Transaction, deployment: str, dag_ids: Collection[str] | None = None
-) -> dict[str, DagMetadata]:
+) -> dict[str, KnownDag]:
     """Those of these DAGs, or of all, that have ever been read."""
-    query = profiles.select().filter_by(deployment=deployment)
-    rows = await transaction.execute(
-        query if dag_ids is None else query.where(profiles.c.dag_id.in_(dag_ids))
-    )
-    return {row.dag_id: _stored(row) for row in rows}
+    query = known_dags.select().filter_by(deployment=deployment)
+    if dag_ids is not None:
+        query = query.where(known_dags.c.dag_id.in_(dag_ids))
+    return {dag.dag_id: dag for dag in await fetch(transaction, KnownDag, query)}
 
 
-def _stored(row: Row) -> DagMetadata:
-    return DagMetadata(row.dag_id, tuple(row.tags), tuple(row.owners))
-
-
-async def silenced_among(runtime: Runtime, deployment: Deployment, dag_ids: Collection[str]) -> set[str]:
-    """No log or look is spent on these."""
-    settings, library = runtime.settings, runtime.library
-    if all(route.mode != "off" for route in settings.alerts.routes):
-        return set()
-    known = await profiles_of(runtime, deployment, dag_ids)
-    return {each for each in dag_ids if is_silenced(settings, library, deployment.name, known[each])}
-
-
-async def dags_in_files(
-    transaction: Transaction, deployment: str, files: Collection[str]
-) -> set[tuple[str, str]]:
-    """Each file with each DAG that it has held."""
-    query = sa.select(profiles.c.file, profiles.c.dag_id).filter_by(deployment=deployment)
-    return {
-        (file, dag_id) for file, dag_id in await transaction.execute(query.where(profiles.c.file.in_(files)))
-    }
-
-
-async def dag_in_file(transaction: Transaction, deployment: str, file: str) -> str | None:
-    query = sa.select(sa.func.min(profiles.c.dag_id)).filter_by(deployment=deployment, file=file)
-    dag_id: str | None = await transaction.scalar(query)
-    return dag_id
+async def dags_in_files(transaction: Transaction, deployment: str, files: Collection[str]) -> list[KnownDag]:
+    query = known_dags.select().filter_by(deployment=deployment).where(known_dags.c.file.in_(files))
+    return await fetch(transaction, KnownDag, query.order_by(known_dags.c.dag_id))

@@ -1,28 +1,61 @@
-"""Which incident a new occurrence belongs to."""
+"""Decides which incident a new alert belongs to."""
 
+import hashlib
+import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Literal
 
 import sqlalchemy as sa
 
-from bot.detection.tables import failures
-from bot.incidents.fingerprint import GroupKeys
-from bot.incidents.tables import incidents, occurrences
+from bot.diagnosis.causes import Causes
+from bot.diagnosis.findings import Finding
+from bot.incidents.alert import key_of
+from bot.incidents.tables import failures, incidents, occurrences
+from bot.runbooks import Library
 from bot.settings.alerts import AlertSettings
 from bot.store.database import Transaction
 
-STALE_AFTER = timedelta(hours=36)  # a repeat after longer is news again, even if nobody closed the old one
+STALE_AFTER = timedelta(hours=36)  # a repeat after longer opens a new incident, even if the old one is open
 BURST_WINDOW = timedelta(minutes=10)
 BURST_SUBJECTS = 10  # so many DAGs or files in trouble within the window make a burst
 ALERTS_BEFORE_A_BURST = 2
 OUTAGE_SUBJECTS = 3
+VOLATILE = re.compile(r"0x[0-9a-f]+|\d+")
 
 
 @dataclass(frozen=True)
-class Home:
-    incident_id: int
-    by: Literal["own", "shared", "outage", "burst"]
+class GroupKeys:
+    """Hashes, so that no log text is stored in them."""
+
+    own: str  # the same fault in the same place
+    run: str | None  # the same fault in another task of the run
+    shared: str | None  # the same named resource, in any DAG
+    kind: str  # only the same sort of error
+    may_follow_an_outage: bool  # a network error or timeout with no host name
+
+
+def group_keys_of(causes: Causes, finding: Finding, shared_resource: str | None = None) -> GroupKeys:
+    """Work that waits behind a failure is grouped with that failure, so the root finding decides."""
+    root = finding.root or finding
+    subject, resource = root.subject, root.thing
+    cause = causes.get(root.cause)
+    kind = (root.cause, root.exception_type)
+    defining = VOLATILE.sub("", resource.name) if resource and cause.grouping == "per-thing" else ""
+    is_common = subject.kind in ("pool", "component", "deployment", "file")
+    place = (subject.kind, subject.name) if is_common else (subject.dag_id, subject.task_id)
+    shared = key_of(resource.kind, resource.name.lower()) if resource else shared_resource
+    return GroupKeys(
+        own=fingerprint(*place, *kind, defining),
+        run=fingerprint(subject.dag_id, subject.run_id, *kind, defining) if subject.run_id else None,
+        shared=fingerprint(shared) if shared and cause.grouping != "own-dag" else None,
+        kind=fingerprint(*kind),
+        may_follow_an_outage="outage-symptom" in cause.traits
+        and (resource is None or resource.kind == "connection"),
+    )
+
+
+def fingerprint(*parts: object) -> str:
+    return hashlib.sha256(key_of(*parts).encode(errors="replace")).hexdigest()[:24]
 
 
 @dataclass(frozen=True)
@@ -30,31 +63,31 @@ class Grouping:
     transaction: Transaction
     deployment: str
     settings: AlertSettings
+    library: Library
     now: datetime
 
-    async def home_for(self, group_keys: GroupKeys) -> Home | None:
-        repeats = occurrences.c.own_key == group_keys.own
-        if group_keys.run:
-            repeats |= occurrences.c.run_key == group_keys.run
+    async def repeated_in(self, keys: GroupKeys) -> int | None:
+        """The incident that has the same fault in the same task or run."""
+        repeats = occurrences.c.own_key == keys.own
+        if keys.run:
+            repeats |= occurrences.c.run_key == keys.run
         is_current = (incidents.c.grew_at > self.now - STALE_AFTER) | occurrences.c.scope.is_not(None)
-        if found := await self._holding(repeats & is_current):
-            return Home(found, "own")
-        lately = occurrences.c.filed_at > self.now - self.settings.group_within
-        if group_keys.shared and (
-            found := await self._holding((occurrences.c.shared_key == group_keys.shared) & lately)
-        ):
-            return Home(found, "shared")
-        if group_keys.may_follow_an_outage and (found := await self._outage()):
-            return Home(found, "outage")
-        burst = self._live().where(incidents.c.is_burst, incidents.c.kind_key == group_keys.kind)
-        if found := await self._newest(burst.where(incidents.c.grew_at > self.now - BURST_WINDOW)):
-            return Home(found, "burst")
-        return None
+        return await self._holding(repeats & is_current)
 
-    async def starts_a_burst(self, group_keys: GroupKeys, still_to_file: int) -> bool:
+    async def related_to(self, keys: GroupKeys) -> int | None:
+        """The incident about the same resource, or else an outage or a burst that this may be part of."""
+        lately = occurrences.c.filed_at > self.now - self.settings.group_within
+        if keys.shared and (found := await self._holding((occurrences.c.shared_key == keys.shared) & lately)):
+            return found
+        if keys.may_follow_an_outage and (found := await self._outage()):
+            return found
+        burst = self._live().where(incidents.c.is_burst, incidents.c.kind_key == keys.kind)
+        return await self._newest(burst.where(incidents.c.grew_at > self.now - BURST_WINDOW))
+
+    async def starts_a_burst(self, keys: GroupKeys, still_to_file: int) -> bool:
         """Whether so much is going wrong in the same way that a message for each would flood the channel."""
         since = self.now - BURST_WINDOW
-        alike = self._live().where(incidents.c.kind_key == group_keys.kind, incidents.c.opened_at > since)
+        alike = self._live().where(incidents.c.kind_key == keys.kind, incidents.c.opened_at > since)
         if await self._count(alike) < ALERTS_BEFORE_A_BURST:
             return False
         troubled = sa.union(
@@ -67,10 +100,11 @@ class Grouping:
 
     async def _outage(self) -> int | None:
         """The one incident in which several DAGs have just lost the same host."""
+        causes = [each for each in self.library.causes if "outage" in self.library.get(each).traits]
         outages = await self.transaction.scalars(
             self._live()
             .join(occurrences)
-            .where(occurrences.c.cause == "network", occurrences.c.shared_key.is_not(None))
+            .where(occurrences.c.cause.in_(causes), occurrences.c.shared_key.is_not(None))
             .where(incidents.c.closed_at.is_(None), incidents.c.grew_at > self.now - BURST_WINDOW)
             .where(occurrences.c.filed_at > self.now - self.settings.group_within, ~incidents.c.is_burst)
             .group_by(incidents.c.id)
@@ -86,8 +120,8 @@ class Grouping:
             closed.is_(None) | (closed > self.now - self.settings.reopen_within),
         )
 
-    async def _holding(self, kin: sa.ColumnElement[bool]) -> int | None:
-        return await self._newest(self._live().join(occurrences).where(kin))
+    async def _holding(self, which: sa.ColumnElement[bool]) -> int | None:
+        return await self._newest(self._live().join(occurrences).where(which))
 
     async def _newest(self, query: sa.Select[int]) -> int | None:
         return await self.transaction.scalar(query.order_by(incidents.c.id.desc()).limit(1))

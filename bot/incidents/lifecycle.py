@@ -1,101 +1,178 @@
-"""Files occurrences into incidents, and ends them. One deployment's changes take turns."""
+"""Files alerts into incidents, and ends them. Each change is passed to the notifier in its transaction."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
-from typing import Literal
+import json
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, timedelta
+from pathlib import PurePosixPath
+from typing import Any, Protocol
 
 import sqlalchemy as sa
+import structlog
 
 from bot.airflow.model import UNMAPPED
+from bot.core.clock import Clock
+from bot.core.masking import Masker
 from bot.deployments.fleet import Deployment
-from bot.detection.rechecks import schedule_recheck
-from bot.detection.tables import failures
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.findings import Fix
-from bot.fixes import own_failures
-from bot.incidents.alert import Alert
-from bot.incidents.dag_metadata import profiles_of
-from bot.incidents.filing import Filing, as_stored
-from bot.incidents.silences import mutes_in_force
-from bot.incidents.tables import Row, audiences, occurrences
-from bot.notify.notifier import Notifier
-from bot.runtime import Runtime
-from bot.store.database import Transaction, lock
+from bot.diagnosis.named_dags import dags_named
+from bot.diagnosis.recording import Question, to_json
+from bot.evidence.not_checked import not_checked
+from bot.incidents.alert import Alert, stored_finding
+from bot.incidents.dag_metadata import DagCache
+from bot.incidents.grouping import Grouping, GroupKeys, group_keys_of
+from bot.incidents.receivers import Receivers
+from bot.incidents.routing import DagMetadata, Routing
+from bot.incidents.silences import Silences, active_silences
+from bot.incidents.tables import (
+    BRIEF,
+    PENDING,
+    BriefOccurrence,
+    Ending,
+    failures,
+    get_incident,
+    incidents,
+    lock_incidents,
+    occurrences,
+    receivers,
+)
+from bot.settings.model import Settings
+from bot.store.database import Database, Transaction
+from bot.store.jobs import Jobs
+from bot.store.schema import fetch
 
+REROUTE_JOB = "reroute"
 FILED_AT_ONCE = 25  # keeps each transaction short
-_OF_THE_ENDED = ("id", "incident_id", "kind", "dag_id", "run_id", "task_id", "map_index", "happened_at")
+FOUND_LATE = timedelta(minutes=1)
+FREED = "\n#"  # in the key of an occurrence whose key may be used again
 
-Ending = Literal[
-    "rerun",
-    "later-run",
-    "cleared",
-    "deleted",
-    "resolved",
-    "expected",
-    "unexpected",  # an Expected was taken back
-    "superseded",
-    "corrected",  # `ended_by` is then the number of the incident that it moved to
-    "marked-success",
-    "marked-failed",
-]
+_FROM_THE_ALERT = (
+    *("key", "kind", "scope", "subject", "dag_id", "run_id", "task_id", "map_index", "try_number"),
+    *("operator", "inherited", "happened_at"),
+)
+_FREED_KEY = occurrences.c.key + FREED + sa.cast(occurrences.c.id, sa.Text)
+
+log = structlog.get_logger()
 
 
-async def lock_incidents(transaction: Transaction, deployment: str) -> None:
-    await lock(transaction, f"incidents/{deployment}")
+class Listener(Protocol):
+    """The notifier."""
+
+    async def grew(self, transaction: Transaction, incident_id: int, alert: Alert, /) -> None: ...
+
+    async def refresh(
+        self, transaction: Transaction, incident_id: int, /, *, if_over: bool = ...
+    ) -> None: ...
 
 
-class Ledger:
-    def __init__(self, runtime: Runtime, notifier: Notifier) -> None:
-        self._runtime = runtime
-        self._notifier = notifier
+class Mark(Protocol):
+    """A task or run whose state a person set through the bot."""
 
-    async def file(self, deployment: Deployment, sightings: Sequence[Alert]) -> None:
-        """A sighting whose key has been filed before changes nothing."""
-        for start in range(0, len(sightings), FILED_AT_ONCE):
-            some = sightings[start : start + FILED_AT_ONCE]
-            profiles = await profiles_of(self._runtime, deployment, {s.dag_id for s in some if s.dag_id})
-            async with self._runtime.database.transaction() as transaction:
-                await lock_incidents(transaction, deployment.name)
-                mutes = await mutes_in_force(transaction, self._runtime.clock())
-                filing = Filing(self._runtime, self._notifier, transaction, deployment.name, mutes)
-                fixed = await own_failures.fixed_among(
-                    transaction, deployment.name, {s.subject for s in some}
-                )
-                for position, sighting in enumerate(await _new_among(transaction, deployment.name, some)):
-                    to_come = 0 if sighting.kind == "failure" else len(sightings) - start - position
-                    is_reported = (
-                        sighting.kind == "failure"
-                        and sighting.subject in fixed
-                        and await own_failures.reports(
-                            transaction, deployment.name, _work_of(sighting), sighting.happened_at
-                        )
-                    )
-                    await filing.add(sighting, profiles[sighting.dag_id], to_come, is_reported=is_reported)
-                await filing.announce()
+    @property
+    def fix(self) -> Fix: ...
+
+    @property
+    def by(self) -> str: ...
+
+    @property
+    def state(self) -> str: ...
+
+    def ends(self, work: Fix, happened_at: datetime, /) -> bool: ...
+
+
+class FixHistory(Protocol):
+    """What the bot's own fixes did. `bot.fixes.own_failures` answers."""
+
+    async def explains(
+        self, transaction: Transaction, deployment: str, work: Fix, at: datetime, /
+    ) -> bool: ...
+
+    async def reports(
+        self, transaction: Transaction, deployment: str, work: Fix, at: datetime, /
+    ) -> bool: ...
+
+    async def fixed_among(self, tx: Transaction, deployment: str, dags: Collection[str], /) -> set[str]: ...
+
+    async def marks_in(
+        self, tx: Transaction, deployment: str, dags: Collection[str], /
+    ) -> Sequence[Mark]: ...
+
+
+def recheck_job(deployment: str) -> str:
+    """The job that asks Airflow whether a DAG, its key, has recovered."""
+    return f"recheck:{deployment}"
+
+
+def recheck_wait(settings: Settings, age: timedelta) -> timedelta:
+    """Long with the poll on, where it only catches what no finished run shows, such as a deleted run."""
+    if settings.poll_seconds:
+        return min(max(age / 2, timedelta(minutes=5)), timedelta(hours=3))
+    return min(max(age / 4, timedelta(seconds=15)), timedelta(minutes=10))
+
+
+@dataclass(frozen=True)
+class Lifecycle:
+    settings: Settings
+    clock: Clock
+    database: Database
+    jobs: Jobs
+    masker: Masker
+    routing: Routing
+    dags: DagCache
+    receivers: Receivers
+    notifier: Listener
+    fixes: FixHistory
+
+    async def file(self, deployment: Deployment, alerts: Sequence[Alert]) -> None:
+        """An alert whose key has been filed before changes nothing."""
+        for start in range(0, len(alerts), FILED_AT_ONCE):
+            some = alerts[start : start + FILED_AT_ONCE]
+            dags = await self.dags.get(deployment, {each.dag_id for each in some if each.dag_id})
+            await self.receivers.identify_channels()
+            async with self.database.transaction() as transaction:
+                filing = await self.begin_filing(transaction, deployment.name, dags)
+                for position, alert in enumerate(await _new_among(transaction, deployment.name, some)):
+                    # Failures that are still to come are counted in their queue.
+                    await filing.add(alert, 0 if alert.kind == "failure" else len(alerts) - start - position)
+                await filing.notify()
+
+    async def begin_filing(
+        self, transaction: Transaction, deployment: str, dags: dict[str, DagMetadata]
+    ) -> "Filing":
+        await lock_incidents(transaction, deployment)
+        return Filing(
+            self,
+            transaction,
+            deployment,
+            dags,
+            await active_silences(transaction, self.clock()),
+            await self.fixes.fixed_among(transaction, deployment, list(dags)),
+            Grouping(transaction, deployment, self.settings.alerts, self.routing.library, self.clock()),
+        )
 
     async def reconcile(
-        self, deployment: Deployment, scope: str, sightings: Sequence[Alert], *, restate: bool = False
+        self, deployment: Deployment, scope: str, alerts: Sequence[Alert], *, restate: bool = False
     ) -> None:
-        """A check has looked again: file what it sees, and end what it no longer sees."""
+        """Files what a check sees now, and ends what it no longer sees. `restate` rewords the rest."""
         filed = await self.keys_in(deployment, scope)
-        new = [each for each in sightings if each.key not in filed]
+        new = [each for each in alerts if each.key not in filed]
         await self.file(deployment, new)
-        await self.retire(
-            deployment, filed - {each.key for each in sightings}, {each.subject for each in new}
-        )
-        for sighting in sightings:
-            if restate and sighting.key in filed:
-                await self._restate(deployment, sighting)
+        await self.retire(deployment, filed - {each.key for each in alerts}, {each.subject for each in new})
+        for alert in alerts:
+            if restate and alert.key in filed:
+                await self._restate(deployment, alert)
 
     async def keys_in(self, deployment: Deployment, scope: str) -> set[str]:
         query = sa.select(occurrences.c.key).filter_by(deployment=deployment.name, scope=scope)
-        async with self._runtime.database.transaction() as transaction:
+        async with self.database.transaction() as transaction:
             return set(await transaction.scalars(query))
 
     async def retire(self, deployment: Deployment, keys: Collection[str], replaced: Collection[str]) -> None:
-        """Subjects among `replaced` have not recovered: they are in trouble of another kind."""
+        """Ends these conditions. Subjects among `replaced` have not recovered, but have another alert."""
         if keys:
             gone, is_replaced = occurrences.c.key.in_(keys), occurrences.c.subject.in_(replaced)
-            async with self._runtime.database.transaction() as transaction:
+            async with self.database.transaction() as transaction:
                 await self.clear(transaction, deployment.name, gone & is_replaced, "superseded")
                 await self.clear(transaction, deployment.name, gone)
 
@@ -106,22 +183,14 @@ class Ledger:
         which: sa.ColumnElement[bool],
         ending: Ending = "cleared",
     ) -> None:
-        """These lasting conditions are over. Their keys are freed, so that each can come back."""
+        """Ends lasting conditions, and frees their keys so that each can be filed again."""
         await self.end(transaction, deployment, which, ending)
-        freed = occurrences.c.key + "\n#" + sa.cast(occurrences.c.id, sa.Text)
         await transaction.execute(
-            occurrences.update().where(which).filter_by(deployment=deployment).values(scope=None, key=freed)
+            occurrences.update()
+            .where(which)
+            .filter_by(deployment=deployment)
+            .values(scope=None, key=_FREED_KEY)
         )
-
-    async def _restate(self, deployment: Deployment, sighting: Alert) -> None:
-        """Keeps "it has waited for 20 min" true."""
-        finding = as_stored(self._runtime, sighting)
-        same = occurrences.update().filter_by(deployment=deployment.name, key=sighting.key, state="open")
-        async with self._runtime.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment.name)
-            changed = same.values(finding=finding).returning(occurrences.c.incident_id)
-            if incident_id := await transaction.scalar(changed):
-                await self._notifier.refresh(transaction, incident_id)
 
     async def end(
         self,
@@ -131,29 +200,25 @@ class Ledger:
         ending: Ending,
         by: str | None = None,
     ) -> None:
-        """A later run or a person ends the trouble, but only a rerun or a waiver ends the debt."""
+        """Closes matching alerts. After a later run or a Resolve, failed runs stay listed as owed."""
         await lock_incidents(transaction, deployment)
-        leaves_debt = ending in ("later-run", "resolved")
-        changed = await transaction.execute(
+        stays_owed = ending in ("later-run", "resolved")
+        change = (
             occurrences.update()
             .where(which, occurrences.c.deployment == deployment)
-            .where(occurrences.c.state.in_(("open",) if leaves_debt else ("open", "owed")))
-            .values(ending=ending, ended_by=by, ended_at=self._runtime.clock())
-            .values(
-                state=sa.case((occurrences.c.owes_a_run, "owed"), else_="done") if leaves_debt else "done"
-            )
-            .returning(*(occurrences.c[name] for name in _OF_THE_ENDED))
+            .where(occurrences.c.state.in_(("open",) if stays_owed else PENDING))
+            .values(ending=ending, ended_by=by, ended_at=self.clock())
+            .values(state=sa.case((occurrences.c.owes_a_run, "owed"), else_="done") if stays_owed else "done")
         )
-        ended = changed.all()
+        ended = await fetch(transaction, BriefOccurrence, change.returning(*BRIEF))
         if ended and ending in ("rerun", "cleared", "marked-success"):
-            await _credit_marks(transaction, deployment, ended)
-        for incident_id in sorted({row.incident_id for row in ended}):
-            await self._notifier.refresh(transaction, incident_id)
+            await self._credit_marks(transaction, deployment, ended)
+        await self.refresh(transaction, (each.incident_id for each in ended))
 
     async def take_back_expected(
         self, transaction: Transaction, deployment: str, subject: str, cause: str, by: str
     ) -> None:
-        """The runs that Expected wrote off are owed again, and a condition that lasts can be filed anew."""
+        """The runs that Expected closed are owed again, and a condition that lasts can be filed again."""
         column = occurrences.c
         same = (column.subject == subject) & (column.cause == cause)
         await self.clear(transaction, deployment, same & column.scope.is_not(None))
@@ -161,17 +226,19 @@ class Ledger:
             occurrences.update()
             .filter_by(deployment=deployment, ending="expected", owes_a_run=True)
             .where(same)
-            .values(state="owed", ending="unexpected", ended_by=by, ended_at=self._runtime.clock())
+            .values(state="owed", ending="unexpected", ended_by=by, ended_at=self.clock())
             .returning(column.incident_id)
         )
-        for incident_id in sorted(set(restored)):
-            await self._notifier.refresh(transaction, incident_id)
-            await schedule_recheck(self._runtime, transaction, deployment, subject)  # it may have been rerun
+        if incident_ids := set(restored):
+            await self.refresh(transaction, incident_ids)
+            await self.jobs.schedule(transaction, recheck_job(deployment), subject)  # it may have been rerun
 
-    async def make_news(self, transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
-        """A failure that a callback reports gets an alert, even if the first poll met it first."""
-        ours = failures.update().filter_by(deployment=deployment, inherited=True)
-        await transaction.execute(ours.where(failures.c.key.in_(keys)).values(inherited=False))
+    async def alert_despite_startup(
+        self, transaction: Transaction, deployment: str, keys: Collection[str]
+    ) -> None:
+        """Failures that a callback reports get an alert, even if the first poll took them for old ones."""
+        queued = failures.update().filter_by(deployment=deployment, inherited=True)
+        await transaction.execute(queued.where(failures.c.key.in_(keys)).values(inherited=False))
         promoted = await transaction.execute(
             occurrences.update()
             .filter_by(deployment=deployment, inherited=True)
@@ -181,38 +248,202 @@ class Ledger:
         )
         for incident_id, subject in {tuple(row) for row in promoted}:
             await transaction.execute(
-                audiences.update().filter_by(incident_id=incident_id, subject=subject).values(inherited=False)
+                receivers.update().filter_by(incident_id=incident_id, subject=subject).values(inherited=False)
             )
-            await self._notifier.refresh(transaction, incident_id, if_over=True)
+            await self.notifier.refresh(transaction, incident_id, if_over=True)
+
+    async def refresh(self, transaction: Transaction, incident_ids: Iterable[int | None]) -> None:
+        for incident_id in sorted(set(filter(None, incident_ids))):
+            await self.notifier.refresh(transaction, incident_id)
+
+    def group_keys(self, alert: Alert) -> GroupKeys:
+        return group_keys_of(self.routing.library, alert.finding, alert.shared_resource)
+
+    def diagnosis_columns(self, alert: Alert) -> dict[str, Any]:
+        """The alert's diagnosis, as its occurrence stores it."""
+        finding, evidence = alert.finding, alert.evidence
+        if evidence:
+            finding = replace(finding, named_dags=dags_named(evidence, finding))
+        return {
+            "cause": alert.cause,
+            "finding": stored_finding.dump_python(finding.limited_to(self.settings.excerpts), mode="json"),
+            "not_checked": not_checked(evidence) if evidence else (),
+        }
+
+    def incident_columns(self, alert: Alert) -> dict[str, Any]:
+        """What an incident takes from its first alert. `dagmedic why --replay` reads the recording."""
+        question = Question(alert.dag_id or PurePosixPath(alert.subject).stem, alert.run_id, alert.task_id)
+        recording = alert.evidence and json.loads(
+            to_json(question, alert.evidence, self.masker.mask, self.settings.excerpts)
+        )
+        return {"cause": alert.cause, "kind_key": self.group_keys(alert).kind, "evidence": recording}
+
+    async def _restate(self, deployment: Deployment, alert: Alert) -> None:
+        """Keeps words such as "it has waited for 20 min" up to date."""
+        finding = self.diagnosis_columns(alert)["finding"]
+        same = occurrences.update().filter_by(deployment=deployment.name, key=alert.key, state="open")
+        async with self.database.transaction() as transaction:
+            await lock_incidents(transaction, deployment.name)
+            changed = same.values(finding=finding).returning(occurrences.c.incident_id)
+            await self.refresh(transaction, await transaction.scalars(changed))
+
+    async def _credit_marks(
+        self, transaction: Transaction, deployment: str, ended: Sequence[BriefOccurrence]
+    ) -> None:
+        """An alert that ended because someone set a state through the bot has not recovered."""
+        dag_ids = {each.dag_id for each in ended if each.dag_id and each.run_id}
+        marks = await self.fixes.marks_in(transaction, deployment, dag_ids)
+        for each in ended:
+            mark = next((mark for mark in marks if mark.ends(work_of(each), each.happened_at)), None)
+            if mark and (mark.state == "success" or each.kind == "stall"):
+                ending: Ending = "marked-success" if mark.state == "success" else "marked-failed"
+                same = occurrences.update().filter_by(id=each.id)
+                await transaction.execute(same.values(ending=ending, ended_by=mark.by))
 
 
-async def _credit_marks(transaction: Transaction, deployment: str, ended: Sequence[Row]) -> None:
-    """Trouble that went away because someone set a state through the bot has not recovered."""
-    marks = await own_failures.marks_in(transaction, deployment, {row.dag_id for row in ended if row.run_id})
-    for row in ended:
-        mark = next((each for each in marks if each.ends(_work_of(row), row.happened_at)), None)
-        if mark and (mark.fix.remedy == "mark-success" or row.kind == "stall"):
-            ending: Ending = "marked-success" if mark.fix.remedy == "mark-success" else "marked-failed"
-            same = occurrences.update().filter_by(id=row.id)
-            await transaction.execute(same.values(ending=ending, ended_by=mark.by))
+@dataclass(frozen=True)
+class Filing:
+    """Files the alerts of one transaction, and then notifies once for each incident."""
+
+    lifecycle: Lifecycle
+    transaction: Transaction
+    deployment: str
+    dags: dict[str, DagMetadata]
+    silences: Silences
+    fixed_dags: set[str]  # those that any fix has touched
+    grouping: Grouping
+    grown: dict[int, Alert] = field(default_factory=dict)
+    shrunk: set[int] = field(default_factory=set)
+
+    async def add(self, alert: Alert, still_to_file: int = 0) -> None:
+        lifecycle, transaction, routing = self.lifecycle, self.transaction, self.lifecycle.routing
+        dag = self.dags[alert.dag_id] if alert.dag_id else DagMetadata()
+        cause = alert.cause
+        if alert.presumption and not routing.active_destinations(self.deployment, dag, cause):
+            cause = UNKNOWN  # a cause that is only presumed silences nothing
+        destinations = routing.active_destinations(self.deployment, dag, cause)
+        row = {
+            **{name: getattr(alert, name) for name in _FROM_THE_ALERT},
+            **lifecycle.diagnosis_columns(alert),
+            "deployment": self.deployment,
+            "basis": "presumed" if alert.presumption else "unread" if alert.unread else "read",
+            "severity": routing.severity(dag, cause),
+            "owes_a_run": alert.kind == "failure" and not routing.latest_run_is_enough(dag),
+            "filed_at": self.grouping.now,
+        }
+        if not destinations or self._is_ignored(alert, dag):
+            await transaction.execute(occurrences.insert(), row | {"state": "ignored"})
+            return
+        row |= await self._group(alert, still_to_file)
+        await transaction.execute(occurrences.insert(), row | {"state": "open"})
+        incident_id, is_quiet = row["incident_id"], alert.inherited or await self._is_reported_by_a_fix(alert)
+        for destination in destinations:
+            await lifecycle.receivers.add(transaction, incident_id, alert, destination, inherited=is_quiet)
+        if not dag.is_known:
+            await lifecycle.jobs.schedule(transaction, REROUTE_JOB, f"{self.deployment}/{dag.dag_id}")
+        if alert.kind == "failure":
+            await self._supersede_earlier_tries(alert)
+        if alert.kind in ("failure", "empty"):
+            await self._schedule_recheck(alert)
+        self.grown.setdefault(incident_id, alert)
+        log.info("filed", incident=incident_id, subject=alert.subject, cause=alert.cause)
+
+    async def notify(self) -> None:
+        for incident_id, alert in self.grown.items():
+            await self.lifecycle.notifier.grew(self.transaction, incident_id, alert)
+        await self.lifecycle.refresh(self.transaction, self.shrunk - self.grown.keys())
+
+    def _is_ignored(self, alert: Alert, dag: DagMetadata) -> bool:
+        if not alert.finding.alertable:
+            return True
+        if alert.presumption:
+            return alert.presumption.incident_id is None
+        return dag.expects(alert.cause) or self.silences.is_expected(
+            self.deployment, alert.subject, alert.cause
+        )
+
+    async def _is_reported_by_a_fix(self, alert: Alert) -> bool:
+        """Such a failure is listed and owed, but the fix's own message takes the place of an alert."""
+        if alert.kind != "failure" or alert.subject not in self.fixed_dags:
+            return False
+        return await self.lifecycle.fixes.reports(
+            self.transaction, self.deployment, work_of(alert), alert.happened_at
+        )
+
+    async def _group(self, alert: Alert, still_to_file: int) -> dict[str, Any]:
+        """Finds or opens its incident. Returns the occurrence's columns for that."""
+        if alert.presumption:
+            return {"incident_id": alert.presumption.incident_id}
+        keys = self.lifecycle.group_keys(alert)
+        incident_id, draws_others = alert.incident_id, True
+        if not incident_id and (incident_id := await self.grouping.repeated_in(keys)):
+            # A task that has failed for days must not pull a new outage into its old message.
+            draws_others = (await get_incident(self.transaction, incident_id)).closed_at is not None
+        return {
+            "incident_id": incident_id
+            or await self.grouping.related_to(keys)
+            or await self._open(alert, keys, still_to_file),
+            "own_key": keys.own,
+            "run_key": keys.run,
+            "shared_key": keys.shared if draws_others else None,
+        }
+
+    async def _open(self, alert: Alert, keys: GroupKeys, still_to_file: int) -> int:
+        now = self.grouping.now
+        row = self.lifecycle.incident_columns(alert) | {
+            "deployment": self.deployment,
+            "is_burst": alert.unread or await self.grouping.starts_a_burst(keys, still_to_file),
+            "opened_at": now,
+            "grew_at": now,
+            "episode": 1,
+        }
+        opened = await self.transaction.execute(incidents.insert().returning(incidents.c.id), row)
+        return int(opened.scalar_one())
+
+    async def _supersede_earlier_tries(self, alert: Alert) -> None:
+        """A run is owed once, by the incident of its latest failure."""
+        column = occurrences.c
+        same = {name: getattr(alert, name) for name in ("kind", "dag_id", "run_id", "task_id", "map_index")}
+        self.shrunk.update(
+            await self.transaction.scalars(
+                occurrences.update()
+                .filter_by(deployment=self.deployment, **same)
+                .where(column.state.in_(PENDING), column.happened_at < alert.happened_at)
+                .values(state="done", ending="superseded", ended_at=self.grouping.now)
+                .returning(column.incident_id)
+            )
+        )
+
+    async def _schedule_recheck(self, alert: Alert) -> None:
+        """At once for one that was found late, which may be over already."""
+        lifecycle, due = self.lifecycle, self.grouping.now
+        if not alert.inherited and alert.happened_at >= due - FOUND_LATE:
+            due += recheck_wait(lifecycle.settings, timedelta())
+        await lifecycle.jobs.schedule(self.transaction, recheck_job(self.deployment), alert.subject, due=due)
 
 
-def _work_of(trouble: Alert | Row) -> Fix:
-    index = None if trouble.map_index == UNMAPPED else trouble.map_index
-    return Fix(
-        remedy="", dag_id=trouble.dag_id, run_id=trouble.run_id, task_id=trouble.task_id, map_index=index
-    )
+def work_of(alert: Alert | BriefOccurrence) -> Fix:
+    """The task or run that an alert is about, in the form that fixes name theirs."""
+    index = None if alert.map_index == UNMAPPED else alert.map_index
+    return Fix(remedy="", dag_id=alert.dag_id, run_id=alert.run_id, task_id=alert.task_id, map_index=index)
 
 
-async def _new_among(transaction: Transaction, deployment: str, sightings: Sequence[Alert]) -> list[Alert]:
-    by_key = {sighting.key: sighting for sighting in sightings}
+async def free_keys(transaction: Transaction, deployment: str, keys: Collection[str]) -> None:
+    """Keeps these occurrences, and lets others be filed under their keys."""
+    stored = occurrences.update().filter_by(deployment=deployment).where(occurrences.c.key.in_(keys))
+    await transaction.execute(stored.values(key=_FREED_KEY))
+
+
+async def _new_among(transaction: Transaction, deployment: str, alerts: Sequence[Alert]) -> list[Alert]:
+    """Takes them off the queue of failures, and leaves out those that are already filed."""
+    by_key = {alert.key: alert for alert in alerts}
     dequeued = await transaction.execute(
         failures.delete()
         .where(failures.c.deployment == deployment, failures.c.key.in_(by_key))
         .returning(failures.c.key, failures.c.inherited)
     )
-    # A callback may have made it news while its log was being read.
+    # A callback may have changed `inherited` while the log was being read.
     by_key |= {key: replace(by_key[key], inherited=inherited) for key, inherited in dequeued}
     filed = sa.select(occurrences.c.key).filter_by(deployment=deployment).where(occurrences.c.key.in_(by_key))
     known = set(await transaction.scalars(filed))
-    return [sighting for key, sighting in by_key.items() if key not in known]
+    return [alert for key, alert in by_key.items() if key not in known]

@@ -1,34 +1,53 @@
-"""What the team has asked not to hear about: a pattern for a while, or one cause on one DAG for good."""
+"""Which mutes and expected causes apply to an alert."""
 
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.incidents.tables import Row, mutes
+from bot.incidents.tables import Mute, mutes
 from bot.settings.fields import matches_any
 from bot.store.database import Transaction
+from bot.store.schema import fetch
 
 
 @dataclass(frozen=True)
-class Mutes:
-    rows: tuple[Row, ...]
+class Matcher:
+    """The subjects that a mute covers. Its text is what is typed after `mute` and `unmute`."""
 
-    def muting(self, deployment: str, *names: str | None) -> Row | None:
-        for row in self.rows:
-            applies = row.cause is None and row.deployment in (None, deployment)
-            if applies and any(matches_any(name, (row.pattern,)) for name in names if name):
-                return row
-        return None
+    deployment: str | None  # None means every one
+    pattern: str
 
-    def expecting(self, deployment: str, subject: str, cause: str) -> Row | None:
-        wanted = (deployment, subject, cause)
-        return next((row for row in self.rows if (row.deployment, row.pattern, row.cause) == wanted), None)
+    @classmethod
+    def of(cls, mute: Mute) -> "Matcher":
+        return cls(mute.deployment, mute.pattern)
+
+    def covers(self, deployment: str, *names: str | None) -> bool:
+        is_named = any(matches_any(name, (self.pattern,)) for name in names if name)
+        return self.deployment in (None, deployment) and is_named
+
+    def __str__(self) -> str:
+        return f"{self.deployment}/{self.pattern}" if self.deployment else self.pattern
 
 
-async def mutes_in_force(transaction: Transaction, now: datetime) -> Mutes:
+@dataclass(frozen=True)
+class Silences:
+    mutes: list[Mute]
+
+    def is_muted(self, deployment: str, *names: str | None) -> bool:
+        return any(Matcher.of(mute).covers(deployment, *names) for mute in self.mutes if not mute.cause)
+
+    def is_expected(self, deployment: str, subject: str, cause: str) -> bool:
+        return any((m.deployment, m.pattern, m.cause) == (deployment, subject, cause) for m in self.mutes)
+
+
+async def active_silences(transaction: Transaction, now: datetime) -> Silences:
     query = mutes.select().where(mutes.c.until.is_(None) | (mutes.c.until > now))
-    return Mutes(tuple(await transaction.execute(query.order_by(mutes.c.until, mutes.c.id))))
+    return Silences(await fetch(transaction, Mute, query.order_by(mutes.c.until, mutes.c.id)))
 
 
-def name_of(mute: Row) -> str:
-    """As it is typed after `mute` and `unmute`."""
-    return f"{mute.deployment}/{mute.pattern}" if mute.deployment else str(mute.pattern)
+async def add_mute(
+    transaction: Transaction, matcher: Matcher, cause: str | None = None, **values: object
+) -> None:
+    """Replaces any earlier one with the same matcher and cause."""
+    key = {"deployment": matcher.deployment, "pattern": matcher.pattern, "cause": cause}
+    await transaction.execute(mutes.delete().filter_by(**key))
+    await transaction.execute(mutes.insert().values(**key, **values))

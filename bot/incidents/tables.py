@@ -1,137 +1,265 @@
-"""What is stored about incidents."""
+"""What is stored about incidents and their detection. Some tables keep an older name than their model."""
 
-from typing import Any
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Literal
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, mapped_column
 
-from bot.store.schema import Moment, metadata
+from bot.incidents.alert import CandidateKind, Kind
+from bot.settings.alerts import Severity
+from bot.store.database import Transaction, lock
+from bot.store.schema import Record, columns_of, fetch
 
-Row = sa.Row[*tuple[Any, ...]]
+State = Literal[
+    "open",
+    "owed",  # no longer firing, but its run has not been rerun or waived
+    "done",
+    "ignored",  # expected, or routed nowhere; stored so that it is not diagnosed again
+]
+PENDING: tuple[State, ...] = ("open", "owed")
 
-incidents = sa.Table(
-    "incidents",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("deployment", sa.Text, nullable=False),
-    sa.Column("cause", sa.Text, nullable=False),
-    sa.Column("kind_key", sa.Text, nullable=False),
-    sa.Column("is_burst", sa.Boolean, nullable=False),  # grouped only to spare the channel
-    sa.Column("evidence", sa.JSON),
-    sa.Column("opened_at", Moment, nullable=False, index=True),
-    sa.Column("grew_at", Moment, nullable=False),
-    sa.Column("closed_at", Moment, index=True),
-    sa.Column("episode", sa.Integer, nullable=False),  # rises each time it reopens
-    sa.Column("acknowledged_by", sa.Text),
-    sa.Column("snoozed_by", sa.Text),
-    sa.Column("snoozed_until", Moment),
-    sqlite_autoincrement=True,
-)
+# Whether its own log was read, it is presumed to be like one that was, or nothing is known.
+Basis = Literal["read", "presumed", "unread"]
 
-occurrences = sa.Table(
-    "occurrences",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("deployment", sa.Text, nullable=False),
-    sa.Column("key", sa.Text, nullable=False),
-    sa.Column("incident_id", sa.ForeignKey("incidents.id", ondelete="CASCADE"), index=True),
-    sa.Column("kind", sa.Text, nullable=False),
-    sa.Column("scope", sa.Text, index=True),  # the check that still sees it, for a lasting condition
-    sa.Column("subject", sa.Text, nullable=False),  # the DAG, file or component
-    sa.Column("dag_id", sa.Text, index=True),
-    sa.Column("run_id", sa.Text),
-    sa.Column("task_id", sa.Text),
-    sa.Column("map_index", sa.Integer, nullable=False),
-    sa.Column("try_number", sa.Integer),
-    sa.Column("operator", sa.Text, nullable=False),
-    sa.Column("cause", sa.Text, nullable=False),
-    sa.Column("severity", sa.Text, nullable=False),
-    sa.Column("finding", sa.JSON, nullable=False),
-    sa.Column("not_checked", sa.JSON, nullable=False),
-    sa.Column("basis", sa.Text, nullable=False),  # read, presumed or unread
-    sa.Column("own_key", sa.Text, index=True),
-    sa.Column("run_key", sa.Text, index=True),
-    sa.Column("shared_key", sa.Text, index=True),
-    sa.Column("inherited", sa.Boolean, nullable=False),
-    sa.Column("owes_a_run", sa.Boolean, nullable=False),
-    sa.Column("state", sa.Text, nullable=False, index=True),  # open, owed, done or ignored
-    sa.Column("happened_at", Moment, nullable=False),
-    sa.Column("filed_at", Moment, nullable=False, index=True),
-    sa.Column("ending", sa.Text),
-    sa.Column("ended_at", Moment),
-    sa.Column("ended_by", sa.Text),
-    sa.Column("waived_by", sa.Text),
-    sa.UniqueConstraint("deployment", "key"),
-)
+Ending = Literal[
+    "rerun",
+    "later-run",
+    "cleared",
+    "deleted",
+    "resolved",
+    "expected",
+    "unexpected",  # an Expected was taken back
+    "superseded",
+    "corrected",  # `ended_by` is then the number of the incident that it moved to
+    "marked-success",
+    "marked-failed",
+]
 
-# Which channel or webhook hears about which subject of an incident.
-audiences = sa.Table(
-    "audiences",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("incident_id", sa.ForeignKey("incidents.id", ondelete="CASCADE"), nullable=False),
-    sa.Column("channel", sa.Text, nullable=False),
-    sa.Column("mode", sa.Text, nullable=False),  # alert, digest or webhook
-    sa.Column("subject", sa.Text, nullable=False),
-    sa.Column("dag_id", sa.Text),
-    sa.Column("mentions", sa.JSON, nullable=False),
-    sa.Column("log_text", sa.Boolean),
-    sa.Column("inherited", sa.Boolean, nullable=False),  # no alert: the first summary or a fix reports it
-    sa.Column("told", sa.Boolean, nullable=False),
-    sa.Column("in_trouble", sa.Boolean, nullable=False, server_default=sa.false()),  # as last announced
-    sa.Column("held", sa.Boolean, nullable=False, server_default=sa.false()),  # in trouble under a mute
-    sa.Column("reminded", sa.Boolean, nullable=False, server_default=sa.false()),
-    sa.Column("episode", sa.Integer, nullable=False, server_default="1"),  # as this channel counts them
-    sa.UniqueConstraint("incident_id", "channel", "mode", "subject"),
-    sqlite_autoincrement=True,
-)
+_INCIDENT = "incidents.id"
 
-# The last event that each webhook accepted.
-pages = sa.Table(
-    "pages",
-    metadata,
-    sa.Column("incident_id", sa.ForeignKey("incidents.id", ondelete="CASCADE"), primary_key=True),
-    sa.Column("webhook", sa.Text, primary_key=True),
-    sa.Column("event", sa.Text, nullable=False),
-)
 
-mutes = sa.Table(
-    "mutes",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("deployment", sa.Text),
-    sa.Column("pattern", sa.Text, nullable=False),
-    sa.Column("cause", sa.Text),  # set, with no end, when one cause is expected of one DAG
-    sa.Column("until", Moment),
-    sa.Column("author", sa.Text, nullable=False),
-    sa.Column("reason", sa.Text, nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
-)
+class Incident(Record):
+    __tablename__ = "incidents"
+    __table_args__ = ({"sqlite_autoincrement": True},)
 
-feedback = sa.Table(
-    "feedback",
-    metadata,
-    sa.Column("id", sa.Integer, primary_key=True),
-    sa.Column("incident_id", sa.Integer, nullable=False),
-    sa.Column("deployment", sa.Text, nullable=False),
-    sa.Column("author", sa.Text, nullable=False),
-    sa.Column("created_at", Moment, nullable=False),
-    sa.Column("right_cause", sa.Text, nullable=False),
-    sa.Column("note", sa.Text, nullable=False),
-    sa.Column("finding", sa.JSON, nullable=False),
-    sa.Column("evidence", sa.JSON),
-    sa.UniqueConstraint("incident_id", "author"),
-)
+    id: Mapped[int] = mapped_column(primary_key=True)
+    deployment: Mapped[str]
+    cause: Mapped[str]
+    kind_key: Mapped[str]
+    is_burst: Mapped[bool]  # grouped only to avoid flooding the channel
+    evidence: Mapped[Any] = mapped_column(sa.JSON, nullable=True)  # a recording of the first diagnosis
+    opened_at: Mapped[datetime] = mapped_column(index=True)
+    grew_at: Mapped[datetime]
+    closed_at: Mapped[datetime | None] = mapped_column(index=True)
+    episode: Mapped[int]  # rises each time it reopens
+    acknowledged_by: Mapped[str | None]
+    snoozed_by: Mapped[str | None]
+    snoozed_until: Mapped[datetime | None]
 
-# What routing needs to know of a DAG, so that a storm does not ask for each one.
-profiles = sa.Table(
-    "profiles",
-    metadata,
-    sa.Column("deployment", sa.Text, primary_key=True),
-    sa.Column("dag_id", sa.Text, primary_key=True),
-    sa.Column("file", sa.Text, nullable=False),
-    sa.Column("tags", sa.JSON, nullable=False),
-    sa.Column("owners", sa.JSON, nullable=False),
-    sa.Column("read_at", Moment, nullable=False),
-    sa.Column("was_parsed", sa.Boolean),  # as of the last sweep
-    sa.Column("due_at", Moment),  # likewise
-)
+
+class Occurrence(Record):
+    """An alert that has been filed."""
+
+    __tablename__ = "occurrences"
+    __table_args__ = (sa.UniqueConstraint("deployment", "key"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    deployment: Mapped[str]
+    key: Mapped[str]
+    incident_id: Mapped[int | None] = mapped_column(sa.ForeignKey(_INCIDENT, ondelete="CASCADE"), index=True)
+    kind: Mapped[Kind]
+    scope: Mapped[str | None] = mapped_column(index=True)  # the check that still sees a lasting condition
+    subject: Mapped[str]  # the DAG, file or component
+    dag_id: Mapped[str | None] = mapped_column(index=True)
+    run_id: Mapped[str | None]
+    task_id: Mapped[str | None]
+    map_index: Mapped[int]
+    try_number: Mapped[int | None]
+    operator: Mapped[str]
+    cause: Mapped[str]
+    severity: Mapped[Severity]
+    finding: Mapped[Any] = mapped_column(sa.JSON, nullable=False)  # read it with `stored_finding`
+    not_checked: Mapped[list[str]] = mapped_column(sa.JSON)
+    basis: Mapped[Basis]
+    own_key: Mapped[str | None] = mapped_column(index=True)
+    run_key: Mapped[str | None] = mapped_column(index=True)
+    shared_key: Mapped[str | None] = mapped_column(index=True)
+    inherited: Mapped[bool]  # it was already wrong when the bot first started
+    owes_a_run: Mapped[bool]
+    state: Mapped[State] = mapped_column(index=True)
+    happened_at: Mapped[datetime]
+    filed_at: Mapped[datetime] = mapped_column(index=True)
+    ending: Mapped[Ending | None]
+    ended_at: Mapped[datetime | None]
+    ended_by: Mapped[str | None]
+    waived_by: Mapped[str | None]
+
+
+@dataclass(frozen=True)
+class BriefOccurrence:
+    """An occurrence without its diagnosis, for where there may be thousands."""
+
+    id: int
+    incident_id: int | None
+    kind: Kind
+    state: State
+    cause: str
+    dag_id: str | None
+    run_id: str | None
+    task_id: str | None
+    map_index: int
+    try_number: int | None
+    operator: str
+    happened_at: datetime
+    filed_at: datetime
+
+
+class Receiver(Record):
+    """A channel or webhook that gets one subject of an incident, and what it was last told."""
+
+    __tablename__ = "audiences"
+    __table_args__ = (
+        sa.UniqueConstraint("incident_id", "channel", "mode", "subject"),
+        {"sqlite_autoincrement": True},
+    )
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    incident_id: Mapped[int] = mapped_column(sa.ForeignKey(_INCIDENT, ondelete="CASCADE"))
+    channel: Mapped[str]
+    mode: Mapped[str]  # alert, digest or webhook
+    subject: Mapped[str]
+    dag_id: Mapped[str | None]
+    mentions: Mapped[list[str]] = mapped_column(sa.JSON)
+    log_text: Mapped[bool | None]
+    inherited: Mapped[bool]  # no alert, because the startup summary or a fix's message reports it
+    told: Mapped[bool]
+    in_trouble: Mapped[bool] = mapped_column(server_default=sa.false())  # as last announced
+    held: Mapped[bool] = mapped_column(server_default=sa.false())  # firing under a mute
+    reminded: Mapped[bool] = mapped_column(server_default=sa.false())
+    episode: Mapped[int] = mapped_column(server_default="1")  # as this channel counts them
+
+
+class WebhookEvent(Record):
+    """The last event that a webhook accepted for an incident."""
+
+    __tablename__ = "pages"
+
+    incident_id: Mapped[int] = mapped_column(sa.ForeignKey(_INCIDENT, ondelete="CASCADE"), primary_key=True)
+    webhook: Mapped[str] = mapped_column(primary_key=True)
+    event: Mapped[str]
+
+
+class Mute(Record):
+    """A pattern that is muted until a time, or one cause that is expected of one DAG for good."""
+
+    __tablename__ = "mutes"
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    deployment: Mapped[str | None]
+    pattern: Mapped[str]
+    cause: Mapped[str | None]
+    until: Mapped[datetime | None]
+    author: Mapped[str]
+    reason: Mapped[str]
+    created_at: Mapped[datetime]
+
+
+class Feedback(Record):
+    __tablename__ = "feedback"
+    __table_args__ = (sa.UniqueConstraint("incident_id", "author"),)
+
+    id: Mapped[int] = mapped_column(primary_key=True)
+    incident_id: Mapped[int]
+    deployment: Mapped[str]
+    author: Mapped[str]
+    created_at: Mapped[datetime]
+    right_cause: Mapped[str]
+    note: Mapped[str]
+    finding: Mapped[Any] = mapped_column(sa.JSON, nullable=False)
+    evidence: Mapped[Any] = mapped_column(sa.JSON, nullable=True)
+
+
+class KnownDag(Record):
+    """A DAG's tags and owners, kept so that routing a storm does not ask Airflow for each."""
+
+    __tablename__ = "profiles"
+
+    deployment: Mapped[str] = mapped_column(primary_key=True)
+    dag_id: Mapped[str] = mapped_column(primary_key=True)
+    file: Mapped[str]
+    tags: Mapped[list[str]] = mapped_column(sa.JSON)
+    owners: Mapped[list[str]] = mapped_column(sa.JSON)
+    read_at: Mapped[datetime]
+    was_parsed: Mapped[bool | None]  # as of the last DAG scan
+    due_at: Mapped[datetime | None]  # likewise
+
+
+class QueuedFailure(Record):
+    """A failure that Airflow has confirmed, waiting for triage."""
+
+    __tablename__ = "failures"
+
+    deployment: Mapped[str] = mapped_column(primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    dag_id: Mapped[str]
+    run_id: Mapped[str]
+    failed: Mapped[Any] = mapped_column(sa.JSON, nullable=False)
+    happened_at: Mapped[datetime]
+    inherited: Mapped[bool]
+
+
+class PollState(Record):
+    """How far the poll and the DAG scan have got in a deployment."""
+
+    __tablename__ = "watches"
+
+    deployment: Mapped[str] = mapped_column(primary_key=True)
+    started_at: Mapped[datetime]
+    cursor: Mapped[datetime | None]  # on Airflow's clock
+    polled_at: Mapped[datetime | None]
+    failing_since: Mapped[datetime | None]
+    sweep_offset: Mapped[int]
+    swept_once: Mapped[bool]
+
+
+class StoredCandidate(Record):
+    """A DAG or run that may be in trouble, and when the rules next evaluate it."""
+
+    __tablename__ = "suspects"
+
+    deployment: Mapped[str] = mapped_column(primary_key=True)
+    scope: Mapped[str] = mapped_column(primary_key=True)
+    reason: Mapped[CandidateKind]
+    dag_id: Mapped[str]
+    detail: Mapped[str]
+    inherited: Mapped[bool]
+    wanted: Mapped[bool]  # whether it is to be evaluated again
+    not_before: Mapped[datetime | None]  # unset once the question is settled for good
+    looks: Mapped[int]  # evaluations since it last changed
+    looked_at: Mapped[datetime | None]
+
+
+incidents = Incident.__table__
+occurrences = Occurrence.__table__
+receivers = Receiver.__table__
+webhook_events = WebhookEvent.__table__
+mutes = Mute.__table__
+feedback = Feedback.__table__
+known_dags = KnownDag.__table__
+failures = QueuedFailure.__table__
+poll_states = PollState.__table__
+candidates = StoredCandidate.__table__
+
+BRIEF = columns_of(BriefOccurrence, occurrences)
+
+
+async def lock_incidents(transaction: Transaction, deployment: str) -> None:
+    """Makes changes to one deployment's incidents take turns, across replicas."""
+    await lock(transaction, f"incidents/{deployment}")
+
+
+async def get_incident(transaction: Transaction, incident_id: int) -> Incident:
+    (incident,) = await fetch(transaction, Incident, incidents.select().filter_by(id=incident_id))
+    return incident

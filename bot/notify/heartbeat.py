@@ -1,16 +1,19 @@
 """Calls an outside address while the bot does its work, so that its silence raises an alarm there."""
 
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-import sqlalchemy as sa
 import structlog
 
+from bot.core.clock import Clock
 from bot.core.errors import UserError
-from bot.detection.poll import watched
-from bot.detection.tables import watches
+from bot.core.ports import ChatState
 from bot.notify.http import send
-from bot.runtime import Runtime
+from bot.settings.model import Settings
+from bot.store.database import Database
 from bot.store.jobs import Job
+from bot.store.outbox import Outbox
 
 HEARTBEAT_JOB = "heartbeat"
 BEAT_EVERY = timedelta(minutes=1)
@@ -20,30 +23,35 @@ STUCK_AFTER = timedelta(minutes=10)
 log = structlog.get_logger()
 
 
-async def beat(runtime: Runtime, _job: Job) -> datetime | None:
-    url = runtime.settings.alerts.heartbeat_url
-    if url is None:
-        return None
-    if not (chat := await runtime.chat_state()).is_working:
-        log.warning("no heartbeat was sent, because Slack is not connected", slack=chat.summary)
-        return runtime.clock() + RECHECK_AFTER
-    if await _is_stuck(runtime):
-        log.warning("no heartbeat was sent, because polls or deliveries are stuck")
-    else:
-        try:
-            await send("GET", url)
-        except UserError as error:
-            log.warning("the heartbeat was not taken", error=str(error))
-    return runtime.clock() + BEAT_EVERY
+@dataclass(frozen=True)
+class Heartbeat:
+    settings: Settings
+    clock: Clock
+    database: Database
+    outbox: Outbox
+    chat_state: Callable[[], Awaitable[ChatState]]
+    poll_lag: Callable[[], Awaitable[dict[str, timedelta]]]  # of polls that Airflow answers
 
+    async def beat(self, _job: Job) -> datetime | None:
+        url = self.settings.alerts.heartbeat_url
+        if url is None:
+            return None
+        if not (chat := await self.chat_state()).is_working:
+            log.warning("no heartbeat was sent, because Slack is not connected", slack=chat.summary)
+            return self.clock() + RECHECK_AFTER
+        if await self._is_stuck():
+            log.warning("no heartbeat was sent, because polls or deliveries are stuck")
+        else:
+            try:
+                await send("GET", url)
+            except UserError as error:
+                log.warning("the heartbeat was not taken", error=str(error))
+        return self.clock() + BEAT_EVERY
 
-async def _is_stuck(runtime: Runtime) -> bool:
-    """A poll that fails because Airflow is down is not stuck: the bot alerts on that by itself."""
-    patience = STUCK_AFTER + timedelta(seconds=runtime.settings.poll_seconds)
-    stalled = sa.select(watches.c.deployment).where(
-        watches.c.deployment.in_([each.name for each in watched(runtime)]),
-        watches.c.failing_since.is_(None),
-        sa.func.coalesce(watches.c.polled_at, watches.c.started_at) < runtime.clock() - patience,
-    )
-    async with runtime.database.transaction() as transaction:
-        return bool(await transaction.scalar(stalled)) or await runtime.outbox.age(transaction) > STUCK_AFTER
+    async def _is_stuck(self) -> bool:
+        """A poll that fails because Airflow is down is not stuck: the bot alerts on that by itself."""
+        longest = STUCK_AFTER + timedelta(seconds=self.settings.poll_seconds)
+        if any(lag > longest for lag in (await self.poll_lag()).values()):
+            return True
+        async with self.database.transaction() as transaction:
+            return await self.outbox.age(transaction) > STUCK_AFTER

@@ -1,15 +1,23 @@
-"""Incidents as lines, for the hand-over, the digest and the first summary."""
+"""Incidents as lines, for `incidents`, the digest and the startup summary."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
 
-from bot.core.blocks import Block, Bullets, Paragraph
-from bot.core.text import Text, counted, join, say
+from bot.core.blocks import Block, Bullets, Note, Paragraph
+from bot.core.clock import Clock
+from bot.core.text import Text, counted, join, person, say
+from bot.deployments.fleet import Fleet
+from bot.fixes.pauses import PausedDag
+from bot.incidents.routing import SEVERITIES
+from bot.incidents.silences import Matcher
+from bot.incidents.tables import Mute
 from bot.incidents.view import IncidentView
-from bot.notify.routing import SEVERITIES
 from bot.notify.wording import Wording
-from bot.runtime import Runtime
+from bot.runbooks import Library
 
 MOST_LINES = 12
+ENDING_SOON = timedelta(hours=12)
 
 
 def section(title: str, lines: Sequence[Text], most: int = MOST_LINES) -> tuple[Block, ...]:
@@ -17,35 +25,73 @@ def section(title: str, lines: Sequence[Text], most: int = MOST_LINES) -> tuple[
     return (Paragraph(say("*{}*", title)), Bullets((*lines[:most], *rest))) if lines else ()
 
 
-def open_lines(runtime: Runtime, tallies: Sequence[IncidentView]) -> list[Text]:
-    """Worst first."""
-    ranked = sorted((t for t in tallies if t.open), key=lambda t: (SEVERITIES.index(t.severity), t.began_at))
-    return [_open_line(runtime, tally) for tally in ranked]
+@dataclass(frozen=True)
+class Lists:
+    clock: Clock
+    fleet: Fleet
+    library: Library
+    command: str
 
+    def words(self, view: IncidentView) -> Wording:
+        return Wording(self.fleet, self.library, view)
 
-def owed_lines(runtime: Runtime, tallies: Sequence[IncidentView]) -> list[Text]:
-    return [
-        say(
-            "*{}:* {}, {} (#{})",
-            words.name,
-            counted(len(words.tally.owed_runs), "run"),
-            words.owed,
-            words.tally.incident.id,
+    def open_lines(self, views: Sequence[IncidentView]) -> list[Text]:
+        """Worst first."""
+        ranked = sorted(views, key=lambda view: (SEVERITIES.index(view.severity), view.began_at))
+        return [self._open_line(view) for view in ranked if view.open]
+
+    def owed_lines(self, views: Sequence[IncidentView]) -> list[Text]:
+        return [self._owed_line(view) for view in views if view.owed_runs]
+
+    def how_to_open(self, views: Sequence[IncidentView]) -> list[Note]:
+        examples = (f"{self.command} incidents {view.incident.id}" for view in views[:1])
+        return [Note(say("`{}` shows one in full, with its buttons.", each)) for each in examples]
+
+    def follow_ups(
+        self, views: Sequence[IncidentView], pauses: Sequence[PausedDag], mutes: Sequence[Mute]
+    ) -> tuple[Block, ...]:
+        """Owed runs, DAGs that the bot left paused, and mutes."""
+        soon_after = self.clock() + ENDING_SOON
+        soon = [_mute_line(mute) for mute in mutes if mute.until and mute.until <= soon_after]
+        later = [_mute_line(mute) for mute in mutes if mute.until and mute.until > soon_after]
+        return (
+            *section("Runs still owed", self.owed_lines(views), most=8),
+            *section("Left paused", [self._paused_line(pause) for pause in pauses], most=5),
+            *section("Mutes about to end", soon, most=5),
+            *section("Other mutes" if soon else "Mutes", later, most=5),
         )
-        for words in (Wording(runtime, tally) for tally in tallies if tally.owed_runs)
-    ]
+
+    def _open_line(self, view: IncidentView) -> Text:
+        words, incident = self.words(view), view.incident
+        states = (
+            say("#{}, for {}", incident.id, self.clock() - view.began_at),
+            "acknowledged" if incident.acknowledged_by else "",
+            "snoozed" if incident.snoozed_until else "",
+        )
+        return say("{} *{}:* {} ({})", words.icon, words.name, words.trouble, join(states))
+
+    def _owed_line(self, view: IncidentView) -> Text:
+        words, runs = self.words(view), counted(len(view.owed_runs), "run")
+        return say("*{}:* {}, {} (#{})", words.name, runs, words.owed, view.incident.id)
+
+    def _paused_line(self, pause: PausedDag) -> Text:
+        name, age = self.fleet.named(pause.deployment).qualify(pause.dag_id), self.clock() - pause.since
+        return say("`{}`, by {} {} ago{}", name, person(pause.by), age, _because(pause.reason))
 
 
-def how_to_open(runtime: Runtime, tallies: Sequence[IncidentView]) -> Text:
-    example = f"{runtime.settings.slack.command} incidents {tallies[0].incident.id}"
-    return say("`{}` shows one in full, with its buttons.", example)
-
-
-def _open_line(runtime: Runtime, tally: IncidentView) -> Text:
-    words, incident = Wording(runtime, tally), tally.incident
-    states = (
-        say("#{}, for {}", incident.id, runtime.clock() - tally.began_at),
-        "acknowledged" if incident.acknowledged_by else "",
-        "snoozed" if incident.snoozed_until else "",
+def _mute_line(mute: Mute) -> Text:
+    return say(
+        "`{}` until {}, by {}{}",
+        str(Matcher.of(mute)),
+        mute.until,
+        person(mute.author),
+        _because(mute.reason),
     )
-    return say("{} *{}:* {} ({})", words.icon, words.name, words.trouble, join(states))
+
+
+def expected_line(mute: Mute) -> Text:
+    return say("`{}` on `{}`, by {}{}", mute.cause, mute.pattern, person(mute.author), _because(mute.reason))
+
+
+def _because(reason: str) -> str:
+    return f": {reason}" if reason else ""

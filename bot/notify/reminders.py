@@ -1,56 +1,78 @@
-"""The one reminder of a severe incident that nobody has taken, and the end of a snooze."""
+"""Jobs that notify later: the one reminder, and the end of a snooze or of a mute."""
 
+from dataclasses import dataclass
 from datetime import datetime
 
+import sqlalchemy as sa
+
+from bot.core.clock import Clock
 from bot.core.text import say
-from bot.incidents.lifecycle import lock_incidents
-from bot.incidents.view import IncidentView, subjects_of, tally_of
-from bot.notify.notifier import NO_SNOOZE, REMINDER_JOB, Notifier, change_incident
-from bot.runtime import Runtime
-from bot.store.database import Transaction
+from bot.deployments.fleet import Fleet
+from bot.incidents.silences import Matcher
+from bot.incidents.tables import Receiver, incidents, lock_incidents, receivers
+from bot.incidents.view import IncidentView, subjects_of, view_of
+from bot.notify.notifier import NO_SNOOZE, Notifier
+from bot.store.database import Database, Transaction
 from bot.store.jobs import Job
+from bot.store.schema import fetch, update
 
 SNOOZE_JOB = "incident-snooze"
+MUTE_JOB = "mute-end"
 
 
+@dataclass(frozen=True)
 class Reminders:
-    def __init__(self, runtime: Runtime, notifier: Notifier) -> None:
-        self._runtime = runtime
-        self._notifier = notifier
-        runtime.jobs.register(REMINDER_JOB, self._remind)
-        runtime.jobs.register(SNOOZE_JOB, self._wake)
+    clock: Clock
+    database: Database
+    fleet: Fleet
+    notifier: Notifier
 
-    async def _remind(self, job: Job) -> None:
-        async with self._runtime.database.transaction() as transaction:
-            tally = await self._locked(transaction, job)
-            if tally is None:
+    async def remind(self, job: Job) -> None:
+        """Of a critical incident that nobody has acknowledged."""
+        async with self.database.transaction() as transaction:
+            view = await self._locked(transaction, job)
+            if view is None:
                 return
-            incident = tally.incident
-            severe = subjects_of(line for line in tally.open if line.severity == "critical")
+            incident = view.incident
+            severe = subjects_of(line for line in view.open if line.severity == "critical")
             if severe and not (incident.acknowledged_by or incident.snoozed_until):
-                await self._notifier.remind(transaction, incident, severe)
+                await self.notifier.remind(transaction, incident, severe)
 
-    async def _wake(self, job: Job) -> datetime | None:
-        async with self._runtime.database.transaction() as transaction:
-            tally = await self._locked(transaction, job)
-            until: datetime | None = tally.incident.snoozed_until if tally else None
-            if tally is None or until is None or until > self._runtime.clock():
+    async def end_snooze(self, job: Job) -> datetime | None:
+        async with self.database.transaction() as transaction:
+            view = await self._locked(transaction, job)
+            until = view.incident.snoozed_until if view else None
+            if view is None or until is None or until > self.clock():
                 return until
-            await change_incident(transaction, tally.incident.id, **NO_SNOOZE)
-            await self._notifier.call_out(
+            await update(transaction, view.incident, **NO_SNOOZE)
+            await self.notifier.call_out(
                 transaction,
-                tally.incident,
+                view.incident,
                 f"woke/{until}",
                 say("⏰ The snooze is over, and this is still open."),
-                about=subjects_of(tally.open),
-                also=[tally.incident.snoozed_by],
+                about=subjects_of(view.open),
+                also=list(filter(None, [view.incident.snoozed_by])),
             )
-            await self._notifier.refresh(transaction, tally.incident.id)
+            await self.notifier.refresh(transaction, view.incident.id)
         return None
 
+    async def end_mute(self, job: Job) -> None:
+        await self.refresh_muted(Matcher(**job.payload))
+
+    async def refresh_muted(self, matcher: Matcher) -> None:
+        """Has the open incidents of these subjects note the start or the end of their mute."""
+        for name in (deployment.name for deployment in self.fleet.deployments):
+            still_open = sa.select(receivers).join(incidents).filter_by(deployment=name, closed_at=None)
+            async with self.database.transaction() as transaction:
+                await lock_incidents(transaction, name)
+                found = await fetch(transaction, Receiver, still_open)
+                held = {each.incident_id for each in found if matcher.covers(name, each.subject, each.dag_id)}
+                for incident_id in sorted(held):
+                    await self.notifier.refresh(transaction, incident_id)
+
     async def _locked(self, transaction: Transaction, job: Job) -> IncidentView | None:
-        tally = await tally_of(transaction, int(job.key))
-        if tally is None or self._runtime.fleet.find(tally.incident.deployment) is None:
+        view = await view_of(transaction, int(job.key))
+        if view is None or self.fleet.find(view.incident.deployment) is None:
             return None
-        await lock_incidents(transaction, tally.incident.deployment)
-        return await tally_of(transaction, int(job.key))
+        await lock_incidents(transaction, view.incident.deployment)
+        return await view_of(transaction, int(job.key))

@@ -1,96 +1,93 @@
 """The one summary of what was already wrong when the bot first saw a deployment."""
 
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime
 
 import sqlalchemy as sa
 
-from bot.access.redaction import Screen
-from bot.core.blocks import Message, Note
+from bot.core.blocks import Message
+from bot.core.clock import Clock
 from bot.core.ports import Place
 from bot.core.text import counted, say
-from bot.detection.tables import failures
-from bot.incidents.silences import mutes_in_force
-from bot.incidents.tables import audiences, incidents, occurrences
-from bot.incidents.view import IncidentView, tallies_where
-from bot.notify.lists import how_to_open, open_lines, owed_lines, section
-from bot.notify.outbox.queue import outbox
-from bot.runtime import Runtime
-from bot.store.database import Transaction
+from bot.deployments.fleet import Fleet
+from bot.incidents.redaction import Redactor
+from bot.incidents.silences import active_silences
+from bot.incidents.tables import failures, incidents, occurrences, receivers
+from bot.incidents.view import IncidentView, views_where
+from bot.notify.lists import Lists, section
+from bot.notify.notifier import STARTUP_SUMMARY, SUMMARY_DELAY
+from bot.store.database import Database, Transaction
 from bot.store.jobs import Job
-
-FIRST_LOOK = "first-look"
-SETTLING = timedelta(seconds=10)  # for the checks that tell which old failures are over already
+from bot.store.outbox import Outbox, outbox
 
 
-async def schedule_first_look(runtime: Runtime, transaction: Transaction, deployment: str) -> None:
-    await runtime.jobs.schedule(transaction, FIRST_LOOK, deployment, due=runtime.clock() + SETTLING)
-
-
+@dataclass(frozen=True)
 class StartupSummary:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        runtime.jobs.register(FIRST_LOOK, self._show)
-        runtime.outbox.register(FIRST_LOOK, self._draw)
+    clock: Clock
+    database: Database
+    outbox: Outbox
+    fleet: Fleet
+    lists: Lists
+    redactor: Redactor
 
-    async def _show(self, job: Job) -> datetime | None:
-        runtime, deployment = self._runtime, job.key
-        async with runtime.database.transaction() as transaction:
+    async def post(self, job: Job) -> datetime | None:
+        deployment = job.key
+        async with self.database.transaction() as transaction:
             if await transaction.scalar(
                 sa.select(failures.c.key).filter_by(deployment=deployment, inherited=True)
             ):
-                return runtime.clock() + SETTLING
+                return self.clock() + SUMMARY_DELAY
             channels = (
-                sa.select(audiences.c.channel).join(incidents).where(*_inherited(deployment)).distinct()
+                sa.select(receivers.c.channel).join(incidents).where(*_inherited(deployment)).distinct()
             )
             for channel in list(await transaction.scalars(channels)):
                 key = f"{deployment}/{channel}"
                 was_shown = await transaction.scalar(
-                    sa.select(outbox.c.id).filter_by(kind=FIRST_LOOK, key=key)
+                    sa.select(outbox.c.id).filter_by(kind=STARTUP_SUMMARY, key=key)
                 )
-                if was_shown or any(tally.open for tally in await self._tallies(transaction, key)):
-                    await runtime.outbox.show(transaction, FIRST_LOOK, key, Place(channel))
+                if was_shown or any(view.open for view in await self._views(transaction, key)):
+                    await self.outbox.show(transaction, STARTUP_SUMMARY, key, Place(channel))
         return None
 
-    async def _draw(self, key: str, channel: str) -> Message | None:
-        runtime = self._runtime
-        deployment = runtime.fleet.find(key.partition("/")[0])
+    async def render(self, key: str, channel: str) -> Message | None:
+        deployment = self.fleet.find(key.partition("/")[0])
         if deployment is None:
             return None
-        async with runtime.database.transaction() as transaction:
-            tallies = await self._tallies(transaction, key)
-        tallies = await (await Screen.of_channel(runtime, channel)).tallies(tallies)
+        async with self.database.transaction() as transaction:
+            views = await self._views(transaction, key)
+        views = await (await self.redactor.for_channel(channel)).views(views)
         name = deployment.name if deployment.qualify("") else "Airflow"
-        wrong, owed = open_lines(runtime, tallies), owed_lines(runtime, tallies)
+        wrong, owed = self.lists.open_lines(views), self.lists.owed_lines(views)
         state = counted(len(wrong), "thing was", "things were") + " already wrong"
         return Message(
             say("👋 *I now watch {}.* {}.", name, state if wrong else "What was already wrong is over"),
             (
                 *section("Still open", wrong),
                 *section("Recovered, but still owed", owed, most=5),
-                *([Note(how_to_open(runtime, tallies))] if wrong or owed else []),
+                *(self.lists.how_to_open(views) if wrong or owed else []),
             ),
         )
 
-    async def _tallies(self, transaction: Transaction, key: str) -> list[IncidentView]:
+    async def _views(self, transaction: Transaction, key: str) -> list[IncidentView]:
         deployment, _, channel = key.partition("/")
-        mutes = await mutes_in_force(transaction, self._runtime.clock())
-        found = await tallies_where(transaction, *_inherited(deployment), audiences.c.channel == channel)
+        silences = await active_silences(transaction, self.clock())
+        found = await views_where(transaction, *_inherited(deployment), receivers.c.channel == channel)
         return [
-            tally
-            for tally in found
-            if not all(mutes.muting(deployment, row.subject, row.dag_id) for row in tally.audience)
+            view
+            for view in found
+            if not all(silences.is_muted(deployment, row.subject, row.dag_id) for row in view.receivers)
         ]
 
 
 def _inherited(deployment: str) -> tuple[sa.ColumnElement[bool], ...]:
     """Those that have since had an alert of their own stay listed, so that the count stays true."""
     from_before = sa.exists().where(
-        occurrences.c.incident_id == audiences.c.incident_id,
-        occurrences.c.subject == audiences.c.subject,
+        occurrences.c.incident_id == receivers.c.incident_id,
+        occurrences.c.subject == receivers.c.subject,
         occurrences.c.inherited,
     )
     return (
         incidents.c.deployment == deployment,
         from_before,
-        audiences.c.mode == "alert",
+        receivers.c.mode == "alert",
     )

@@ -1,30 +1,36 @@
 """Tells a pager that an incident is open, acknowledged or resolved, always under the same key."""
 
 from collections import Counter
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any
 
 import sqlalchemy as sa
 import structlog
 
-from bot.access.redaction import Screen
 from bot.core import metrics
 from bot.core.blocks import Message, Note
+from bot.core.clock import Clock
 from bot.core.errors import UserError
+from bot.core.masking import Masker
 from bot.core.ports import Place
 from bot.core.text import Text, say
-from bot.incidents.silences import mutes_in_force
-from bot.incidents.tables import audiences, pages
-from bot.incidents.view import IncidentView, tally_for
+from bot.deployments.fleet import Fleet
+from bot.incidents.redaction import Redactor
+from bot.incidents.silences import active_silences
+from bot.incidents.tables import receivers, webhook_events
+from bot.incidents.view import IncidentView, view_for
 from bot.notify.http import SendError, send
 from bot.notify.messages import subject_to_open
+from bot.notify.notifier import PAGE_JOB
 from bot.notify.wording import Wording
-from bot.runtime import Runtime
+from bot.runbooks import Library
 from bot.settings.alerts import Webhook
-from bot.store.database import Transaction, upsert
+from bot.settings.model import Settings
+from bot.store.database import Database, upsert
 from bot.store.jobs import Job
+from bot.store.outbox import Outbox
 
-PAGE_JOB = "page"
 FAILURES_BEFORE_TELLING = 3
 GIVE_UP_AFTER = timedelta(days=1)
 MOST_SUBJECTS = 100
@@ -41,53 +47,57 @@ _LOSSES = {
 log = structlog.get_logger()
 
 
-async def schedule_page(runtime: Runtime, transaction: Transaction, incident_id: int, webhook: str) -> None:
-    await runtime.jobs.schedule(transaction, PAGE_JOB, f"{incident_id}/{webhook}")
-
-
+@dataclass(frozen=True)
 class Webhooks:
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
-        self._in_flight: Counter[str] = Counter()
-        self._silent: set[str] = set()  # the webhooks whose last call got no answer
-        runtime.jobs.register(PAGE_JOB, self._page, at_once=8)
-        for name in runtime.settings.alerts.webhooks:
+    settings: Settings
+    clock: Clock
+    database: Database
+    outbox: Outbox
+    fleet: Fleet
+    library: Library
+    masker: Masker
+    redactor: Redactor
+    _in_flight: Counter[str] = field(default_factory=Counter)
+    _silent: set[str] = field(default_factory=set)  # the webhooks whose last call got no answer
+
+    def __post_init__(self) -> None:
+        for name in self.settings.alerts.webhooks:
             metrics.webhook_events.labels(name, "dropped")  # Prometheus sees no rise in a series' first value
 
-    async def _page(self, job: Job) -> datetime | None:
-        runtime = self._runtime
+    async def page(self, job: Job) -> datetime | None:
+        """Sends the next event that the webhook lacks, and runs again until it lacks none."""
         number, _, name = job.key.partition("/")
         key = {"incident_id": int(number), "webhook": name}
-        async with runtime.database.transaction() as transaction:
-            tally = await tally_for(transaction, int(number), name, "webhook")
-            last = await transaction.scalar(sa.select(pages.c.event).filter_by(**key))
-            mutes = await mutes_in_force(transaction, runtime.clock())
-        webhook = runtime.settings.alerts.webhooks.get(name)
-        if not (tally and webhook and runtime.fleet.find(tally.incident.deployment)):
+        async with self.database.transaction() as transaction:
+            view = await view_for(transaction, int(number), name, "webhook")
+            last = await transaction.scalar(sa.select(webhook_events.c.event).filter_by(**key))
+            silences = await active_silences(transaction, self.clock())
+        webhook = self.settings.alerts.webhooks.get(name)
+        if not (view and webhook and self.fleet.find(view.incident.deployment)):
             return None
-        deployment = tally.incident.deployment
-        is_muted = all(mutes.muting(deployment, line.subject, line.dag_id) for line in tally.open)
-        event = _next_event(tally, last, is_quiet=is_muted or bool(tally.incident.snoozed_until))
+        deployment = view.incident.deployment
+        is_muted = all(silences.is_muted(deployment, line.subject, line.dag_id) for line in view.open)
+        event = _next_event(view, last, is_quiet=is_muted or bool(view.incident.snoozed_until))
         if event is None:
             return None
         try:
-            await self._send(name, webhook, event, tally)
+            await self._send(name, webhook, event, view)
         except SendError as error:
-            await self._retry_or_give_up(job, name, event, tally, error)
+            await self._retry_or_give_up(job, name, event, view, error)
             return None
         metrics.webhook_events.labels(name, "sent").inc()
-        async with runtime.database.transaction() as transaction:
-            insert = upsert(transaction, pages).values(**key, event=event)
+        async with self.database.transaction() as transaction:
+            insert = upsert(transaction, webhook_events).values(**key, event=event)
             await transaction.execute(insert.on_conflict_do_update(index_elements=key, set_={"event": event}))
-        return runtime.clock()
+        return self.clock()
 
-    async def _send(self, name: str, webhook: Webhook, event: str, tally: IncidentView) -> None:
+    async def _send(self, name: str, webhook: Webhook, event: str, view: IncidentView) -> None:
         # One call at a time waits for a webhook that is silent, which leaves the workers to the others.
         if name in self._silent and self._in_flight[name]:
             raise SendError("it gave no answer")
         self._in_flight[name] += 1
         try:
-            body = self._body(event, await Screen.behind(self._runtime, [webhook]).tally(tally))
+            body = self._body(event, await self.redactor.behind([webhook]).view(view))
             if webhook.pagerduty_key:
                 body = _for_pagerduty(body, webhook.pagerduty_key.get_secret_value())
             token = webhook.token.get_secret_value() if webhook.token else None
@@ -103,38 +113,35 @@ class Webhooks:
         self._silent.discard(name)
 
     async def _retry_or_give_up(
-        self, job: Job, name: str, event: str, tally: IncidentView, error: SendError
+        self, job: Job, name: str, event: str, view: IncidentView, error: SendError
     ) -> None:
         """Raises to have the job run again. An event that is given up on is reported in the chat."""
-        runtime = self._runtime
         is_refused = error.status in _NEVER_ACCEPTED
-        if not is_refused and runtime.clock() - job.created_at <= GIVE_UP_AFTER:
+        if not is_refused and self.clock() - job.created_at <= GIVE_UP_AFTER:
             metrics.webhook_events.labels(name, "failed").inc()
             if job.failures + 1 == FAILURES_BEFORE_TELLING:
                 text = "⚠️ The webhook `{}` is not taking incidents: {}. I keep trying for a day."
-                await self._tell(tally, f"{name}/{runtime.clock().date()}", say(text, name, error))
+                await self._tell(view, f"{name}/{self.clock().date()}", say(text, name, error))
             raise UserError(f"The webhook {name} failed: {error}.") from None
         metrics.webhook_events.labels(name, "dropped").inc()
         log.error("a webhook event was dropped", webhook=name, action=event, error=str(error))
-        loss = say(_LOSSES[event], tally.incident.id)
+        loss = say(_LOSSES[event], view.incident.id)
         if is_refused:
             text = "⚠️ {} The webhook `{}` refused the event: {}."
         else:
             text = "⚠️ {} The webhook `{}` failed for a day, so I stopped trying: {}."
         advice = []
         # Only PagerDuty's words are shown: another server's may repeat its secret address.
-        if is_refused and runtime.settings.alerts.webhooks[name].pagerduty_key:
-            reason = " ".join(runtime.masker.mask(error.reason).split())[:200] or "nothing"
+        if is_refused and self.settings.alerts.webhooks[name].pagerduty_key:
+            reason = " ".join(self.masker.mask(error.reason).split())[:200] or "nothing"
             advice.append(Note(say("PagerDuty said: {}", reason)))
-        key = f"{name}/{tally.incident.id}/{tally.incident.episode}/{event}"
-        await self._tell(tally, key, say(text, loss, name, error), *advice)
+        key = f"{name}/{view.incident.id}/{view.incident.episode}/{event}"
+        await self._tell(view, key, say(text, loss, name, error), *advice)
 
-    def _body(self, event: str, tally: IncidentView) -> dict[str, Any]:
-        runtime, incident = self._runtime, tally.incident
-        words = Wording(runtime, tally)
-        adviser = runtime.fleet.named(incident.deployment).adviser(
-            runtime.library, runtime.settings.slack.command
-        )
+    def _body(self, event: str, view: IncidentView) -> dict[str, Any]:
+        incident = view.incident
+        words = Wording(self.fleet, self.library, view)
+        adviser = self.fleet.named(incident.deployment).adviser(self.library, self.settings.slack.command)
         return {
             "event": event,
             # The time keeps keys apart when a new database counts from one again.
@@ -142,33 +149,32 @@ class Webhooks:
             "incident": incident.id,
             "deployment": incident.deployment,
             "cause": incident.cause,
-            "severity": tally.severity,
+            "severity": view.severity,
             "summary": f"{words.name}: {words.trouble}",
-            "subjects": tally.subjects[:MOST_SUBJECTS],
-            "url": adviser.url(subject_to_open(tally)),
+            "subjects": view.subjects[:MOST_SUBJECTS],
+            "url": adviser.url(subject_to_open(view)),
             "opened_at": incident.opened_at.isoformat(),
         }
 
-    async def _tell(self, tally: IncidentView, key: str, headline: Text, *notes: Note) -> None:
+    async def _tell(self, view: IncidentView, key: str, headline: Text, *notes: Note) -> None:
         """Posts in the default channel or, with none, wherever the incident's alert went."""
-        runtime = self._runtime
-        alerted = sa.select(audiences.c.channel).filter_by(incident_id=tally.incident.id, mode="alert")
-        async with runtime.database.transaction() as transaction:
-            default = runtime.settings.channel
+        alerted = sa.select(receivers.c.channel).filter_by(incident_id=view.incident.id, mode="alert")
+        async with self.database.transaction() as transaction:
+            default = self.settings.channel
             for channel in {default} if default else set(await transaction.scalars(alerted)):
                 message = Message(headline, notes)
-                await runtime.outbox.say(transaction, f"{PAGE_JOB}/{key}", Place(channel), message)
+                await self.outbox.say(transaction, f"{PAGE_JOB}/{key}", Place(channel), message)
 
 
-def _next_event(tally: IncidentView, last: str | None, *, is_quiet: bool) -> str | None:
+def _next_event(view: IncidentView, last: str | None, *, is_quiet: bool) -> str | None:
     """A pager knows nothing of an incident until it is opened, so that always comes first."""
     if last is None:
         return "open"
     if last == "resolve":
-        return "open" if tally.open and not is_quiet else None
-    if not tally.open:
+        return "open" if view.open and not is_quiet else None
+    if not view.open:
         return "resolve"
-    is_taken = tally.incident.acknowledged_by or tally.incident.snoozed_until
+    is_taken = view.incident.acknowledged_by or view.incident.snoozed_until
     return "acknowledge" if is_taken and last == "open" else None
 
 

@@ -13,7 +13,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_en
 Transaction = AsyncConnection
 
 _AFTER_COMMIT = "after_commit"
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 CONNECT_SECONDS = 5
 
 
@@ -72,7 +72,7 @@ def upsert(transaction: Transaction, table: Table) -> postgresql.Insert | sqlite
 
 
 async def lock(transaction: Transaction, name: str) -> None:
-    """Keep other replicas out of `name` until the transaction ends. On SQLite it already runs alone."""
+    """Keeps other replicas out of `name` until the transaction ends. On SQLite it already runs alone."""
     if transaction.dialect.name == "postgresql":
         await transaction.execute(select(func.pg_advisory_xact_lock(func.hashtext(name))))
 
@@ -81,9 +81,9 @@ def _postgresql_engine(url: str) -> AsyncEngine:
     return create_async_engine(
         make_url(url).set(drivername="postgresql+psycopg"),
         pool_pre_ping=True,
-        pool_timeout=_PATIENCE_SECONDS,
+        pool_timeout=_TIMEOUT_SECONDS,
         hide_parameters=True,
-        connect_args={"connect_timeout": _PATIENCE_SECONDS, "tcp_user_timeout": _PATIENCE_SECONDS * 1000},
+        connect_args={"connect_timeout": _TIMEOUT_SECONDS, "tcp_user_timeout": _TIMEOUT_SECONDS * 1000},
     )
 
 
@@ -91,7 +91,7 @@ def _sqlite_engine(url: str) -> AsyncEngine:
     parsed = make_url(url).set(drivername="sqlite+aiosqlite")
     Path(parsed.database or "").parent.mkdir(parents=True, exist_ok=True)
     engine = create_async_engine(
-        parsed, pool_size=1, max_overflow=0, hide_parameters=True, connect_args={"timeout": _PATIENCE_SECONDS}
+        parsed, pool_size=1, max_overflow=0, hide_parameters=True, connect_args={"timeout": _TIMEOUT_SECONDS}
     )
 
     @event.listens_for(engine.sync_engine, "connect")

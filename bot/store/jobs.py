@@ -129,7 +129,7 @@ class Jobs:
         )
 
     async def tick(self) -> None:
-        """Start the jobs that are due, without waiting for them."""
+        """Starts the jobs that are due, without waiting for them."""
         async with self._claiming:
             if self._draining:
                 return
@@ -147,18 +147,18 @@ class Jobs:
                 )
 
     async def settle(self) -> None:
-        """Run jobs until none is due."""
+        """Runs jobs until none is due."""
         await self.tick()
         while tasks := self._tasks():
             await asyncio.wait(tasks)
             await self.tick()
 
-    async def drain(self, patience: timedelta) -> None:
-        """Start nothing more and let running jobs end. One that is cut short runs again after its lease."""
+    async def drain(self, grace: timedelta) -> None:
+        """Starts nothing more and lets running jobs end. One that is cut short runs again after its lease."""
         async with self._claiming:
             self._draining = True
         if tasks := self._tasks():
-            await asyncio.wait(tasks, timeout=patience.total_seconds())
+            await asyncio.wait(tasks, timeout=grace.total_seconds())
             for task in tasks:
                 task.cancel()
             await asyncio.wait(tasks)

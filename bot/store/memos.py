@@ -1,4 +1,4 @@
-"""Small facts about chat messages. They lie on the shelf under names of their own, and are pruned with it."""
+"""Small facts about chat messages. They are stored and pruned with the payloads, under their own names."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from bot.core.clock import Clock
 from bot.core.ports import Place
 from bot.store.database import Database, upsert
-from bot.store.payloads import shelf
+from bot.store.payloads import payloads
 
 
 def subject_memo(thread: Place) -> str:
@@ -24,9 +24,11 @@ class Memos:
     async def add(self, name: str, content: Any = True) -> bool:
         """The first memo of a name stays. True if this is it, on whichever replica."""
         async with self.database.transaction() as transaction:
-            insert = upsert(transaction, shelf).values(id=name, content=content, stored_at=self.clock())
-            return await transaction.scalar(insert.on_conflict_do_nothing().returning(shelf.c.id)) is not None
+            insert = upsert(transaction, payloads).values(id=name, content=content, stored_at=self.clock())
+            return (
+                await transaction.scalar(insert.on_conflict_do_nothing().returning(payloads.c.id)) is not None
+            )
 
     async def get(self, name: str) -> Any:
         async with self.database.transaction() as transaction:
-            return await transaction.scalar(sa.select(shelf.c.content).where(shelf.c.id == name))
+            return await transaction.scalar(sa.select(payloads.c.content).where(payloads.c.id == name))

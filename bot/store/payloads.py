@@ -16,7 +16,7 @@ Item = TypeVar("Item")
 
 _TAKEN = "taken/"
 
-shelf = sa.Table(
+payloads = sa.Table(
     "shelf",
     metadata,
     sa.Column("id", sa.Text, primary_key=True),
@@ -37,7 +37,7 @@ class PayloadStore(Generic[Item]):
         content = self._adapter.dump_python(item, mode="json")
         async with self._database.transaction() as transaction:
             await transaction.execute(
-                upsert(transaction, shelf)
+                upsert(transaction, payloads)
                 .values(id=key, content=content, stored_at=self._clock())
                 .on_conflict_do_update(index_elements=["id"], set_={"stored_at": self._clock()})
             )
@@ -45,7 +45,7 @@ class PayloadStore(Generic[Item]):
 
     async def get(self, key: str) -> Item:
         async with self._database.transaction() as transaction:
-            content = await transaction.scalar(sa.select(shelf.c.content).where(shelf.c.id == key))
+            content = await transaction.scalar(sa.select(payloads.c.content).where(payloads.c.id == key))
         if content is None:
             raise UserError("That answer is no longer stored. Ask again for a fresh one.")
         return self._adapter.validate_python(content)
@@ -53,13 +53,15 @@ class PayloadStore(Generic[Item]):
     async def take_once(self, key: str) -> bool:
         """True for the first caller alone, on any replica, until it is given back."""
         async with self._database.transaction() as transaction:
-            mark = upsert(transaction, shelf).values(id=_TAKEN + key, content={}, stored_at=self._clock())
-            return await transaction.scalar(mark.on_conflict_do_nothing().returning(shelf.c.id)) is not None
+            mark = upsert(transaction, payloads).values(id=_TAKEN + key, content={}, stored_at=self._clock())
+            return (
+                await transaction.scalar(mark.on_conflict_do_nothing().returning(payloads.c.id)) is not None
+            )
 
     async def give_back(self, key: str) -> None:
         async with self._database.transaction() as transaction:
-            await transaction.execute(shelf.delete().filter_by(id=_TAKEN + key))
+            await transaction.execute(payloads.delete().filter_by(id=_TAKEN + key))
 
 
 async def prune_payloads(transaction: Transaction, before: datetime) -> None:
-    await transaction.execute(shelf.delete().where(shelf.c.stored_at < before))
+    await transaction.execute(payloads.delete().where(payloads.c.stored_at < before))

@@ -15,8 +15,7 @@ from bot.airflow.model import UNMAPPED
 from bot.core import metrics
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
-from bot.detection.callbacks import FailureHint
-from bot.incidents.service import Incidents
+from bot.detection.callbacks import Callbacks, FailureHint
 
 LARGEST_BODY = 64 * 1024
 MOST_PER_MINUTE = 12_000
@@ -46,10 +45,10 @@ class RefusedError(Exception):
 
 
 class CallbackRoute:
-    def __init__(self, token: SecretStr | None, fleet: Fleet, incidents: Incidents) -> None:
+    def __init__(self, token: SecretStr | None, fleet: Fleet, callbacks: Callbacks) -> None:
         self._token = token
         self._fleet = fleet
-        self._incidents = incidents
+        self._callbacks = callbacks
         self._minute = self._taken_this_minute = 0
         self._storing: set[asyncio.Task[RefusedError | None]] = set()
 
@@ -112,7 +111,7 @@ class CallbackRoute:
     async def _report(self, callback: Callback, deployments: Sequence[Deployment]) -> RefusedError | None:
         try:
             for deployment in deployments:
-                await self._incidents.report(
+                await self._callbacks.report(
                     FailureHint(
                         deployment=deployment.name,
                         dag_id=callback.dag_id,

@@ -1,25 +1,33 @@
 """`/healthz`, `/readyz` and `/metrics`."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import dataclass
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from sqlalchemy.exc import SQLAlchemyError
 
 from bot.core import metrics
-from bot.incidents.service import Incidents
-from bot.runtime import Runtime
+from bot.core.clock import Clock
+from bot.core.ports import ChatState
+from bot.detection.poll_state import PollStates
+from bot.store.database import Database
+from bot.store.outbox import Outbox
 from bot.store.payloads import PayloadStore
 
 PROBE_SECONDS = 3
 
 
+@dataclass
 class HealthRoutes:
-    def __init__(self, runtime: Runtime, incidents: Incidents) -> None:
-        self._runtime = runtime
-        self._incidents = incidents
-        self.draining = False
+    clock: Clock
+    database: Database
+    outbox: Outbox
+    polls: PollStates
+    chat_state: Callable[[], Awaitable[ChatState]]
+    draining: bool = False
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -36,13 +44,13 @@ class HealthRoutes:
         excluded = {each.strip().lower() for each in request.query.getall("exclude", ())}
         if excluded - {"slack"}:
             return web.json_response({"error": "Only slack can be excluded."}, status=400)
-        chat = await self._runtime.chat_state()
+        chat = await self.chat_state()
         lag = None
         with suppress(SQLAlchemyError, TimeoutError):
             async with asyncio.timeout(PROBE_SECONDS):
                 # A write, because a full disk or a read-only standby still answers reads.
-                await PayloadStore(str, self._runtime.database, self._runtime.clock).put("readiness probe")
-                lag = await self._incidents.poll_lag()
+                await PayloadStore(str, self.database, self.clock).put("readiness probe")
+                lag = await self.polls.lag()
         ready = lag is not None and (chat.is_working or "slack" in excluded) and not self.draining
         report = {
             "ready": ready,
@@ -54,7 +62,7 @@ class HealthRoutes:
         return web.json_response(report, status=200 if ready else 503)
 
     async def _metrics(self, _request: web.Request) -> web.Response:
-        metrics.slack_connected.set((await self._runtime.chat_state()).is_working)
+        metrics.slack_connected.set((await self.chat_state()).is_working)
         try:
             async with asyncio.timeout(PROBE_SECONDS):
                 await self._read_gauges()
@@ -64,7 +72,7 @@ class HealthRoutes:
         return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     async def _read_gauges(self) -> None:
-        for name, lag in (await self._incidents.poll_lag()).items():
+        for name, lag in (await self.polls.lag()).items():
             metrics.poll_lag.labels(name).set(lag.total_seconds())
-        async with self._runtime.database.transaction() as transaction:
-            metrics.outbox_age.set((await self._runtime.outbox.age(transaction)).total_seconds())
+        async with self.database.transaction() as transaction:
+            metrics.outbox_age.set((await self.outbox.age(transaction)).total_seconds())

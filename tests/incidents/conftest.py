@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 from structlog.testing import capture_logs
 
-from tests.incidents.harness import open_shift
+from tests.incidents.harness import open_bot
 from tests.support.fake_airflow import FakeAirflow
 from tests.support.runtime import HandClock, RecordingChat
 
@@ -50,12 +50,12 @@ async def start(tmp_path, airflow, clock, chat, crashes):
 
         async def start(toml="", airflows=None, **options):
             await stack.aclose()
-            shift = open_shift(tmp_path, airflows or {"default": airflow}, clock, chat, toml, **options)
-            return await stack.enter_async_context(shift)
+            bot = open_bot(tmp_path, airflows or {"default": airflow}, clock, chat, toml, **options)
+            return await stack.enter_async_context(bot)
 
         yield start
 
 
 @pytest.fixture
-async def shift(start):
+async def bot(start):
     return await start()

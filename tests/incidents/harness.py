@@ -1,25 +1,25 @@
-"""The incident desk between an Airflow in memory and a chat that records, on a clock that the test moves."""
+"""The service between an Airflow in memory and a chat that records, on a clock that the test moves."""
 
 from collections import defaultdict
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 
-from bot.chat.cards import Cards
 from bot.chat.router import Router
+from bot.core.masking import Masker
 from bot.deployments.fleet import Deployment, Fleet
 from bot.detection.callbacks import FailureHint
 from bot.diagnosis.evidence import RuleConfig
-from bot.fixes.service import FixService
-from bot.incidents.service import Incidents
 from bot.runbooks import Library
+from bot.service import Service
 from bot.settings.load import load_settings
-from tests.support.runtime import RecordingConversation, buttons_of, open_runtime, settle, words_of
+from tests.support.inline_database import open_quickly
+from tests.support.runtime import RecordingConversation, buttons_of, settle, words_of
 
 ALERTS = "C0ALERTS"
 OPERATOR = "U0OPERATOR"
 ANALYST = "U0ANALYST"
-SIGNATURES = Library.load(None).signatures
+LIBRARY = Library.load(None)
 
 
 def traceback(error, file="/opt/airflow/dags/job.py"):
@@ -47,11 +47,10 @@ class MayDoAnything:
 
 
 @dataclass(repr=False)  # asyncio takes the repr of a fixture, and this one would hold every runbook
-class Shift:
+class Bot:
     airflow: object
     chat: object
-    runtime: object
-    desk: Incidents
+    service: Service
     router: Router
 
     def alerts(self, channel=None):
@@ -67,8 +66,8 @@ class Shift:
     async def passes(self, steps=4, **length):
         """Lets the time pass in a few jumps, with all the work that falls due at each."""
         for _ in range(steps):
-            self.runtime.clock.advance(seconds=timedelta(**length).total_seconds() / steps)
-            await settle(self.runtime)
+            self.service.clock.advance(seconds=timedelta(**length).total_seconds() / steps)
+            await settle(self.service)
 
     async def polls(self):
         await self.passes(steps=1, seconds=30)
@@ -76,14 +75,14 @@ class Shift:
 
     async def callback(self, task, deployment="default"):
         ids = (task.dag_id, task.run_id, task.task_id, task.map_index, task.try_number)
-        await self.desk.report(FailureHint(deployment, *ids))
-        await settle(self.runtime)
+        await self.service.callbacks.report(FailureHint(deployment, *ids))
+        await settle(self.service)
 
     def succeeds(self, dag_id, task_id="load"):
         return self.airflow.add_task(self.airflow.add_run(dag_id, took=timedelta(seconds=20)), task_id)
 
     def rerun(self, task, state="success", log=None):
-        now = self.runtime.clock()
+        now = self.service.clock()
         run = self.airflow.change(
             self.airflow.runs[task.dag_id, task.run_id], state=state, start=now, end=now
         )
@@ -105,7 +104,7 @@ class Shift:
     async def _handle(self, handler, user, value, inputs=None):
         conversation = RecordingConversation(user, value, inputs or {})
         await handler(conversation)
-        await settle(self.runtime)
+        await settle(self.service)
         return conversation
 
 
@@ -116,7 +115,7 @@ def settings_and_fleet(folder, airflows, toml="", **environment):
     if list(airflows) == ["default"]:
         usual["AIRFLOW_API_URL"] = "http://airflow.test"
     settings = load_settings(config, usual | environment)
-    rule_config = RuleConfig(signatures=SIGNATURES, settings=settings.diagnosis)
+    rule_config = RuleConfig(causes=LIBRARY, settings=settings.diagnosis)
     deployments = (
         Deployment(name, settings.deployments[name], each, each.links, rule_config, len(airflows) > 1)
         for name, each in airflows.items()
@@ -125,15 +124,27 @@ def settings_and_fleet(folder, airflows, toml="", **environment):
 
 
 @asynccontextmanager
-async def open_shift(folder, airflows, clock, chat, toml="", database_url=None, **environment):
+async def open_bot(folder, airflows, clock, chat, toml="", database_url=None, **environment):
     settings, fleet = settings_and_fleet(folder, airflows, toml, **environment)
     url = database_url or f"sqlite:///{folder}/dagmedic.db"
-    async with open_runtime(url, settings, fleet, clock, chat) as runtime:
-        remedies = FixService(runtime, dict.fromkeys(airflows, MayDoAnything()))
-        cards, router = Cards(runtime, remedies), Router()
-        desk = Incidents(runtime, remedies, cards)
-        for feature in (cards, remedies, desk):
-            feature.install(router)
-        await desk.start()
-        await settle(runtime)
-        yield Shift(next(iter(airflows.values())), chat, runtime, desk, router)
+    database, router = await open_quickly(url), Router()
+    service = Service(
+        settings=settings,
+        clock=clock,
+        database=database,
+        fleet=fleet,
+        writers=dict.fromkeys(airflows, MayDoAnything()),
+        library=Library.load(settings.runbooks) if settings.runbooks else LIBRARY,
+        masker=Masker(settings.mask, settings.secrets()),
+        router=router,
+        directory=chat,
+        publisher=chat,
+        chat_state=chat.state,
+    )
+    try:
+        await service.start()
+        await settle(service)
+        yield Bot(next(iter(airflows.values())), chat, service, router)
+    finally:
+        await service.jobs.drain(timedelta())
+        await database.close()

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import pytest
 
-from bot.notify.dry_run import preview
+from bot.detection.dry_run import preview
 from bot.runbooks import Library
 from tests.incidents.harness import ALERTS, BUG, REFUSED
 from tests.support.simulated import SimulatedAirflow
@@ -25,7 +25,7 @@ channel = "#platform"
 
 async def test_the_preview_counts_what_the_bot_really_posts(start, airflow):
     airflow.add_dag("ledger", tags=("finance",))
-    shift = await start(ROUTES)
+    bot = await start(ROUTES)
     for dag_ids, log, minutes in (
         (["orders"], BUG, 5),
         (["orders"], BUG, 5),
@@ -36,15 +36,13 @@ async def test_the_preview_counts_what_the_bot_really_posts(start, airflow):
         for dag_id in dag_ids:
             airflow.add_failure(dag_id, log)
         if not dag_ids:
-            shift.succeeds("orders")
-        await shift.passes(minutes=minutes)
+            bot.succeeds("orders")
+        await bot.passes(minutes=minutes)
 
-    runtime = shift.runtime
-    result = await preview(runtime.settings, Library.load(None), runtime.fleet.deployments, timedelta(days=7))
+    service = bot.service
+    result = await preview(service.settings, Library.load(None), service.fleet.deployments, timedelta(days=7))
     counted = {channel: len(count.incidents) for (channel, _), count in result.counts.items()}
-    assert (
-        counted == {channel: len(shift.posts(channel)) for channel in counted} == {ALERTS: 3, "#finance": 1}
-    )
+    assert counted == {channel: len(bot.posts(channel)) for channel in counted} == {ALERTS: 3, "#finance": 1}
 
 
 @pytest.fixture

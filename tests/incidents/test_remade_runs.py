@@ -22,49 +22,49 @@ def delete_runs(airflow):
 @pytest.mark.parametrize("gap", [timedelta(seconds=10), timedelta(hours=3)])
 @pytest.mark.parametrize("poll_seconds", ["30", "0"])
 async def test_it_alerts_again(start, airflow, gap, poll_seconds):
-    shift = await start(DAGMEDIC_POLL_SECONDS=poll_seconds)
-    await shift.passes(seconds=10)
+    bot = await start(DAGMEDIC_POLL_SECONDS=poll_seconds)
+    await bot.passes(seconds=10)
     for log, error in ((BUG, "KeyError"), (OTHER_BUG, "ZeroDivisionError")):
         task = fail(airflow, log)
-        await (shift.callback(task) if poll_seconds == "0" else shift.polls())
-        assert error in shift.alerts()[-1]
-        assert "orders" in await shift.type("incidents")
+        await (bot.callback(task) if poll_seconds == "0" else bot.polls())
+        assert error in bot.alerts()[-1]
+        assert "orders" in await bot.type("incidents")
         delete_runs(airflow)
-        await shift.passes(seconds=gap.total_seconds())
-    assert len(shift.alerts()) == 2
+        await bot.passes(seconds=gap.total_seconds())
+    assert len(bot.alerts()) == 2
 
 
-async def test_an_end_that_moves_is_no_new_failure(shift, airflow, clock):
+async def test_an_end_that_moves_is_no_new_failure(bot, airflow, clock):
     task = fail(airflow, BUG)
-    await shift.polls()
-    await shift.click(shift.posts()[0], "Resolve")
-    said = len(shift.chat.sent)
-    await shift.callback(airflow.change(task, end=clock()))
-    await shift.polls()
-    assert (len(shift.chat.sent), airflow.count(GetLog)) == (said, 1)
+    await bot.polls()
+    await bot.click(bot.posts()[0], "Resolve")
+    said = len(bot.chat.sent)
+    await bot.callback(airflow.change(task, end=clock()))
+    await bot.polls()
+    assert (len(bot.chat.sent), airflow.count(GetLog)) == (said, 1)
 
 
-async def test_a_task_with_no_times_is_one_failure(shift, airflow):
+async def test_a_task_with_no_times_is_one_failure(bot, airflow):
     fail(airflow, BUG, queued_at=None, start=None, end=None)
-    await shift.passes(minutes=3)
+    await bot.passes(minutes=3)
     assert airflow.count(GetLog) == 1
 
 
-async def test_the_old_runs_map_indexes_do_not_speak_for_the_new_ones(shift, airflow):
+async def test_the_old_runs_map_indexes_do_not_speak_for_the_new_ones(bot, airflow):
     for log in (BUG, OTHER_BUG):
         for index in range(3):
             fail(airflow, log, map_index=index)
-        await shift.polls()
+        await bot.polls()
         delete_runs(airflow)
-    assert "ZeroDivisionError" in shift.alerts()[1]
+    assert "ZeroDivisionError" in bot.alerts()[1]
 
 
-async def test_an_empty_run_alerts_again(shift, airflow, clock):
+async def test_an_empty_run_alerts_again(bot, airflow, clock):
     airflow.add_dag("export", tasks=["load"], details=DagDetails(start_date=clock() + timedelta(days=3)))
     for _ in range(2):
         airflow.add_run("export", run_id="monday", took=timedelta())
-        await shift.passes(minutes=2)
-        assert "a green run did nothing" in shift.alerts()[-1]
+        await bot.passes(minutes=2)
+        assert "a green run did nothing" in bot.alerts()[-1]
         delete_runs(airflow)
-        await shift.passes(hours=6)
-    assert len(shift.alerts()) == 2
+        await bot.passes(hours=6)
+    assert len(bot.alerts()) == 2

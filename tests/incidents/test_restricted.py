@@ -10,7 +10,7 @@ from bot.access.restrictions import restriction_on
 from bot.airflow.queries import GetDag, ListDags
 from bot.core.errors import UserError
 from bot.core.ports import ChatError
-from bot.notify.routing import DagMetadata, Trouble, destinations
+from bot.incidents.routing import DagMetadata, Labels, destinations
 from tests.incidents.harness import ALERTS, ANALYST, BUG, REFUSED, import_trace, settings_and_fleet, traceback
 from tests.support.runtime import buttons_of, words_of
 from tests.support.simulated import SimulatedAirflow
@@ -29,34 +29,34 @@ def payroll(airflow):
     return lambda log=BUG: airflow.add_failure("payroll", log, "pay_staff")
 
 
-def leaked(shift, channel=ALERTS):
+def leaked(bot, channel=ALERTS):
     """In messages, replies, and the values and links of their buttons."""
-    sent = repr([each.message for each in shift.chat.sent if each.place.channel == channel])
+    sent = repr([each.message for each in bot.chat.sent if each.place.channel == channel])
     return [word for word in PRIVATE if word in sent]
 
 
 async def test_from_alert_to_digest_the_default_channel_hears_of_it_without_details(start, payroll):
-    shift = await start(READERS + '[alerts]\ndigest_at = "8am"\ncritical_dags = "payroll"')
+    bot = await start(READERS + '[alerts]\ndigest_at = "8am"\ncritical_dags = "payroll"')
     for _ in range(3):
         payroll()
-        await shift.polls()
-    (post,) = shift.posts()
-    assert shift.alerts()[0].startswith("🔴 a restricted DAG: something went wrong; the details")
-    assert "KeyError" in words_of((await shift.click(post, "Details", READER)).replies[0])
+        await bot.polls()
+    (post,) = bot.posts()
+    assert bot.alerts()[0].startswith("🔴 a restricted DAG: something went wrong; the details")
+    assert "KeyError" in words_of((await bot.click(post, "Details", READER)).replies[0])
     with pytest.raises(UserError, match="about a DAG that you are not allowed"):
-        await shift.click(post, "Details", ANALYST)
+        await bot.click(post, "Details", ANALYST)
 
-    await shift.passes(hours=7)
+    await bot.passes(hours=7)
     payroll()
-    await shift.polls()
-    assert any("again to a restricted DAG" in each for each in shift.thread(post))
-    shift.succeeds("payroll", "pay_staff")
-    await shift.polls()
-    await shift.type("mute payroll 3d")
-    await shift.passes(hours=16)
-    assert "a restricted DAG: recovered, 4 runs still owed" in shift.alerts()[0]
-    assert "1 incident in the last day" in shift.alerts()[-1]
-    assert leaked(shift) == []
+    await bot.polls()
+    assert any("again to a restricted DAG" in each for each in bot.thread(post))
+    bot.succeeds("payroll", "pay_staff")
+    await bot.polls()
+    await bot.type("mute payroll 3d")
+    await bot.passes(hours=16)
+    assert "a restricted DAG: recovered, 4 runs still owed" in bot.alerts()[0]
+    assert "1 incident in the last day" in bot.alerts()[-1]
+    assert leaked(bot) == []
 
 
 @pytest.mark.parametrize(
@@ -71,60 +71,60 @@ async def test_from_alert_to_digest_the_default_channel_hears_of_it_without_deta
     ],
 )
 async def test_only_a_route_that_picks_the_dag_out_gets_its_details(start, payroll, match, is_shown):
-    shift = await start(f'{READERS}[[alerts.routes]]\n{match}\nchannel = "{FINANCE}"')
+    bot = await start(f'{READERS}[[alerts.routes]]\n{match}\nchannel = "{FINANCE}"')
     payroll()
-    await shift.polls()
-    assert len(shift.alerts(FINANCE)) == 1
-    assert bool(leaked(shift, FINANCE)) == is_shown
+    await bot.polls()
+    assert len(bot.alerts(FINANCE)) == 1
+    assert bool(leaked(bot, FINANCE)) == is_shown
 
 
 async def test_the_details_do_not_follow_an_alert_into_the_fallback_channel(start, payroll, chat):
-    shift = await start(READERS + OWN_ROUTE)
+    bot = await start(READERS + OWN_ROUTE)
     chat.failures.append(ChatError("destination", "not_in_channel"))
     for _ in range(2):
         payroll()
-        await shift.polls()
-    assert "a restricted DAG" in shift.alerts(ALERTS)[0]
-    assert leaked(shift) == []
+        await bot.polls()
+    assert "a restricted DAG" in bot.alerts(ALERTS)[0]
+    assert leaked(bot) == []
 
 
 async def test_a_shared_outage_counts_the_restricted_dag_and_stays_open_for_it(start, airflow, payroll):
-    shift = await start(READERS)
+    bot = await start(READERS)
     payroll(REFUSED)
-    await shift.polls()
+    await bot.polls()
     orders = airflow.add_failure("orders", REFUSED)
-    await shift.polls()
-    (post,) = shift.posts()
-    assert "Affected: a restricted DAG and orders." in shift.alerts()[0]
-    assert "Connection refused" in shift.alerts()[0]
-    assert "payroll" not in await shift.type("incidents 1", ANALYST)
-    await shift.click(post, "Acknowledge", ANALYST)
+    await bot.polls()
+    (post,) = bot.posts()
+    assert "Affected: a restricted DAG and orders." in bot.alerts()[0]
+    assert "Connection refused" in bot.alerts()[0]
+    assert "payroll" not in await bot.type("incidents 1", ANALYST)
+    await bot.click(post, "Acknowledge", ANALYST)
 
-    shift.rerun(orders)
-    await shift.polls()
-    assert "1 of 2 recovered. Still affected: a restricted DAG." in shift.alerts()[0]
-    assert leaked(shift) == []
+    bot.rerun(orders)
+    await bot.polls()
+    assert "1 of 2 recovered. Still affected: a restricted DAG." in bot.alerts()[0]
+    assert leaked(bot) == []
 
 
 async def test_the_first_summary_and_the_hand_over_count_it_without_its_name(start, airflow, payroll):
     payroll()
     airflow.now.advance(hours=1)
-    shift = await start(READERS)
-    await shift.polls()
-    await shift.type("mute other_* 1h")
-    assert "1 thing was already wrong" in shift.alerts()[0]
-    assert leaked(shift) == []
-    await shift.type("mute payroll 1h")
-    listed = await shift.type("incidents", ANALYST)
+    bot = await start(READERS)
+    await bot.polls()
+    await bot.type("mute other_* 1h")
+    assert "1 thing was already wrong" in bot.alerts()[0]
+    assert leaked(bot) == []
+    await bot.type("mute payroll 1h")
+    listed = await bot.type("incidents", ANALYST)
     assert "1 incident is open" in listed
     assert "other_*" in listed
     assert "payroll" not in listed
-    assert (await shift.type("incidents", READER)).count("payroll") == 2
+    assert (await bot.type("incidents", READER)).count("payroll") == 2
 
 
 async def test_an_alert_about_a_sensor_does_not_name_the_restricted_dag_behind_it(start, airflow, payroll):
-    shift = await start(READERS)
-    date = shift.runtime.clock() - timedelta(days=3)  # too old to get an incident of its own
+    bot = await start(READERS)
+    date = bot.service.clock() - timedelta(days=3)  # too old to get an incident of its own
     old = airflow.add_run("payroll", "failed", start=date, logical_date=date)
     airflow.add_task(old, "pay_staff", "failed", log=BUG)
     poke = f"Poking for tasks ['pay_staff'] in dag payroll on {date.isoformat()} ... "
@@ -132,32 +132,32 @@ async def test_an_alert_about_a_sensor_does_not_name_the_restricted_dag_behind_i
     log += traceback("airflow.exceptions.AirflowSensorTimeout: Sensor has timed out")
     run = airflow.add_run("report", "failed", logical_date=date)
     airflow.add_task(run, "wait", "failed", log=log, operator="ExternalTaskSensor", external_dag_id="payroll")
-    await shift.polls()
-    assert "Root cause: it lies in a restricted DAG" in shift.alerts()[0]
-    assert leaked(shift) == []
-    assert "KeyError" in await shift.type("incidents 1", READER)
-    opened = await shift.type("incidents 1", ANALYST)
+    await bot.polls()
+    assert "Root cause: it lies in a restricted DAG" in bot.alerts()[0]
+    assert leaked(bot) == []
+    assert "KeyError" in await bot.type("incidents 1", READER)
+    opened = await bot.type("incidents 1", ANALYST)
     assert [word for word in PRIVATE if word in opened] == []
 
 
 async def test_a_broken_file_is_as_restricted_as_any_dag_in_it(start, airflow):
     airflow.add_dag("about", file="payroll.py")
     airflow.add_dag("payroll", file="payroll.py", tags=("finance",))
-    shift = await start(READERS)
+    bot = await start(READERS)
     airflow.break_file("payroll.py", import_trace("payroll.py", "KeyError: 'customer_id'"))
-    await shift.polls()
-    assert len(shift.alerts()) == 1
-    assert leaked(shift) == []
+    await bot.polls()
+    assert len(bot.alerts()) == 1
+    assert leaked(bot) == []
 
 
 async def test_a_broken_file_may_hold_any_dag_until_all_have_been_listed(start, airflow):
     airflow.add_dag("payroll", file="payroll.py", tags=("finance",))
     airflow.forbidden.add(ListDags)
-    shift = await start(READERS)
+    bot = await start(READERS)
     airflow.break_file("payroll.py", import_trace("payroll.py", "KeyError: 'customer_id'"))
-    await shift.polls()
-    assert len(shift.alerts()) == 1
-    assert leaked(shift) == []
+    await bot.polls()
+    assert len(bot.alerts()) == 1
+    assert leaked(bot) == []
 
 
 @pytest.mark.parametrize(("match", "is_shown"), [("", False), ('tags = "finance"', True)])
@@ -173,37 +173,37 @@ async def test_a_webhook_is_paged_and_gets_the_details_only_if_it_picks_the_dag_
     app.router.add_post("/", take)
     async with TestServer(app) as pager:
         hook = f'[alerts.webhooks.pager]\nurl = "{pager.make_url("/")}"\nseverities = "warning"\n{match}'
-        shift = await start(READERS + hook)
+        bot = await start(READERS + hook)
         payroll()
-        await shift.polls()
+        await bot.polls()
     (page,) = pages
     assert [word in page for word in ("payroll", "pay_staff", "code-error")] == [is_shown] * 3
 
 
 async def test_tags_that_cannot_be_read_withhold_the_details_until_they_can(start, airflow, payroll):
     airflow.forbidden.update([GetDag, ListDags])
-    shift = await start(READERS + OWN_ROUTE)
-    await shift.callback(payroll())
-    assert (len(shift.alerts(ALERTS)), shift.alerts(FINANCE)) == (1, [])
+    bot = await start(READERS + OWN_ROUTE)
+    await bot.callback(payroll())
+    assert (len(bot.alerts(ALERTS)), bot.alerts(FINANCE)) == (1, [])
     with pytest.raises(UserError, match="not allowed"):
-        await shift.type("incidents 1", ANALYST)
+        await bot.type("incidents 1", ANALYST)
 
     airflow.forbidden.clear()
-    await shift.polls()
-    (alert,) = shift.alerts(FINANCE)
+    await bot.polls()
+    (alert,) = bot.alerts(FINANCE)
     assert "KeyError" in alert
     assert "S0FINANCE" in alert
-    assert leaked(shift) == []
+    assert leaked(bot) == []
 
 
 async def test_a_dag_that_turns_out_to_have_no_route_gets_its_log_text_back(start, airflow):
     airflow.forbidden.update([GetDag, ListDags])
-    shift = await start(OWN_ROUTE)
-    await shift.callback(airflow.add_failure("orders", BUG))
-    assert "Log text is left out" in shift.alerts(ALERTS)[0]
+    bot = await start(OWN_ROUTE)
+    await bot.callback(airflow.add_failure("orders", BUG))
+    assert "Log text is left out" in bot.alerts(ALERTS)[0]
     airflow.forbidden.clear()
-    await shift.polls()
-    assert "customer_id" in shift.alerts(ALERTS)[0]
+    await bot.polls()
+    assert "customer_id" in bot.alerts(ALERTS)[0]
 
 
 def test_unknown_tags_do_not_let_a_later_route_silence_the_alert(tmp_path, airflow):
@@ -212,8 +212,8 @@ def test_unknown_tags_do_not_let_a_later_route_silence_the_alert(tmp_path, airfl
     )
 
     def modes(is_known):
-        trouble = Trouble("default", DagMetadata("payroll", is_known=is_known), "zombie", "warning")
-        return [each.mode for each in destinations(settings, trouble)]
+        labels = Labels("default", DagMetadata("payroll", is_known=is_known), "zombie", "warning")
+        return [each.mode for each in destinations(settings, labels)]
 
     assert (modes(True), modes(False)) == (["off"], ["off", "alert"])
 
@@ -227,31 +227,31 @@ def test_unknown_tags_admit_only_those_whom_any_tags_would(tmp_path, airflow):
 
 
 async def test_a_second_route_to_a_channel_keeps_its_mention_and_its_log_text(start, airflow):
-    shift = await start(
+    bot = await start(
         '[[alerts.routes]]\nchannel = "#Data"\nmention = "S0ONCALL1"\nlog_text = true\ncontinue = true\n'
         '[[alerts.routes]]\nchannel = "#data"\nmention = "S0FINANCE"\nlog_text = false'
     )
     airflow.add_failure("orders", BUG)
-    await shift.polls()
-    (alert,) = shift.alerts()
+    await bot.polls()
+    (alert,) = bot.alerts()
     assert "S0ONCALL1 S0FINANCE" in alert
     assert "customer_id" not in alert
 
 
-async def test_a_channel_that_cannot_be_looked_up_gets_no_log_text(shift, airflow, chat):
+async def test_a_channel_that_cannot_be_looked_up_gets_no_log_text(bot, airflow, chat):
     chat.unknown_channels.add(ALERTS)
     airflow.add_failure("orders", BUG)
-    await shift.polls()
-    assert "customer_id" not in shift.alerts()[0]
+    await bot.polls()
+    assert "customer_id" not in bot.alerts()[0]
 
 
 @pytest.mark.parametrize(("file", "page"), [("orders.py", "/dags/orders"), ("new.py", "/dags")])
 async def test_a_parse_alert_links_to_a_page_that_shows_the_error(start, airflow, file, page):
     airflow.add_dag("orders", file="orders.py")
-    shift = await start()
+    bot = await start()
     airflow.break_file(file, "SyntaxError: invalid syntax")
-    await shift.polls()
-    assert [each.url for each in buttons_of(shift.posts()[0].message) if each.url] == [
+    await bot.polls()
+    assert [each.url for each in buttons_of(bot.posts()[0].message) if each.url] == [
         airflow.links.base_url + page
     ]
 

@@ -9,39 +9,39 @@ from bot.chat.commands.mute import length_and_reason
 from bot.core.errors import UserError
 from bot.diagnosis.recording import replay
 from bot.parsing.words import words
-from tests.incidents.harness import ANALYST, BUG, OPERATOR, REFUSED, SIGNATURES
+from tests.incidents.harness import ANALYST, BUG, LIBRARY, OPERATOR, REFUSED
 from tests.support.terminal import dagmedic
 
 
 async def test_a_mute_holds_alerts_and_posts_what_is_still_wrong_at_its_end(start, airflow, database_url):
     for dag_id in ("sales_eu", "sales_us", "orders"):
         airflow.add_dag(dag_id)
-    shift = await start(database_url=database_url)
-    assert "It matches 2 DAGs" in await shift.type("mute Sales_* 2h warehouse upgrade")
+    bot = await start(database_url=database_url)
+    assert "It matches 2 DAGs" in await bot.type("mute Sales_* 2h warehouse upgrade")
     tasks = [airflow.add_failure(dag_id, BUG) for dag_id in airflow.dags]
-    await shift.polls()
-    shift.rerun(tasks[0])
-    await shift.passes(hours=1)
-    (alert,) = shift.alerts()
+    await bot.polls()
+    bot.rerun(tasks[0])
+    await bot.passes(hours=1)
+    (alert,) = bot.alerts()
     assert "orders" in alert
-    handover = await shift.type("incidents")
+    handover = await bot.type("incidents")
     assert "Mutes about to end\n• Sales_* until" in handover
     assert f"by {OPERATOR}: warehouse upgrade" in handover
 
-    await shift.passes(hours=1)
-    _, held = shift.alerts()
+    await bot.passes(hours=1)
+    _, held = bot.alerts()
     assert "sales_us" in held
 
 
-async def test_unmute_posts_at_once(shift, airflow):
-    await shift.type("mute default/orders 7d")
+async def test_unmute_posts_at_once(bot, airflow):
+    await bot.type("mute default/orders 7d")
     airflow.add_failure("orders", BUG)
-    await shift.polls()
-    assert not shift.alerts()
+    await bot.polls()
+    assert not bot.alerts()
     with pytest.raises(UserError, match="There are: default/orders"):
-        await shift.type("unmute refunds")
-    await shift.type("unmute `orders`")
-    assert len(shift.alerts()) == 1
+        await bot.type("unmute refunds")
+    await bot.type("unmute `orders`")
+    assert len(bot.alerts()) == 1
 
 
 @pytest.mark.parametrize(
@@ -75,69 +75,69 @@ def test_a_length_as_people_type_it(typed, hours, reason):
         ("incidents prod", "no deployment called prod"),
     ],
 )
-async def test_what_cannot_be_understood_is_refused_with_the_reason(shift, line, message):
+async def test_what_cannot_be_understood_is_refused_with_the_reason(bot, line, message):
     with pytest.raises(UserError, match=message):
-        await shift.type(line)
+        await bot.type(line)
 
 
-async def test_only_operators_mute_unless_there_are_none(shift, start):
+async def test_only_operators_mute_unless_there_are_none(bot, start):
     with pytest.raises(UserError, match="Only operators"):
-        await shift.type("mute * 1h", ANALYST)
-    shift = await start(DAGMEDIC_OPERATORS="")
-    assert "Muted *" in await shift.type("mute * 1h", ANALYST)
+        await bot.type("mute * 1h", ANALYST)
+    bot = await start(DAGMEDIC_OPERATORS="")
+    assert "Muted *" in await bot.type("mute * 1h", ANALYST)
 
 
-async def test_expected_accepts_one_cause_on_one_dag_for_good(shift, airflow):
+async def test_expected_accepts_one_cause_on_one_dag_for_good(bot, airflow):
     airflow.add_failure("orders", BUG)
-    await shift.polls()
-    await shift.fill_in(shift.posts()[0], "Expected", reason="retired feed, password=hunter2secret")
-    await shift.passes(days=60)
+    await bot.polls()
+    await bot.fill_in(bot.posts()[0], "Expected", reason="retired feed, password=hunter2secret")
+    await bot.passes(days=60)
     airflow.add_failure("orders", BUG)
-    await shift.polls()
-    (alert,) = shift.alerts()
+    await bot.polls()
+    (alert,) = bot.alerts()
     assert f"marked as expected by {OPERATOR}\n" in alert
-    handover = await shift.type("incidents")
+    handover = await bot.type("incidents")
     assert f"code-error on orders, by {OPERATOR}: retired feed" in handover
     assert "hunter2secret" not in handover
 
     airflow.add_failure("orders", REFUSED)
     airflow.add_failure("refunds", BUG)
-    await shift.polls()
-    assert len(shift.alerts()) == 3
+    await bot.polls()
+    assert len(bot.alerts()) == 3
 
 
-async def test_taking_expected_back_raises_a_condition_that_still_lasts(shift, airflow):
+async def test_taking_expected_back_raises_a_condition_that_still_lasts(bot, airflow):
     airflow.break_file("old.py", "SyntaxError: invalid syntax")
-    await shift.polls()
-    await shift.fill_in(shift.posts()[0], "Expected", reason="kept as an example")
-    await shift.passes(hours=2)
-    await shift.type("unmute old.py")
-    await shift.polls()
-    assert [alert[0] for alert in shift.alerts()] == ["⚪", "🔴"]
+    await bot.polls()
+    await bot.fill_in(bot.posts()[0], "Expected", reason="kept as an example")
+    await bot.passes(hours=2)
+    await bot.type("unmute old.py")
+    await bot.polls()
+    assert [alert[0] for alert in bot.alerts()] == ["⚪", "🔴"]
 
 
 async def test_a_tag_accepts_a_cause(start, airflow):
     airflow.add_dag("orders", tags=("dagmedic:expect:code-error",))
-    shift = await start()
+    bot = await start()
     for log in (BUG, REFUSED):
         airflow.add_failure("orders", log)
-        await shift.polls()
-    (alert,) = shift.alerts()
+        await bot.polls()
+    (alert,) = bot.alerts()
     assert "warehouse" in alert
 
 
-async def test_a_wrong_cause_is_exported_with_evidence_that_replays(shift, airflow, tmp_path):
+async def test_a_wrong_cause_is_exported_with_evidence_that_replays(bot, airflow, tmp_path):
     airflow.add_failure("orders", BUG)
-    await shift.polls()
+    await bot.polls()
     for note in ("first thought", "the feed was empty"):
-        await shift.fill_in(shift.posts()[0], "Wrong cause?", ANALYST, cause="data-missing", note=note)
+        await bot.fill_in(bot.posts()[0], "Wrong cause?", ANALYST, cause="data-missing", note=note)
 
     environment = {"DAGMEDIC_DATABASE_URL": f"sqlite:///{tmp_path}/dagmedic.db"}
     ran = await dagmedic("feedback", "--recordings", str(tmp_path / "out"), environment=environment)
     report = json.loads(ran.out)
     assert (report["said"], report["right_cause"]) == ("code-error", "data-missing")
     assert (report["author"], report["note"]) == (ANALYST, "the feed was empty")
-    assert replay(tmp_path / "out" / "feedback-1.json", SIGNATURES).findings[0].cause == "code-error"
+    assert replay(tmp_path / "out" / "feedback-1.json", LIBRARY).findings[0].cause == "code-error"
 
     (tmp_path / "strict.toml").write_text('excerpts = "none"')
     strict = await dagmedic("feedback", "--config", str(tmp_path / "strict.toml"), environment=environment)
@@ -147,23 +147,23 @@ async def test_a_wrong_cause_is_exported_with_evidence_that_replays(shift, airfl
 
 async def test_one_expected_map_index_does_not_silence_another_cause(start, airflow):
     airflow.add_dag("orders", tags=("dagmedic:expect:code-error",))
-    shift = await start()
+    bot = await start()
     run = airflow.add_run("orders", "failed")
     for index, log in enumerate((BUG, REFUSED)):
         airflow.add_task(run, "load", "failed", map_index=index, log=log)
-        await shift.polls()
-    (alert,) = shift.alerts()
+        await bot.polls()
+    (alert,) = bot.alerts()
     assert "refused" in alert
 
 
 async def test_many_expected_map_indexes_stay_quiet(start, airflow):
     airflow.add_dag("orders", tags=("dagmedic:expect:code-error",))
-    shift = await start()
+    bot = await start()
     run = airflow.add_run("orders", "failed")
     for index in range(60):
         airflow.add_task(run, "load", "failed", map_index=index, log=BUG)
-    await shift.polls()
-    assert shift.alerts() == []
+    await bot.polls()
+    assert bot.alerts() == []
 
 
 @pytest.mark.parametrize(
@@ -175,11 +175,11 @@ async def test_many_expected_map_indexes_stay_quiet(start, airflow):
 )
 async def test_a_cause_that_is_only_presumed_silences_nothing(start, airflow, tags, toml):
     airflow.add_dag("flaky", tags=tags)
-    shift = await start(toml)
+    bot = await start(toml)
     for number in range(35):
         airflow.add_failure(f"mart_{number:03}", REFUSED)
-    await shift.polls()
+    await bot.polls()
     airflow.add_failure("flaky", BUG)
-    await shift.polls()
-    (alert,) = shift.alerts()
+    await bot.polls()
+    (alert,) = bot.alerts()
     assert "36 DAGs" in alert

@@ -6,8 +6,8 @@ from datetime import timedelta
 import pytest
 
 from bot.demo.airflow.stage import run_path
-from bot.detection.tables import watches
-from bot.notify.dry_run import preview
+from bot.detection.dry_run import preview
+from bot.incidents.tables import poll_states
 from tests.support.bot import running_bot
 from tests.support.replica import eventually
 
@@ -70,7 +70,7 @@ def slack(bot):
 async def has_looked_once(bot):
     """What goes wrong before then belongs to the summary."""
     async with bot.runtime.database.transaction() as transaction:
-        watch = (await transaction.execute(watches.select())).one()
+        watch = (await transaction.execute(poll_states.select())).one()
     return watch.cursor and watch.swept_once
 
 

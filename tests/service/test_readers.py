@@ -15,11 +15,11 @@ from bot.chat.sharing import Sharing
 from bot.core.errors import UserError
 from bot.core.ports import ChatError, Place
 from bot.deployments.fleet import Deployment, Fleet
-from bot.notify.outbox.queue import Outbox
 from bot.questions.service import Questions
 from bot.settings.load import load_settings
 from bot.store.jobs import Jobs
 from bot.store.migrate import open_database
+from bot.store.outbox import Outbox
 from tests.diagnosis.scenery import LIBRARY, MINUTE, Scenery
 from tests.reports.asking import add_hourly
 from tests.support.runtime import (

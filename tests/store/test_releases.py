@@ -1,14 +1,23 @@
 """What each release stored opens whole in this one."""
 
+import json
 import sqlite3
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 
+from bot.demo.chat.workspace import ALERTS
+from bot.incidents.tables import occurrences
+from bot.slack.api import web_client
 from bot.store.migrate import open_database
+from bot.store.payloads import payloads
+from tests.incidents.harness import open_bot, traceback
 from tests.support.bot import running_bot
+from tests.support.fake_airflow import FakeAirflow
+from tests.support.runtime import HandClock, RecordingChat
 from tests.support.simulated import SimulatedAirflow
 from tests.support.stored import connected
 
@@ -51,3 +60,108 @@ async def test_no_row_is_lost_and_the_bot_reads_them_all(old_database, tmp_path)
     assert "waiting for the bank" in hand_over
     assert "'sku'" in incident
     assert [word for word in ("worked", "refused", "payroll") if word not in audit.lower()] == []
+
+
+class OldChat(RecordingChat):
+    """Takes updates of the messages that the release posted."""
+
+    async def update(self, posted, message):
+        if posted.message_id.isdecimal():
+            await super().update(posted, message)
+
+
+async def test_a_failure_that_was_alerted_on_stays_quiet(old_database, tmp_path):
+    with connected(old_database) as database:
+        failed_at = database.scalar(sa.select(occurrences.c.happened_at).filter_by(dag_id="stock"))
+    clock, chat = HandClock(failed_at), OldChat()
+    airflow, error = FakeAirflow(clock), traceback("KeyError: 'sku'")
+    task = airflow.add_failure("stock", error, run_id="monday")
+    clock.advance(minutes=1)
+    options = {"database_url": old_database, "DAGMEDIC_CHANNEL": ALERTS}
+    async with open_bot(tmp_path, {"default": airflow}, clock, chat, **options) as bot:
+        await bot.callback(task)
+        await bot.passes(minutes=40)
+        airflow.add_failure("stock", error)  # a repeat joins the old incident
+        await bot.polls()
+        assert bot.alerts() == []
+        assert "2 runs have failed" in await bot.type("incidents 2")
+
+        airflow.add_failure("orders", error)
+        await bot.polls()
+        assert len(bot.alerts()) == 1
+
+
+def fix(remedy, deployment="default", **fields):
+    return json.dumps({"deployment": deployment, "fix": {"remedy": remedy, **fields}}, separators=(",", ":"))
+
+
+def buttons_of_0_1_0(url):
+    """Each action id with a value as 0.1.0 wrote it, and words of the answer. `more` is the overflow menu."""
+    with connected(url) as database:
+        stored = dict(database.execute(sa.select(payloads.c.id, payloads.c.content)).all())
+        token = database.scalar(sa.text("SELECT token FROM fix_orders WHERE id = 3"))
+    finding = next(key for key, each in stored.items() if "'sku'" in str(each.get("finding")))
+    answer = next(key for key, each in stored.items() if "message" in each)
+    run = {"dag_id": "stock", "run_id": "monday"}
+    return [
+        ("link", "", None),
+        ("runbook", finding, "code"),
+        ("finding", finding, "KeyError"),
+        ("share", answer, "Shared by"),
+        ("command", "incidents 2", "Incident 2"),
+        ("fix:retry", fix("retry", **run, task_id="load"), "monday"),
+        ("fix:retry:all", fix("bulk-retry", "", arguments={"key": "2.2"}), "Retry up to 1 run"),
+        ("fix:unpause", fix("unpause", dag_id="payroll"), "payroll"),
+        (
+            "fix:backfill-retry",
+            fix("backfill-retry", dag_id="stock", arguments={"backfill": "old"}),
+            "backfill",
+        ),
+        ("steer:cancel", f"cancel {token}", "no longer stored"),
+        ("wrong-cause", "2.2", "I said"),
+        ("more", "wrong-cause 2.2", "I said"),
+        ("more", "snooze 2.2", "reminders"),
+        ("more", "expected 2.2", "never again"),
+        ("acknowledge", "2.2", "already acknowledged"),
+        ("more", "resolve 2.2", None),
+        ("waive", "2.2", "as owed"),
+    ]
+
+
+def element(action, value):
+    label = {"type": "plain_text", "text": "Press"}
+    if action == "more":
+        return {"type": "overflow", "action_id": action, "options": [{"text": label, "value": value}]}
+    target = {"value": value} if value else {"url": "http://airflow.test"}
+    return {"type": "button", "action_id": action, "text": label, **target}
+
+
+async def test_the_buttons_on_posted_messages_still_work(old_database, tmp_path):
+    async with SimulatedAirflow() as airflow:
+        airflow.fail("stock", "monday", error="KeyError: 'sku'")
+        airflow.add_dag("payroll", paused=True)
+        settings = airflow.environment() | {"DAGMEDIC_DATABASE_URL": old_database}
+        async with running_bot(tmp_path, settings, toml="keep_days = 36500") as bot:
+            slack, client = bot.slack, web_client(bot.runtime.settings.slack)
+            for number, (action, value, words) in enumerate(buttons_of_0_1_0(old_database)):
+                blocks = [{"type": "actions", "elements": [element(action, value)]}]
+                await client.chat_postMessage(channel=ALERTS, text=f"Old message {number}.", blocks=blocks)
+                message = await slack.wait_for_message(
+                    lambda each, n=number: each.fallback == f"Old message {n}."
+                )
+                # On-call acknowledged the incident before the upgrade.
+                person = slack.analyst if action == "acknowledge" else slack.on_call
+                if action == "more":
+                    sent = await person.choose(message, action, value)
+                else:
+                    sent = await person.click(message, action)
+                if words:
+                    await slack.wait_until(partial(answer_to, sent, words))
+                elif value:
+                    await slack.wait_for_message("resolved by")
+            assert not slack.problems
+
+
+def answer_to(sent, words):
+    shown = (*sent.person.messages(), *sent.person.modals())
+    return next((each for each in shown if each.changed > sent.since and words in each.text), None)

@@ -9,8 +9,7 @@ import aiohttp
 from bot.demo.airflow import free_port
 from bot.demo.chat import SlackStandIn
 from bot.demo.chat.workspace import ALERTS, OPERATORS
-from bot.runtime import Runtime
-from bot.service import serving
+from bot.service import Service, serving
 from bot.settings.load import load_settings
 from tests.support.servers import CALLBACK_TOKEN
 
@@ -18,7 +17,7 @@ from tests.support.servers import CALLBACK_TOKEN
 @dataclass
 class RunningBot:
     slack: SlackStandIn
-    runtime: Runtime
+    runtime: Service
     url: str
     http: aiohttp.ClientSession
 

@@ -1,17 +1,17 @@
-"""A runtime with a real store and outbox, a clock that the test moves, and a chat service that records."""
+"""A real store and outbox, a clock that the test moves, and a chat service that records."""
 
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 from bot.core.blocks import Bullets, Buttons, Note, Paragraph, Preformatted
 from bot.core.masking import Masker
-from bot.core.ports import ChatError, Place, Posted
-from bot.notify.outbox.delivery import PACE, Delivery
-from bot.notify.outbox.queue import Outbox
+from bot.core.ports import ChatError, ChatState, Place, Posted
+from bot.notify.delivery import PACE, Delivery
 from bot.runbooks import Library
-from bot.runtime import Runtime
 from bot.store.jobs import Jobs
+from bot.store.outbox import DELIVERY_JOB, Outbox
 from tests.support.inline_database import open_quickly
 
 
@@ -88,6 +88,9 @@ class RecordingChat:
     async def channel_id(self, channel):
         return self.channel_ids.get(channel, channel)
 
+    async def state(self):
+        return ChatState("not listening")
+
     async def name_of(self, user):
         return f"name of {user}"
 
@@ -119,12 +122,15 @@ class RecordingConversation:
 
 @asynccontextmanager
 async def open_runtime(database_url, settings, fleet, clock, chat):
+    """The shared parts, for a test that builds one feature on them."""
     database = await open_quickly(database_url)
     jobs = Jobs(database, clock)
     outbox = Outbox(jobs, clock)
-    Delivery(outbox, database, chat, clock, settings.channel).install(jobs)
+    jobs.register(
+        DELIVERY_JOB, Delivery(outbox, database, chat, clock, settings.channel).deliver_next, at_once=8
+    )
     try:
-        yield Runtime(
+        yield SimpleNamespace(
             settings=settings,
             clock=clock,
             database=database,

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import sqlalchemy as sa
 
 from bot.incidents.tables import occurrences
-from bot.notify.outbox.queue import outbox
+from bot.store.outbox import outbox
 
 
 @contextmanager

@@ -5,23 +5,29 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
-from bot.access.incidents import Access
-from bot.chat.router import Router
+from bot.chat.router import Handler
 from bot.core.blocks import Choice, Form, Message, Note, Paragraph, TextInput
+from bot.core.clock import Clock
 from bot.core.errors import UserError
-from bot.core.ports import Conversation
+from bot.core.masking import Masker
+from bot.core.ports import Conversation, Directory
 from bot.core.text import Text, code, counted, duration, listing, say
-from bot.incidents.feedback import store_feedback
-from bot.incidents.lifecycle import Ledger, lock_incidents
-from bot.incidents.tables import mutes, occurrences
+from bot.deployments.fleet import Fleet
+from bot.incidents.access import IncidentAccess
+from bot.incidents.feedback import FeedbackStore
+from bot.incidents.lifecycle import Lifecycle
+from bot.incidents.silences import Matcher, add_mute
+from bot.incidents.tables import PENDING, get_incident, lock_incidents, occurrences
 from bot.incidents.view import IncidentView, subjects_of
-from bot.notify.notifier import NO_SNOOZE, Notifier, change_incident, incident_row
+from bot.notify.notifier import NO_SNOOZE, Notifier
 from bot.notify.reminders import SNOOZE_JOB
 from bot.notify.wording import Wording
-from bot.runtime import Runtime
+from bot.runbooks import Library
 from bot.settings.fields import parse_duration
-from bot.store.database import Transaction
+from bot.store.database import Database, Transaction
+from bot.store.jobs import Jobs
 from bot.store.payloads import PayloadStore
+from bot.store.schema import update
 
 SNOOZES = ("30m", "1h", "4h", "12h", "1d", "3d", "7d")
 OTHER_CAUSE = "other"
@@ -51,17 +57,24 @@ class Expectation:
         return (occurrences.c.subject == self.subject) & (occurrences.c.cause == self.cause)
 
 
-class Actions:
-    def __init__(self, runtime: Runtime, ledger: Ledger, notifier: Notifier, access: Access) -> None:
-        self._runtime = runtime
-        self._ledger = ledger
-        self._notifier = notifier
-        self._access = access
-        self._waivers = PayloadStore(Waiver, runtime.database, runtime.clock)
-        self._expectations = PayloadStore(Expectation, runtime.database, runtime.clock)
+@dataclass(frozen=True)
+class AlertButtons:
+    command: str
+    clock: Clock
+    database: Database
+    jobs: Jobs
+    masker: Masker
+    directory: Directory
+    fleet: Fleet
+    library: Library
+    lifecycle: Lifecycle
+    notifier: Notifier
+    feedback: FeedbackStore
+    access: IncidentAccess
 
-    def install(self, router: Router) -> None:
-        for name, handler in {
+    @property
+    def actions(self) -> dict[str, Handler]:
+        return {
             "acknowledge": self._acknowledge,
             "resolve": self._resolve,
             "snooze": self._ask_how_long,
@@ -73,111 +86,115 @@ class Actions:
             "expected-because": self._expect,
             "wrong-cause": self._ask_for_the_cause,
             "right-cause": self._take_feedback,
-        }.items():
-            router.add_action(name, handler)
+        }
 
     async def _acknowledge(self, conversation: Conversation) -> None:
         reference, newest = _as_shown(conversation.value)
-        tally = _still_open(await self._access.to_read(conversation.user, reference))
-        async with self._runtime.database.transaction() as transaction:
-            await lock_incidents(transaction, tally.incident.deployment)
-            await self._require_unchanged(transaction, tally, newest)
-            taker = (await incident_row(transaction, tally.incident.id)).acknowledged_by
+        view = _still_open(await self.access.to_read(conversation.user, reference))
+        async with self.database.transaction() as transaction:
+            await lock_incidents(transaction, view.incident.deployment)
+            await self._require_unchanged(transaction, view, newest)
+            taker = (await get_incident(transaction, view.incident.id)).acknowledged_by
             if taker is None:
-                await change_incident(transaction, tally.incident.id, acknowledged_by=conversation.user)
-                await self._notifier.refresh(transaction, tally.incident.id)
-        if taker not in (None, conversation.user):
-            raise UserError(f"{await self._runtime.directory.name_of(taker)} has already acknowledged it.")
-        await _confirm_if_private(conversation, tally, "acknowledged")
+                await update(transaction, view.incident, acknowledged_by=conversation.user)
+                await self.notifier.refresh(transaction, view.incident.id)
+        if taker and taker != conversation.user:
+            raise UserError(f"{await self.directory.name_of(taker)} has already acknowledged it.")
+        await _confirm_if_private(conversation, view, "acknowledged")
 
     async def _resolve(self, conversation: Conversation) -> None:
         reference, newest = _as_shown(conversation.value)
-        tally = _still_open(await self._access.to_quieten(conversation.user, reference))
-        deployment, shown = tally.incident.deployment, tally.covers & (occurrences.c.id <= newest)
-        async with self._runtime.database.transaction() as transaction:
+        view = _still_open(await self.access.to_silence(conversation.user, reference))
+        deployment, shown = view.incident.deployment, view.covers & (occurrences.c.id <= newest)
+        async with self.database.transaction() as transaction:
             await lock_incidents(transaction, deployment)
-            await self._require_unchanged(transaction, tally, newest)
-            await self._ledger.end(transaction, deployment, shown, "resolved", conversation.user)
-        if later := subjects_of(line for line in tally.open if line.newest > newest):
+            await self._require_unchanged(transaction, view, newest)
+            await self.lifecycle.end(transaction, deployment, shown, "resolved", conversation.user)
+        if later := subjects_of(line for line in view.open if line.newest > newest):
             text = say(
                 "I resolved what that message showed. Newer trouble in {} is still open.",
                 listing(map(code, later)),
             )
             await conversation.reply(Message(text))
         else:
-            await _confirm_if_private(conversation, tally, "resolved")
+            await _confirm_if_private(conversation, view, "resolved")
 
-    async def _require_unchanged(self, transaction: Transaction, tally: IncidentView, newest: int) -> None:
-        is_left = sa.exists().where(tally.covers, occurrences.c.id <= newest, occurrences.c.state == "open")
+    async def _require_unchanged(self, transaction: Transaction, view: IncidentView, newest: int) -> None:
+        is_left = sa.exists().where(view.covers, occurrences.c.id <= newest, occurrences.c.state == "open")
         if not await transaction.scalar(sa.select(is_left)):
-            fresh = f"{self._runtime.settings.slack.command} incidents {tally.incident.id}"
+            fresh = f"{self.command} incidents {view.incident.id}"
             raise UserError(
                 f"What that message showed is over, so I did nothing. {fresh} shows how it stands now."
             )
 
     async def _ask_how_long(self, conversation: Conversation) -> None:
-        tally = _still_open(await self._access.to_quieten(conversation.user, conversation.value))
+        view = _still_open(await self.access.to_silence(conversation.user, conversation.value))
         lengths = Choice("length", "For", {each: duration(parse_duration(each)) for each in SNOOZES}, ("1h",))
         effect = Note(say("I send no reminders meanwhile. If it is still open then, I tell you."))
-        blocks = (self._about(tally), lengths, effect)
-        await conversation.show_form(Form("Snooze", blocks, "Snooze", "snooze-for", tally.reference))
+        blocks = (self._about(view), lengths, effect)
+        await conversation.show_form(Form("Snooze", blocks, "Snooze", "snooze-for", view.reference))
 
     async def _snooze(self, conversation: Conversation) -> None:
-        tally = _still_open(await self._access.to_quieten(conversation.user, conversation.value))
+        view = _still_open(await self.access.to_silence(conversation.user, conversation.value))
         chosen = _typed(conversation, "length")
-        until = self._runtime.clock() + (parse_duration(chosen) if chosen in SNOOZES else timedelta(hours=1))
-        incident = tally.incident
-        async with self._runtime.database.transaction() as transaction:
+        until = self.clock() + (parse_duration(chosen) if chosen in SNOOZES else timedelta(hours=1))
+        incident = view.incident
+        async with self.database.transaction() as transaction:
             await lock_incidents(transaction, incident.deployment)
-            if (await incident_row(transaction, incident.id)).closed_at:
+            if (await get_incident(transaction, incident.id)).closed_at:
                 raise UserError(f"Incident {incident.id} is already closed.")
-            await change_incident(transaction, incident.id, snoozed_until=until, snoozed_by=conversation.user)
-            await self._runtime.jobs.schedule(transaction, SNOOZE_JOB, str(incident.id), due=until)
-            await self._notifier.refresh(transaction, incident.id)
+            await update(transaction, incident, snoozed_until=until, snoozed_by=conversation.user)
+            await self.jobs.schedule(transaction, SNOOZE_JOB, str(incident.id), due=until)
+            await self.notifier.refresh(transaction, incident.id)
         await _done(conversation, "Snooze", say("Snoozed until {}.", until))
 
     async def _end_snooze(self, conversation: Conversation) -> None:
-        """Anyone may, as it only makes the bot louder."""
-        tally = await self._access.to_read(conversation.user, conversation.value)
-        incident = tally.incident
+        """Anyone may, since it silences nothing."""
+        view = await self.access.to_read(conversation.user, conversation.value)
+        incident = view.incident
         if not incident.snoozed_until:
             raise UserError(f"Incident {incident.id} is not snoozed.")
-        async with self._runtime.database.transaction() as transaction:
+        async with self.database.transaction() as transaction:
             await lock_incidents(transaction, incident.deployment)
-            await change_incident(transaction, incident.id, **NO_SNOOZE)
-            await self._notifier.schedule_reminder(transaction, incident.id)
-            await self._notifier.refresh(transaction, incident.id)
-        await _confirm_if_private(conversation, tally, "no longer snoozed")
+            await update(transaction, incident, **NO_SNOOZE)
+            await self.notifier.schedule_reminder(transaction, incident.id)
+            await self.notifier.refresh(transaction, incident.id)
+        await _confirm_if_private(conversation, view, "no longer snoozed")
 
     async def _ask_to_waive(self, conversation: Conversation) -> None:
-        tally = await self._access.to_quieten(conversation.user, conversation.value)
-        if not tally.owed_runs:
+        view = await self.access.to_silence(conversation.user, conversation.value)
+        if not view.owed_runs:
             raise UserError("No run of this incident is owed any more.")
-        runs, owed = counted(len(tally.owed_runs), "run"), Wording(self._runtime, tally).owed
+        runs, owed = counted(len(view.owed_runs), "run"), Wording(self.fleet, self.library, view).owed
         blocks = (
             Paragraph(say("*Stop listing {} as owed:* {}.", runs, owed)),
             Note(say("Nothing changes in Airflow, and whatever they would have loaded stays missing.")),
         )
-        newest = max(line.newest for line in tally.in_state("owed"))
-        waiver = await self._waivers.put(Waiver(tally.reference, tuple(tally.owed_runs), newest))
+        newest = max(line.newest for line in view.in_state("owed"))
+        waiver = await PayloadStore(Waiver, self.database, self.clock).put(
+            Waiver(view.reference, tuple(view.owed_runs), newest)
+        )
         await conversation.show_form(Form("Waive runs", blocks, "Waive", "waive-runs", waiver))
 
     async def _waive(self, conversation: Conversation) -> None:
-        waiver, column = await self._waivers.get(conversation.value), occurrences.c
-        tally = await self._access.to_quieten(conversation.user, waiver.reference)
-        async with self._runtime.database.transaction() as transaction:
-            await lock_incidents(transaction, tally.incident.deployment)
+        waiver, column = (
+            await PayloadStore(Waiver, self.database, self.clock).get(conversation.value),
+            occurrences.c,
+        )
+        view = await self.access.to_silence(conversation.user, waiver.reference)
+        async with self.database.transaction() as transaction:
+            await lock_incidents(transaction, view.incident.deployment)
             waived = await transaction.execute(
                 occurrences.update()
-                .where(tally.covers, column.state == "owed", column.id <= waiver.newest)
+                .where(view.covers, column.state == "owed", column.id <= waiver.newest)
                 .where(sa.tuple_(column.subject, column.run_id).in_(waiver.runs))
                 .values(state="done", waived_by=conversation.user)
                 .returning(column.subject, column.run_id)
             )
             runs = {tuple(row) for row in waived}
-            await self._notifier.refresh(transaction, tally.incident.id)
+            await self.notifier.refresh(transaction, view.incident.id)
         text = say("Waived {}.", counted(len(runs), "run")) if runs else say("Those are no longer owed.")
-        if others := set(tally.owed_runs) - set(waiver.runs):
+        if others := set(view.owed_runs) - set(waiver.runs):
             text = say(
                 "{} {} still owed: the preview did not show that.",
                 text,
@@ -186,16 +203,16 @@ class Actions:
         await _done(conversation, "Waive runs", text)
 
     async def _ask_why_expected(self, conversation: Conversation) -> None:
-        tally = await self._access.to_quieten(conversation.user, conversation.value)
-        if len(tally.subjects) > 1:
+        view = await self.access.to_silence(conversation.user, conversation.value)
+        if len(view.subjects) > 1:
             raise UserError("This incident now covers several DAGs. Use mute, or tag each DAG.")
-        accepted = Expectation(tally.reference, tally.subjects[0], tally.lead.cause)
+        accepted = Expectation(view.reference, view.subjects[0], view.lead.cause)
         owing = (
             sa.select(occurrences.c.run_id)
-            .filter_by(deployment=tally.incident.deployment, owes_a_run=True)
-            .where(accepted.covers, occurrences.c.state.in_(("open", "owed")))
+            .filter_by(deployment=view.incident.deployment, owes_a_run=True)
+            .where(accepted.covers, occurrences.c.state.in_(PENDING))
         )
-        async with self._runtime.database.transaction() as transaction:
+        async with self.database.transaction() as transaction:
             runs = set(await transaction.scalars(owing))
         effect = say(
             "I will never again alert on `{}` for `{}`. Other causes still alert.",
@@ -207,56 +224,54 @@ class Actions:
                 "{} I also stop listing its {} with this cause.", effect, counted(len(runs), "failed run")
             )
         blocks = (Paragraph(effect), TextInput("reason", "Why is it expected?"))
-        await conversation.show_form(
-            Form("Expected", blocks, "Accept it", "expected-because", await self._expectations.put(accepted))
-        )
+        stored = await PayloadStore(Expectation, self.database, self.clock).put(accepted)
+        await conversation.show_form(Form("Expected", blocks, "Accept it", "expected-because", stored))
 
     async def _expect(self, conversation: Conversation) -> None:
-        runtime, user = self._runtime, conversation.user
-        accepted = await self._expectations.get(conversation.value)
-        deployment = (await self._access.to_quieten(user, accepted.reference)).incident.deployment
-        key = {"deployment": deployment, "pattern": accepted.subject, "cause": accepted.cause}
-        reason = runtime.masker.mask(_typed(conversation, "reason"))
-        async with runtime.database.transaction() as transaction:
+        user = conversation.user
+        accepted = await PayloadStore(Expectation, self.database, self.clock).get(conversation.value)
+        deployment = (await self.access.to_silence(user, accepted.reference)).incident.deployment
+        matcher = Matcher(deployment, accepted.subject)
+        reason = self.masker.mask(_typed(conversation, "reason"))
+        async with self.database.transaction() as transaction:
             await lock_incidents(transaction, deployment)
-            await transaction.execute(mutes.delete().filter_by(**key))
-            await transaction.execute(
-                mutes.insert().values(**key, author=user, reason=reason, created_at=runtime.clock())
+            await add_mute(
+                transaction, matcher, accepted.cause, author=user, reason=reason, created_at=self.clock()
             )
-            await self._ledger.end(transaction, deployment, accepted.covers, "expected", user)
-        name = runtime.fleet.named(deployment).qualify(accepted.subject)
-        undo = f"{runtime.settings.slack.command} unmute {name} {accepted.cause}"
+            await self.lifecycle.end(transaction, deployment, accepted.covers, "expected", user)
+        name = self.fleet.named(deployment).qualify(accepted.subject)
+        undo = f"{self.command} unmute {name} {accepted.cause}"
         await _done(conversation, "Expected", say("Accepted. `{}` takes it back.", undo))
 
     async def _ask_for_the_cause(self, conversation: Conversation) -> None:
-        tally = await self._access.to_read(conversation.user, conversation.value)
-        runbooks = self._runtime.library.runbooks
+        view = await self.access.to_read(conversation.user, conversation.value)
+        runbooks = self.library.runbooks
         options = {OTHER_CAUSE: "Something else, or I do not know"}
         options |= {
             cause: f"{cause}: {runbooks[cause].title}" for cause in sorted(runbooks)[: MOST_OPTIONS - 1]
         }
         blocks = (
-            Paragraph(say("I said `{}`.", tally.lead.cause)),
+            Paragraph(say("I said `{}`.", view.lead.cause)),
             Choice("cause", "What was it?", options, (OTHER_CAUSE,)),
             TextInput("note", "What showed you that?", optional=True),
             Note(say("This is kept in my database with the evidence that I saw, and is sent nowhere.")),
         )
-        await conversation.show_form(Form("Wrong cause?", blocks, "Save", "right-cause", tally.reference))
+        await conversation.show_form(Form("Wrong cause?", blocks, "Save", "right-cause", view.reference))
 
     async def _take_feedback(self, conversation: Conversation) -> None:
-        tally = await self._access.to_read(conversation.user, conversation.value)
+        view = await self.access.to_read(conversation.user, conversation.value)
         cause = _typed(conversation, "cause") or OTHER_CAUSE
-        await store_feedback(self._runtime, tally, conversation.user, cause, _typed(conversation, "note"))
+        await self.feedback.add(view.incident, conversation.user, cause, _typed(conversation, "note"))
         await _done(conversation, "Wrong cause?", say("Saved, thank you. `dagmedic feedback` exports it."))
 
-    def _about(self, tally: IncidentView) -> Paragraph:
-        return Paragraph(Wording(self._runtime, tally).headline)
+    def _about(self, view: IncidentView) -> Paragraph:
+        return Paragraph(Wording(self.fleet, self.library, view).headline)
 
 
-def _still_open(tally: IncidentView) -> IncidentView:
-    if not tally.open:
-        raise UserError(f"Incident {tally.incident.id} is already closed.")
-    return tally
+def _still_open(view: IncidentView) -> IncidentView:
+    if not view.open:
+        raise UserError(f"Incident {view.incident.id} is already closed.")
+    return view
 
 
 def _as_shown(value: str) -> tuple[str, int]:
@@ -273,7 +288,7 @@ async def _done(conversation: Conversation, title: str, text: Text) -> None:
     await conversation.show_form(Form(title, (Paragraph(text),)))
 
 
-async def _confirm_if_private(conversation: Conversation, tally: IncidentView, deed: str) -> None:
+async def _confirm_if_private(conversation: Conversation, view: IncidentView, result: str) -> None:
     """A public alert shows the change by itself. A private copy of one cannot."""
-    if not tally.audience:
-        await conversation.reply(Message(say("Incident {} is {}.", tally.incident.id, deed)))
+    if not view.receivers:
+        await conversation.reply(Message(say("Incident {} is {}.", view.incident.id, result)))

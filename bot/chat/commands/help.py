@@ -29,7 +29,3 @@ def help_command(router: Router, slash_command: str) -> Command:
         await conversation.reply(Message(headline, (*blocks, Note(hints))))
 
     return Command("help", show_help, "Ask", "", "these examples")
-
-
-def install_help(router: Router, slash_command: str) -> None:
-    router.add_command(help_command(router, slash_command))

@@ -22,8 +22,6 @@ from bot.parsing.run_dates import runs_meant
 from bot.parsing.sentences import Sentence, Word, sentence_of, words_of
 from bot.parsing.vocabulary import CONJUNCTIONS, COURTESIES, NEGATIONS, PADDING, POINTERS, THE_WHOLE
 from bot.parsing.words import as_one_word, words
-from bot.runtime import Runtime
-from bot.store.memos import Memos
 
 MOST_CHOICES = 10
 
@@ -307,10 +305,3 @@ def _head_of(typed: list[Word]) -> list[Word]:
             break
         head.append(word)
     return head
-
-
-def install_interpreter(router: Router, runtime: Runtime, _remedies: object) -> None:
-    access = ReadAccess(runtime.settings, runtime.directory)
-    threads = Threads(runtime.fleet, runtime.database, runtime.clock)
-    router.interpret = Interpreter(router, runtime.fleet, access, threads, runtime.masker.mask).interpret
-    router.is_new = Memos(runtime.database, runtime.clock).add

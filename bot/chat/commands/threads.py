@@ -10,14 +10,14 @@ from bot.core.clock import Clock
 from bot.core.ports import Place
 from bot.deployments.fleet import Fleet
 from bot.fixes import store
-from bot.fixes.journal import ORDER
+from bot.fixes.store import FIX_MESSAGE
 from bot.incidents.tables import occurrences
-from bot.incidents.view import IncidentView, tally_for
-from bot.notify.messages import ALERT
-from bot.notify.outbox.queue import outbox
+from bot.incidents.view import IncidentView, view_for
+from bot.notify.notifier import ALERT
 from bot.parsing.recognition import Target
 from bot.store.database import Database
 from bot.store.memos import Memos, subject_memo
+from bot.store.outbox import outbox
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,9 @@ class Threads:
         async with self.database.transaction() as transaction:
             kind, key = (await transaction.execute(opening)).first() or ("", "")
             number, _, channel = key.partition("/")
-            if kind == ALERT and (view := await tally_for(transaction, int(number), channel, "alert")):
+            if kind == ALERT and (view := await view_for(transaction, int(number), channel, "alert")):
                 return self._of_alert(view)
-            if kind == ORDER and (request := await store.get_order(transaction, key)):
+            if kind == FIX_MESSAGE and (request := await store.get_request(transaction, key)):
                 steps = [] if request.fix.dag_id else await store.steps_of(transaction, request)
                 fixes = [(each.deployment, each.fix) for each in steps] or [(request.deployment, request.fix)]
                 rows = (_Row(name, fix.dag_id, fix.run_id, fix.task_id) for name, fix in fixes)

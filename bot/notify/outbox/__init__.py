@@ -1,1 +1,1 @@
-"""Public messages, delivered at least once and updated in place."""
+"""Old paths."""

@@ -15,11 +15,19 @@ from bot.core.blocks import Message, Note, Paragraph, Picture
 from bot.core.clock import Clock
 from bot.core.ports import ChatError, Place, Posted, Publisher
 from bot.core.text import Text, join, say
-from bot.notify.outbox.order import next_entry, next_retry
-from bot.notify.outbox.queue import DELIVERY_JOB, FIXED_MESSAGE, Entry, Outbox, outbox, stored_message
-from bot.notify.outbox.retries import LONG_WAIT, PATIENCE, SHORT_WAIT, TRIES, can_fall_back, changes_after
+from bot.notify.retries import (
+    LONG_WAIT,
+    OUTAGE_LENGTH,
+    SHORT_WAIT,
+    can_fall_back,
+    changes_after,
+    next_entry,
+    next_retry,
+)
 from bot.store.database import Database
-from bot.store.jobs import Job, Jobs
+from bot.store.jobs import Job
+from bot.store.outbox import FIXED_MESSAGE, TRIES, Entry, Outbox, outbox, stored_message
+from bot.store.schema import fetch, update
 
 PACE = timedelta(seconds=1)  # what Slack allows in one channel
 LONGEST_DRAWING_SECONDS = 30
@@ -39,10 +47,8 @@ class Delivery:
         self._quiet_until: dict[str, datetime] = {}  # by channel
         self._limits: dict[str, tuple[datetime, datetime]] = {}  # by method: from when, and until when
 
-    def install(self, jobs: Jobs) -> None:
-        jobs.register(DELIVERY_JOB, self._deliver_next, at_once=8)
-
-    async def _deliver_next(self, job: Job) -> datetime | None:
+    async def deliver_next(self, job: Job) -> datetime | None:
+        """Makes one attempt in the channel that is the job's key."""
         now = self._clock()
         # A new entry makes the job due at once, which must not cut a pause short. A longer pause than any
         # that we make means that the clock was set back.
@@ -94,8 +100,7 @@ class Delivery:
             log.info("picture left out", error=error.code)  # its message has the same in text
 
     async def _post_or_update(self, entry: Entry, place: Place, message: Message) -> None:
-        posted = Posted(entry.posted_channel, entry.message_id) if entry.message_id else None
-        if posted := posted or await self._find(entry, place):
+        if posted := entry.posted or await self._find(entry, place):
             with self._calling("update"):
                 await self._publisher.update(posted, message)
             return
@@ -111,13 +116,13 @@ class Delivery:
 
     async def _find(self, entry: Entry, place: Place) -> Posted | None:
         """The message of an earlier attempt whose answer was lost, if it did arrive."""
-        if not entry.attempted_at:
+        if not (entry.attempted_at and entry.delivery_id):
             return None
         try:
             with self._calling("find"):
                 posted = await self._publisher.find(place, entry.delivery_id, entry.attempted_at)
         except ChatError:
-            if self._clock() - entry.attempted_at < PATIENCE:
+            if self._clock() - entry.attempted_at < OUTAGE_LENGTH:
                 raise
             return None  # a doubled alert beats a lost one
         if posted:
@@ -157,9 +162,9 @@ class Delivery:
         if entry.refusal and self._fallback:
             return Place(self._fallback)
         place = Place(entry.channel, entry.thread)
-        if entry.parent_id and (parent := await self._entry(entry.parent_id)) and parent.message_id:
+        if entry.parent_id and (parent := await self._entry(entry.parent_id)) and parent.posted:
             its_thread = None if parent.refusal or parent.thread_refusal else parent.thread
-            place = Place(parent.posted_channel, its_thread or parent.message_id)
+            place = Place(parent.posted.channel, its_thread or parent.message_id)
         return Place(place.channel) if entry.thread_refusal else place
 
     async def _draw(self, entry: Entry, channel: str) -> Message | Picture | None:
@@ -178,11 +183,11 @@ class Delivery:
 
     async def _entry(self, entry_id: int) -> Entry | None:
         async with self._database.transaction() as transaction:
-            return (await transaction.execute(outbox.select().filter_by(id=entry_id))).first()
+            return next(iter(await fetch(transaction, Entry, outbox.select().filter_by(id=entry_id))), None)
 
     async def _change(self, entry: Entry, **values: object) -> None:
         async with self._database.transaction() as transaction:
-            await transaction.execute(outbox.update().filter_by(id=entry.id).values(values))
+            await update(transaction, entry, **values)
 
 
 def _with_reason_for_detour(entry: Entry, message: Message) -> Message:

@@ -12,15 +12,14 @@ from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import ListDags, ListRuns, ListTaskInstances
 from bot.deployments.fleet import Deployment
 from bot.detection import fallback
-from bot.detection.exhibits import diagnose
-from bot.detection.explaining import explain
 from bot.detection.failures import Failure
 from bot.detection.reading import read_or_fail
+from bot.detection.triage import diagnose, explain
+from bot.diagnosis.causes import Causes
 from bot.diagnosis.findings import Finding
-from bot.incidents.dag_metadata import profile_of
-from bot.incidents.fingerprint import group_keys_of
-from bot.incidents.grouping import STALE_AFTER
-from bot.notify.routing import DagMetadata, Destination, destinations, is_silenced, trouble_of
+from bot.incidents.dag_metadata import metadata_of
+from bot.incidents.grouping import STALE_AFTER, group_keys_of
+from bot.incidents.routing import DagMetadata, Destination, Routing
 from bot.runbooks import Library
 from bot.settings.alerts import AlertSettings, Match
 from bot.settings.model import Settings
@@ -29,7 +28,7 @@ MOST_ROWS = 20_000
 MOST_LOGS = 40
 _READ_AT_ONCE = 4
 
-Place = tuple[str, str | None]  # a DAG and a task
+TaskId = tuple[str, str | None]  # a DAG and a task
 
 
 @dataclass
@@ -49,21 +48,17 @@ class Preview:
 
 
 def routes_by_cause(
-    settings: Settings, library: Library, deployment: str, profile: DagMetadata, causes: Sequence[str]
+    routing: Routing, deployment: str, dag: DagMetadata, causes: Sequence[str]
 ) -> dict[tuple[Destination, ...], list[str]]:
     """The causes that share each set of destinations, commonest first. An expected cause has none."""
     found: dict[tuple[Destination, ...], list[str]] = {}
     for cause in causes:
-        trouble = trouble_of(settings, library, deployment, profile, cause)
-        found.setdefault(() if profile.expects(cause) else tuple(destinations(settings, trouble)), []).append(
-            cause
-        )
+        to = () if dag.expects(cause) else tuple(routing.destinations(deployment, dag, cause))
+        found.setdefault(to, []).append(cause)
     return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
 
 
-def is_withheld_from(
-    settings: Settings, deployment: str, profile: DagMetadata, destination: Destination
-) -> bool:
+def is_withheld_from(settings: Settings, deployment: str, dag: DagMetadata, destination: Destination) -> bool:
     """Goes by the channel's spelling, since there is no Slack to ask."""
     matches: Sequence[Match] = (
         [settings.alerts.webhooks[destination.channel]]
@@ -74,13 +69,13 @@ def is_withheld_from(
             if each.channel == destination.channel and each.mode != "off"
         ]
     )
-    return not shown_behind(settings, deployment, matches)(profile.dag_id, profile.known_tags, profile.owners)
+    return not shown_behind(settings, deployment, matches)(dag.dag_id, dag.known_tags, dag.owners)
 
 
 async def preview(
     settings: Settings, library: Library, deployments: Sequence[Deployment], span: timedelta
 ) -> Preview:
-    result = Preview()
+    result, routing = Preview(), Routing(settings, library)
     for deployment in deployments:
         since = deployment.reader.now() - span
         tasks, runs, dags = await asyncio.gather(
@@ -94,24 +89,22 @@ async def preview(
         )
         result.is_cut_short |= tasks.truncated or runs.truncated
         failures = _failures(tasks.items, runs.items, since)
-        profiles = {
-            failure.failed.dag_id: DagMetadata(failure.failed.dag_id, is_known=False) for failure in failures
+        listed = {dag.dag_id: dag for dag in dags.items}
+        metadata = {
+            name: metadata_of(name, listed.get(name)) for name in {each.failed.dag_id for each in failures}
         }
-        profiles |= {dag.dag_id: profile_of(dag) for dag in dags.items if dag.dag_id in profiles}
-        off = {
-            name for name, each in profiles.items() if is_silenced(settings, library, deployment.name, each)
-        }
-        audible = [failure for failure in failures if failure.failed.dag_id not in off]
+        off = {name for name, each in metadata.items() if routing.is_silenced(deployment.name, each)}
+        routed = [failure for failure in failures if failure.failed.dag_id not in off]
         findings = {
             _place(failure): fallback.failure(failure.failed, fallback.NOT_READ) for failure in failures
         }
-        findings |= await _sampled(deployment, audible, result)
-        replay = _Replay(settings.alerts, await _green_runs(deployment, audible, since))
+        findings |= await _sampled(deployment, routed, result)
+        replay = _Replay(settings.alerts, library, await _green_runs(deployment, routed, since))
         for failure in failures:
             dag_id, finding = failure.failed.dag_id, findings[_place(failure)]
-            (heard,) = routes_by_cause(settings, library, deployment.name, profiles[dag_id], [finding.cause])
+            (destinations,) = routes_by_cause(routing, deployment.name, metadata[dag_id], [finding.cause])
             incident = (deployment.name, replay.incident_of(failure, finding))
-            for destination in heard:
+            for destination in destinations:
                 count = result.counts.setdefault((destination.channel, destination.mode), Count())
                 count.incidents.add(incident)
                 count.failures[deployment.qualify(dag_id)] += 1
@@ -125,20 +118,20 @@ def _failures(tasks: Sequence[TaskInstance], runs: Sequence[Run], since: datetim
     return sorted(found, key=lambda failure: failure.happened_at)
 
 
-def _place(failure: Failure) -> Place:
+def _place(failure: Failure) -> TaskId:
     return failure.failed.dag_id, failure.task.task_id if failure.task else None
 
 
 async def _sampled(
     deployment: Deployment, failures: Sequence[Failure], result: Preview
-) -> dict[Place, Finding]:
+) -> dict[TaskId, Finding]:
     """The latest failure of each of the noisiest tasks stands for all of that task's."""
     latest = {_place(failure): failure for failure in failures}
-    findings: dict[Place, Finding] = {}
+    findings: dict[TaskId, Finding] = {}
     sample = [place for place, _ in Counter(map(_place, failures)).most_common(MOST_LOGS)]
     room = asyncio.Semaphore(_READ_AT_ONCE)
 
-    async def read(place: Place) -> None:
+    async def read(place: TaskId) -> None:
         failure = latest[place]
         async with room:
             findings[place], _ = await diagnose(
@@ -167,27 +160,26 @@ async def _green_runs(
 
 @dataclass
 class _Replay:
-    """Groups as the bot does when nobody steps in, but for the folding of bursts."""
+    """Groups as the bot does when nobody acts, except that it forms no bursts."""
 
     settings: AlertSettings
+    causes: Causes
     green: dict[str, list[datetime]]
-    latest: dict[str, tuple[int, datetime]] = field(default_factory=dict)  # incident and time, by kinship key
+    latest: dict[str, tuple[int, datetime]] = field(default_factory=dict)  # incident and time, by group key
     opened: int = 0
 
     def incident_of(self, failure: Failure, finding: Finding) -> int:
-        group_keys, now = group_keys_of(finding), failure.happened_at
-        in_run = f"{failure.failed.dag_id} {failure.failed.run_id} {group_keys.kind}"
-        own = self.latest.get(group_keys.own) or self.latest.get(in_run)
-        shared = self.latest.get(group_keys.shared or "")
+        keys, now = group_keys_of(self.causes, finding), failure.happened_at
+        in_run = f"{failure.failed.dag_id} {failure.failed.run_id} {keys.kind}"
+        own = self.latest.get(keys.own) or self.latest.get(in_run)
+        shared = self.latest.get(keys.shared or "")
         if own and self._still_stands(failure.failed.dag_id, own[1], now):
             incident = own[0]
         elif shared and now - shared[1] < self.settings.group_within:
             incident = shared[0]
         else:
             incident = self.opened = self.opened + 1
-        self.latest |= dict.fromkeys(
-            filter(None, (group_keys.own, in_run, group_keys.shared)), (incident, now)
-        )
+        self.latest |= dict.fromkeys(filter(None, (keys.own, in_run, keys.shared)), (incident, now))
         return incident
 
     def _still_stands(self, dag_id: str, last: datetime, now: datetime) -> bool:

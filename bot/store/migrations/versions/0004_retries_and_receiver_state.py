@@ -1,13 +1,21 @@
-"""Each channel keeps its own account of what it has heard of an incident."""
+"""Jobs notice a clock step, outbox entries are retried singly, and each channel has its own alert state."""
 
 import sqlalchemy as sa
 from alembic import op
 
-revision = "0006"
-down_revision = "0005"
+revision = "0004"
+down_revision = "0003"
 
 
 def upgrade() -> None:
+    op.add_column("jobs", sa.Column("timed_at", sa.DateTime))
+    op.create_index("ix_jobs_timed_at", "jobs", ["timed_at"])
+    op.create_index("ix_jobs_leased_until", "jobs", ["leased_until"])
+
+    op.add_column("outbox", sa.Column("thread_refusal", sa.Text))
+    op.add_column("outbox", sa.Column("failures", sa.Integer, nullable=False, server_default="0"))
+    op.add_column("outbox", sa.Column("retry_at", sa.DateTime))
+
     for name in ("in_trouble", "held", "reminded"):
         op.add_column("audiences", sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
     op.add_column("audiences", sa.Column("episode", sa.Integer, nullable=False, server_default="1"))

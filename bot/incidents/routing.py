@@ -31,9 +31,11 @@ class DagMetadata:
 
 
 @dataclass(frozen=True)
-class Trouble:
+class Labels:
+    """What routes and webhooks match on."""
+
     deployment: str
-    profile: DagMetadata
+    dag: DagMetadata
     cause: str
     severity: Severity
 
@@ -47,36 +49,49 @@ class Destination:
     log_text: bool | None = None
 
 
-def trouble_of(
-    settings: Settings, library: Library, deployment: str, profile: DagMetadata, cause: str
-) -> Trouble:
-    is_critical = matches_any(profile.dag_id or "", settings.alerts.critical_dags) and profile.dag_id
-    return Trouble(deployment, profile, cause, "critical" if is_critical else library.get(cause).severity)
+@dataclass(frozen=True)
+class Routing:
+    settings: Settings
+    library: Library
+
+    def severity(self, dag: DagMetadata, cause: str) -> Severity:
+        is_critical = dag.dag_id and matches_any(dag.dag_id, self.settings.alerts.critical_dags)
+        return "critical" if is_critical else self.library.get(cause).severity
+
+    def destinations(self, deployment: str, dag: DagMetadata, cause: str) -> list[Destination]:
+        return destinations(self.settings, Labels(deployment, dag, cause, self.severity(dag, cause)))
+
+    def active_destinations(self, deployment: str, dag: DagMetadata, cause: str) -> list[Destination]:
+        return [e for e in self.destinations(deployment, dag, cause) if e.mode != "off" and e.channel]
+
+    def is_silenced(self, deployment: str, dag: DagMetadata) -> bool:
+        """Whether its alerts are off whatever the cause."""
+        causes = self.library.runbooks
+        return all(e.mode == "off" for cause in causes for e in self.destinations(deployment, dag, cause))
+
+    def latest_run_is_enough(self, dag: DagMetadata) -> bool:
+        patterns = self.settings.alerts.latest_run_is_enough
+        return dag.has_tag(LATEST_ONLY_TAG) or matches_any(dag.dag_id or "", patterns)
 
 
-def latest_run_is_enough(settings: Settings, profile: DagMetadata) -> bool:
-    patterns = settings.alerts.latest_run_is_enough
-    return profile.has_tag(LATEST_ONLY_TAG) or matches_any(profile.dag_id or "", patterns)
-
-
-def destinations(settings: Settings, trouble: Trouble) -> list[Destination]:
+def destinations(settings: Settings, labels: Labels) -> list[Destination]:
     """The first route that matches decides, unless it says to continue. Then come the webhooks."""
-    deployment_mode = settings.deployments[trouble.deployment].mode
+    deployment_mode = settings.deployments[labels.deployment].mode
     default = settings.channel or ""
     if deployment_mode == "off":
         return [Destination(channel=default, mode="off", why="the deployment's mode is off")]
-    held_back = "; the deployment's mode is digest" if deployment_mode == "digest" else ""
+    digest_note = "; the deployment's mode is digest" if deployment_mode == "digest" else ""
     found: list[Destination] = []
     undecided = []
     for number, route in enumerate(settings.alerts.routes, start=1):
-        if (reasons := _why_it_matches(route, trouble)) is None:
-            undecided += [route] if _may_match(route, trouble) else []
+        if (reasons := _why_it_matches(route, labels)) is None:
+            undecided += [route] if _may_match(route, labels) else []
             continue
         found.append(
             Destination(
                 channel=route.channel or default,
                 mode=deployment_mode if route.mode == "alert" else route.mode,
-                why=f"route {number} matches {reasons}{held_back if route.mode == 'alert' else ''}",
+                why=f"route {number} matches {reasons}{digest_note if route.mode == 'alert' else ''}",
                 mentions=route.mention,
                 log_text=route.log_text,
             )
@@ -84,64 +99,62 @@ def destinations(settings: Settings, trouble: Trouble) -> list[Destination]:
         if not route.carry_on:
             break
     else:
-        why = f"no {'further ' if found else ''}route matches, so it goes to the default channel{held_back}"
+        why = f"no {'further ' if found else ''}route matches, so it goes to the default channel{digest_note}"
         found.append(Destination(channel=default, mode=deployment_mode, why=why))
     if any(each.mode == "alert" for each in undecided) and all(e.mode != deployment_mode for e in found):
         why = "its tags and owners could not be read, and a route that alerts may match them"
         found.append(Destination(channel=default, mode=deployment_mode, why=why))
-    # Its own route may lead somewhere more private.
+    # The route that could not be decided may lead somewhere more private, so no log text is sent.
     found = _merged([replace(each, log_text=False) for each in found] if undecided else found)
     if deployment_mode == "alert" and any(each.mode != "off" for each in found):
         found += [
             Destination(channel=name, mode="webhook", why=f"it matches {reasons}")
             for name, webhook in settings.alerts.webhooks.items()
-            if (reasons := _why_it_matches(webhook, trouble))
+            if (reasons := _why_it_matches(webhook, labels))
         ]
     return found
 
 
 def combined(first: Destination, second: Destination) -> Destination:
     """Two routes to one channel ping the people of both, and either can keep log text out."""
-    wishes = [each.log_text for each in (first, second) if each.log_text is not None]
+    choices = [each.log_text for each in (first, second) if each.log_text is not None]
     return replace(
         first,
         why=f"{first.why}, and {second.why}",
         mentions=tuple(dict.fromkeys((*first.mentions, *second.mentions))),
-        log_text=all(wishes) if wishes else None,
+        log_text=all(choices) if choices else None,
     )
 
 
 def _merged(found: list[Destination]) -> list[Destination]:
     by_place: dict[tuple[str, str], Destination] = {}
     for each in found:
-        place = each.channel.lstrip("#").lower(), each.mode
+        place = plain_name(each.channel), each.mode
         by_place[place] = combined(by_place[place], each) if place in by_place else each
     return list(by_place.values())
 
 
-def is_silenced(settings: Settings, library: Library, deployment: str, profile: DagMetadata) -> bool:
-    """Whether its alerts are off whatever the cause."""
-    troubles = (trouble_of(settings, library, deployment, profile, cause) for cause in library.runbooks)
-    return all(each.mode == "off" for trouble in troubles for each in destinations(settings, trouble))
+def plain_name(channel: str) -> str:
+    return channel.lstrip("#").lower()
 
 
-def _may_match(match: Match, trouble: Trouble) -> bool:
+def _may_match(match: Match, labels: Labels) -> bool:
     """Whether only the tags and owners that could not be read stand in the way."""
-    if trouble.profile.is_known:
+    if labels.dag.is_known:
         return False
-    return _why_it_matches(match.model_copy(update={"tags": (), "owners": ()}), trouble) is not None
+    return _why_it_matches(match.model_copy(update={"tags": (), "owners": ()}), labels) is not None
 
 
-def _why_it_matches(match: Match, trouble: Trouble) -> str | None:
-    profile = trouble.profile
+def _why_it_matches(match: Match, labels: Labels) -> str | None:
+    dag = labels.dag
     reasons = []
     for label, patterns, values in (
-        ("deployment", match.deployments, (trouble.deployment,)),
-        ("DAG", match.dags, (profile.dag_id,) if profile.dag_id else ()),
-        ("tag", match.tags, profile.tags),
-        ("owner", match.owners, profile.owners),
-        ("cause", match.causes, (trouble.cause,)),
-        ("severity", match.severities, (trouble.severity,)),
+        ("deployment", match.deployments, (labels.deployment,)),
+        ("DAG", match.dags, (dag.dag_id,) if dag.dag_id else ()),
+        ("tag", match.tags, dag.tags),
+        ("owner", match.owners, dag.owners),
+        ("cause", match.causes, (labels.cause,)),
+        ("severity", match.severities, (labels.severity,)),
     ):
         if patterns:
             hits = [each for each in patterns if any(matches_any(value, (each,)) for value in values)]
