@@ -7,7 +7,6 @@ import pytest
 from bot.demo.airflow import AIRFLOW_3
 from bot.demo.airflow.stage import wait_for
 from bot.demo.chat import SlackStandIn
-from bot.slack import app
 from tests.support.servers import kept_airflow, running_airflow, versions
 
 collect_ignore = [] if AIRFLOW_3 in versions() else ["test_demo.py"]  # the demo brings its own Airflow 3
@@ -32,16 +31,29 @@ def airflow(request):
             yield hand
 
 
+class ReplayingSlack(SlackStandIn):
+    """A replay names a modal that the first delivery closed, so a slow answer to it cannot be shown there.
+
+    That refusal is no problem, once for each modal whose id the test has put in `replayed`.
+    """
+
+    def __init__(self):
+        super().__init__(deadline=20, patience=60)
+        self.replayed = set()
+
+    @property
+    def problems(self):
+        problems = super().problems
+        closed = {call.args["view_id"] for call in self.calls("views.update") if call.outcome == "not_found"}
+        for _ in closed & self.replayed:
+            problems.remove(next(each for each in problems if "the modal is closed" in str(each)))
+        return problems
+
+
 @pytest.fixture(scope="module")
 async def patient_slack(airflow):
-    """A Slack that waits for a confirmation's outcome, however slow Airflow is.
-
-    A slow outcome is otherwise put in the modal afterwards, which fails if a replay finds it closed.
-    """
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(app, "SUBMISSION_PATIENCE_SECONDS", 240)
-        async with SlackStandIn(deadline=300, patience=60) as slack:
-            yield slack
+    async with ReplayingSlack() as slack:
+        yield slack
 
 
 @pytest.fixture(scope="module")

@@ -125,13 +125,14 @@ async def test_two_people_confirming_at_once_clear_the_zombie_once(airflow, slac
     people = (slack.on_call, slack.engineer)
     modals = [await (await each.click(alert, "fix:retry")).modal(lambda m: m.submit_label) for each in people]
     sent = await asyncio.gather(*(each.submit(modal) for each, modal in zip(people, modals, strict=True)))
+    slack.replayed.add(modals[0].id)
     await sent[0].replay()
 
     await turns_green(airflow, incidents, "customer_export")
     await slack.wait_for_reply(alert, "worked", within=120)
     task = airflow.task("customer_export", incidents.first_run_id("customer_export"), "export_customers")
     assert (task["try_number"], task["max_tries"]) == (2, 1)
-    assert slack.rejections == []
+    assert slack.problems == []
 
 
 async def test_a_storm_is_one_alert_and_one_confirmation_recovers_it(airflow, slack, incidents):
