@@ -22,10 +22,9 @@ from bot.fixes.actions import ACTIONS
 from bot.fixes.context import FixContext, FixContexts, NotApplicableError
 from bot.fixes.model import IN_FLIGHT, FixRequest, Step, in_state
 from bot.fixes.store import FIX_MESSAGE, FixStore, get_request, steps_of
-from bot.notify.outbox.queue import outbox
-from bot.notify.outbox.retries import TRIES
 from bot.store.database import Transaction
 from bot.store.jobs import Job
+from bot.store.outbox import TRIES, outbox
 
 if TYPE_CHECKING:
     from bot.fixes.procedure import Procedure

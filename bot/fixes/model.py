@@ -116,7 +116,3 @@ class Step:
 
 def in_state(steps: Iterable[Step], *states: StepState) -> list[Step]:
     return [step for step in steps if step.state in states]
-
-
-Order = FixRequest
-OrderState = RequestState

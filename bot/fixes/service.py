@@ -1,9 +1,7 @@
 """Puts the parts of fixes together, and makes the buttons that offer them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
-from typing import Any
 
 from bot.access.readers import ReadAccess
 from bot.airflow.queries import GetServer, Unreadable
@@ -15,7 +13,6 @@ from bot.core.masking import Masker
 from bot.core.ports import Directory
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.findings import Fix
-from bot.fixes import own_failures, pauses, store
 from bot.fixes.action import FixAction
 from bot.fixes.actions import ACTIONS
 from bot.fixes.audit import AuditLog
@@ -31,13 +28,13 @@ from bot.fixes.rights import FixRights
 from bot.fixes.single import Single
 from bot.fixes.store import FixStore, Listener
 from bot.fixes.workflow import FixWorkflow
-from bot.notify.outbox.queue import Outbox
 from bot.settings.model import Settings
 from bot.store.database import Database
 from bot.store.jobs import Jobs
+from bot.store.outbox import Outbox
 
 
-class _FixService:
+class FixService:
     """`workflow` and `audit` are for front ends. `executor` and `pauses` have the job handlers."""
 
     def __init__(
@@ -102,54 +99,3 @@ class _FixService:
         if not (isinstance(server, Unreadable) or action.is_possible(server.capabilities)):
             return False
         return (await self._writers[deployment.name].rights(fix.dag_id))[action.right] != "denied"
-
-
-class FixService(_FixService):
-    """Also takes the calls of the wiring that has yet to move to service.py."""
-
-    def __init__(self, runtime: Any = None, writers: Any = None, **parts: Any) -> None:
-        if runtime:
-            names = ("settings", "clock", "database", "jobs", "outbox", "directory", "fleet", "masker")
-            parts = {name: getattr(runtime, name) for name in names}
-        super().__init__(writers=writers, **parts)
-        access = self.audit.access
-        self.require_reader, self.is_operator = access.require_reader, access.is_operator
-        self.prune = self.store.prune
-
-    def install(self, router: Any) -> None:
-        from bot.chat.commands.audit import audit_command
-        from bot.chat.commands.fixes import FixCommands
-
-        jobs = self.store.jobs
-        for name in ("", *self._writers):
-            jobs.register(store.fix_job(name), self.executor.run, at_once=8)
-        for name in self._writers:
-            jobs.register(pauses.pause_job(name), self.pauses.check)
-        jobs.register(store.UNSEEN_JOB, self.executor.copy_if_unseen)
-        self.store.outbox.register(store.FIX_MESSAGE, self.executor.render)
-        chat = FixCommands(self.workflow)
-        router.add([*chat.commands(), audit_command(self.audit, self.workflow.command)], chat.actions())
-
-    def offer_runs_from(self, source: RunSource) -> None:
-        self.executor.procedures[BULK_RETRY] = BulkRetry(self.executor, self._rights, source)
-
-    def on_progress(self, listener: Listener) -> None:
-        self.store.on_progress = listener
-
-    async def hidden_from(self, user: str, deployment: Deployment, dag_ids: Iterable[str]) -> set[str]:
-        return await self.audit.access.hidden_from(user, deployment, list(dag_ids))
-
-    async def readable_by(self, user: str, deployment: Deployment) -> Any:
-        return await self.audit.access.readable_by(user, deployment.name)
-
-    async def is_own_doing(
-        self, deployment: str, dag_id: str, run_id: str, happened_at: datetime, task_id: str | None
-    ) -> bool:
-        failed = Fix(remedy="", dag_id=dag_id, run_id=run_id, task_id=task_id)
-        async with self.store.transaction() as transaction:
-            return await own_failures.explains(transaction, deployment, failed, happened_at)
-
-    async def paused_by_bot(self) -> list[pauses.PausedDag]:
-        async with self.store.transaction() as transaction:
-            found = await pauses.paused_dags(transaction)
-        return [each for each in found if self.audit.fleet.find(each.deployment)]

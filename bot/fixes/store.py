@@ -19,9 +19,9 @@ from bot.core.text import Text
 from bot.diagnosis.findings import Fix
 from bot.fixes.model import IN_FLIGHT, OPEN, FixRequest, Json, Requester, RequestState, Step, StepState
 from bot.fixes.tables import fix_requests, fix_steps
-from bot.notify.outbox.queue import Outbox, Under
 from bot.store.database import Database, Transaction, after_commit, lock
 from bot.store.jobs import Jobs
+from bot.store.outbox import Outbox, Under
 
 FIX_MESSAGE = "fix"  # the outbox kind of a request's message
 UNSEEN_JOB = "fix-unseen"
@@ -58,10 +58,7 @@ async def steps_of(transaction: Transaction, request: FixRequest) -> list[Step]:
     return await find_steps(transaction, fix_steps.c.order_id == request.id)
 
 
-get_order = get_request
-
-
-@dataclass
+@dataclass(frozen=True)
 class FixStore:
     """Stores each change in one transaction with the jobs and messages that follow from it."""
 

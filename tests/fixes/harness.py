@@ -17,10 +17,10 @@ from bot.diagnosis.evidence import RuleConfig
 from bot.diagnosis.findings import Fix
 from bot.fixes import audit, own_failures, pauses, store
 from bot.fixes.service import FixService
-from bot.notify.outbox.queue import DELIVERY_JOB
 from bot.runbooks import Library
 from bot.settings.load import load_settings
 from bot.store.jobs import jobs
+from bot.store.outbox import DELIVERY_JOB
 from tests.fixes.world import World
 from tests.support.runtime import (
     HandClock,

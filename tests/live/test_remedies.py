@@ -123,6 +123,7 @@ async def two_people_and_a_replay_retry_once(s):
     assert "load will be cleared" in modals[0].text
     assert "publish, downstream" in modals[0].text
     sent = await asyncio.gather(*(person.submit(modal) for person, modal in zip(people, modals, strict=True)))
+    s.slack.replayed.update(modal.id for modal in modals)
     await asyncio.gather(*(each.replay() for each in sent))
 
     message = await s.ended(await s.slack.wait_for_message(None, s.channel, within=PATIENCE))

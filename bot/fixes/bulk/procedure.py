@@ -247,6 +247,3 @@ def _checkboxes(contexts: dict[str, FixContext], found: list[tuple[Step, Run]]) 
 
 def _group(place: int) -> str:
     return f"runs-{place // _BOXES_IN_A_GROUP}"
-
-
-OwedRun = FailedRun

@@ -1,5 +1,0 @@
-"""Old path."""
-
-from bot.store.outbox import TRIES
-
-__all__ = ["TRIES"]
