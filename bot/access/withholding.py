@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 
 from bot.core.text import Span, Text, join, say
+from bot.diagnosis.causes import WITHHELD
 from bot.diagnosis.findings import Diagnosis, Finding, Subject
 from bot.diagnosis.named_dags import is_named
 
-WITHHELD = "withheld"  # stands in for a cause
 RESTRICTED = "a restricted DAG"
 
 _ASK = say("Ask an operator, who may read about every DAG.")

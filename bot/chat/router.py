@@ -1,7 +1,7 @@
 """Which handler answers a command, a button or a form."""
 
 from collections.abc import Awaitable, Callable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Literal
 
 from bot.core.blocks import Button, Buttons, Message, Note
@@ -39,24 +39,6 @@ async def _always_new(_message: str) -> bool:
     return True
 
 
-_UNDECLARED: dict[str, tuple[Takes, str | None]] = {
-    "retry": ("run-and-task", r"re-?(?:run|try)(?: (.*))?|(?:try|run)(?: (.*))? again"),
-    "mark-success": (
-        "run-and-task",
-        r"mark (?:(.*) )??(?:as )?(?:a )?(?:success(?:ful)?|succeeded|done|green)",
-    ),
-    "mark-failed": ("run-and-task", r"mark (?:(.*) )??(?:as )?failed|kill(?: (.*))?"),
-    "clear-run": ("run-and-task", r"clear(?: (.*))?"),
-    "resume": ("run", None),
-    "trigger": ("dates", r"kick off(?: (.*))?|start a (?:new )?run(?: (.*))?|run (.*) now"),
-    "backfill": ("dates", None),
-    "pause": ("reason", None),
-    "resize-pool": ("slots", None),
-    "mute": ("reason", r"(?:silence|snooze)(?: (.*))?"),
-    "unmute": ("reason", None),
-}
-
-
 @dataclass
 class Router:
     commands: dict[str, Command] = field(default_factory=dict)
@@ -67,16 +49,9 @@ class Router:
     is_new: Callable[[str], Awaitable[bool]] = _always_new
 
     def add(self, commands: Iterable[Command], actions: Mapping[str, Handler]) -> None:
+        """An action's handler also takes the buttons and forms whose action begins with its name and `:`."""
         self.commands |= {command.name: command for command in commands}
         self.actions |= actions
-
-    def add_command(self, command: Command) -> None:
-        takes, phrases = _UNDECLARED.get(command.name, (command.takes, command.phrases))
-        self.commands[command.name] = replace(command, takes=takes, phrases=phrases)
-
-    def add_action(self, name: str, handler: Handler) -> None:
-        """Handle the buttons and forms whose action is `name`, or begins with `name:`."""
-        self.actions[name] = handler
 
     def handler_for(self, action: str) -> Handler | None:
         return self.actions.get(action.partition(":")[0])

@@ -1,5 +1,5 @@
 """Commands, sentences and dates as people type them.
 
 `words` splits the text, `sentences` classifies the words, `intents` picks the command,
-and `recognition` looks the names up in Airflow.
+`arguments` reads what follows it, and `recognition` looks the names up in Airflow.
 """

@@ -13,7 +13,7 @@ from bot.parsing.vocabulary import COURTESIES, THANKS
 from bot.parsing.words import LONGEST_COMMAND, spellings, straightened, with_schemes
 
 # What follows the DAG or pool in a command.
-Takes = Literal["nothing", "run", "run-and-task", "dates", "reason", "slots"]
+Takes = Literal["nothing", "run", "run-and-task", "dates", "reason", "slots", "count"]
 
 _COURTESY = "|".join(sorted(COURTESIES))
 _OPENING = re.compile(

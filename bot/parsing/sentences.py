@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 
 from bot.core.errors import UserError
 from bot.parsing.vocabulary import CONJUNCTIONS, ORDINARY
-from bot.parsing.words import bare, phrases, spellings
+from bot.parsing.words import phrases, spellings
 
-_WHY_USAGE = "Write: why my_dag, and optionally --run RUN_ID and --task TASK_ID."
 _CONTRACTION = re.compile(r"'(?:s|re|ve|ll|d)$", re.I)
 _CHAT_MARKUP = re.compile(r"<[@#!][^>]*>\W*|(?::[\w+-]+:)+\W*")
 _OPTION = re.compile(r"(?:--?|(?=\w+=))([a-z][\w-]*)(?:=(.*))?", re.I)
@@ -93,29 +92,13 @@ def sentence_of(text: str) -> Sentence:
         option = None if is_quoted else _OPTION.fullmatch(phrase)
         if option and (name := option[1].lower().removesuffix("_id").removesuffix("-id")) in ("run", "task"):
             if not (option[2] or remaining):
-                raise UserError(f"--{name} needs a value. {_WHY_USAGE}")
+                raise UserError(f"--{name} needs a value.")
             named[name] = option[2] or remaining.pop(0)[0]
         elif option and phrase.startswith("-"):
             options.append(phrase)
         else:
             plain += _split(phrase, is_quoted=is_quoted)
     return Sentence(tuple(plain), named.get("run"), named.get("task"), tuple(options))
-
-
-def why_arguments(text: str) -> tuple[str, str | None, str | None]:
-    """The DAG, run and task of `my_dag [RUN [TASK]]`. `--run` and `--task` may leave out their dashes."""
-    sentence = sentence_of(text)
-    if sentence.options:
-        raise UserError(f"I do not know the option {sentence.options[0].partition('=')[0]}. {_WHY_USAGE}")
-    dag, *rest = [word.typed for word in sentence.words] or [""]
-    named = {"run": sentence.run_id, "task": sentence.task_id}
-    while len(rest) > 1 and rest[0].lower() in named:
-        label, value, *rest = rest
-        named[label.lower()] = value
-    run_id, task_id = (value or (rest.pop(0) if rest else None) for value in named.values())
-    if rest or not dag:
-        raise UserError(f"Which DAG? {_WHY_USAGE}")
-    return dag, bare(run_id), bare(task_id)
 
 
 def _split(phrase: str, *, is_quoted: bool) -> list[Word]:

@@ -12,6 +12,9 @@ CONJUNCTIONS = _set("and or & + plus")
 NEGATIONS = _set("not no never except but without unless dont didnt doesnt wont cant isnt shouldnt")
 THE_WHOLE = _set("everything anything all else airflow scheduler things dags pipelines jobs")
 LAST_NIGHT = _set("night overnight morning")
+DAYS = _set("yesterday today tomorrow tonight night morning")
+NEVER_A_TASK = DAYS | _set("now again dag pipeline job")
+BEFORE_A_REASON = _set("because until till while as since during")
 # These stand between a DAG's name and the reason for a pause or a mute.
 PADDING = _set("the a my our dag dags pipeline job alert alerts notifications on about of") | POINTERS
 

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from bot.core.errors import UserError
 from bot.diagnosis.recording import Question
-from bot.parsing.sentences import why_arguments
+from bot.parsing.arguments import why_arguments
 
 RUN = "scheduled__2026-01-01T00:00:00+00:00"
 

@@ -104,10 +104,10 @@ async def test_the_heartbeat_stops_while_the_socket_is_dead(airflow, tmp_path, m
             bot.slack.faults.handshakes_to_refuse = 1000
             await bot.slack.drop_sockets()
             await readiness(bot, 503)
-            await heartbeat.beat(bot.runtime, None)
+            await bot.runtime.heartbeat.beat(None)
             assert len(beats) == 1
 
             bot.slack.faults.handshakes_to_refuse = 0
             await readiness(bot, 200)
-            await heartbeat.beat(bot.runtime, None)
+            await bot.runtime.heartbeat.beat(None)
             assert len(beats) == 2

@@ -68,10 +68,10 @@ def router():
         await conversation.dismiss()
 
     router = Router()
-    router.add_command(Command("why", why, "Ask", "", ""))
-    router.add_command(Command("retry", lambda each: each.show_form(FORM), "Fix", "", "", opens_form=True))
-    router.add_action("share", share)
-    router.add_action("fix", lambda each: each.show_form(FORM))
+    router.add([Command("why", why, "Ask", "", "")], {})
+    router.add([Command("retry", lambda each: each.show_form(FORM), "Fix", "", "", opens_form=True)], {})
+    router.add([], {"share": share})
+    router.add([], {"fix": lambda each: each.show_form(FORM)})
     return router
 
 
@@ -127,7 +127,7 @@ async def test_a_submission_knows_its_inputs_and_the_thread_it_came_from(slack, 
     async def confirm(conversation):
         seen.append((conversation.value, conversation.inputs, conversation.place.thread))
 
-    router.add_action("confirm", confirm)
+    router.add([], {"confirm": confirm})
     alert = await shared_message(slack)
     modal = await (await slack.on_call.click(alert, "fix")).modal("preview")
     await slack.on_call.submit(modal, {"why": "because"})
@@ -145,7 +145,7 @@ async def test_a_slow_submission_is_acknowledged_and_its_outcome_shown_later(
         await airflow_answered.wait()
         raise UserError("It has changed.")
 
-    router.add_action("confirm", confirm)
+    router.add([], {"confirm": confirm})
     modal = await (await slack.on_call.command("/airflow retry x")).modal("preview")
     await slack.on_call.submit(modal)
     assert "Checking" in modal.text
@@ -161,7 +161,7 @@ async def test_a_slow_command_says_that_its_answer_is_coming(slack, gateway, rou
         await airflow_answered.wait()
         await conversation.reply(Message(say("All is well.")))
 
-    router.add_command(Command("status", status, "Ask", "", ""))
+    router.add([Command("status", status, "Ask", "", "")], {})
     sent = await slack.on_call.command("/airflow status")
     await sent.reply("Still reading")
     airflow_answered.set()

@@ -17,17 +17,15 @@ from bot.core.errors import UserError
 from bot.core.ports import Conversation
 from bot.core.text import Text, code, listing, say
 from bot.deployments.fleet import Fleet
+from bot.parsing.arguments import before_the_reason, is_plain, reason_in
 from bot.parsing.recognition import Recognised, Target, recognise
 from bot.parsing.run_dates import runs_meant
-from bot.parsing.sentences import Sentence, Word, sentence_of, words_of
-from bot.parsing.vocabulary import CONJUNCTIONS, COURTESIES, NEGATIONS, PADDING, POINTERS, THE_WHOLE
+from bot.parsing.sentences import Sentence, sentence_of, words_of
+from bot.parsing.vocabulary import CONJUNCTIONS, DAYS, NEGATIONS, THE_WHOLE
 from bot.parsing.words import as_one_word, words
 
 MOST_CHOICES = 10
 
-_DAYS = ("yesterday", "today", "tomorrow", "tonight", "night", "morning")
-_NEVER_A_TASK = ("now", "again", "dag", "pipeline", "job", *_DAYS)
-_BEFORE_A_REASON = ("because", "until", "till", "while", "as", "since", "during")
 _ASKS_FOR_ALL = THE_WHOLE | {"open", "muted"}
 _ASKS_WHAT_IS_WRONG = re.compile(r"(?i)(what|which)('?s| is| are| has)? (fail|broke|stuck|red|late|going on)")
 
@@ -77,26 +75,12 @@ class _Interpretation(Interpreter):
         return await (self._fix if self.command.opens_form else self._question)(sentence)
 
     def _is_plain(self, sentence: Sentence) -> bool:
-        """Whether it is written as `help` shows it, which needs no look-up."""
-        name = self.command.name
+        """In a thread about DAGs, a bare name may be a task of theirs, so it is looked up."""
         if not sentence.words:
-            return self.thread == Thread() and name != "why"
-        first, *rest = sentence.words
-        if first.is_ordinary or (self.thread.dags and "/" not in first.name):
+            return self.thread == Thread() and self.command.name != "why"
+        if self.thread.dags and "/" not in sentence.words[0].name:
             return False
-        if not rest:
-            return not re.search(r"(?i)'s|…|\.\.\.", first.typed) or first.is_quoted
-        if sentence.has(CONJUNCTIONS) or sentence.is_listed_after(1):
-            return False
-        if self.command.takes == "dates" and sentence.has(frozenset({"to"})):  # a range
-            return any(word.is_number for word in rest[:2])
-        if self.command.opens_form:  # a task may be called `start`, so the last word may be English
-            return not any(word.is_ordinary for word in rest[:-1]) and rest[-1].lower not in _NEVER_A_TASK
-        if name == "when" and len(rest) == 1 and rest[0].is_number:
-            return True
-        if len(rest) % 2 == 0 and all(word.lower in ("run", "task") for word in rest[::2]):
-            return not any(word.is_ordinary or word.day for word in rest[1::2])
-        return len(rest) <= 2 and rest[0].is_run_id
+        return is_plain(sentence, self.command.takes, is_fix=self.command.opens_form)
 
     async def _recognise(self, sentence: Sentence) -> tuple[Fleet, Recognised]:
         fleet = await self.access.fleet_for(self.conversation.user, self.fleet)
@@ -122,8 +106,8 @@ class _Interpretation(Interpreter):
         if name == "eta" and found.unused and sentence.is_terse and not (found.near or self.thread.dags):
             return self.as_typed  # an asset's name may have spaces
         targets = found.targets
-        counts = [word.name for word in sentence.words if name == "when" and word.name.isdecimal()]
-        tail = counts[-1:] if name == "when" else sentence.options
+        counts = [word.name for word in sentence.words if word.name.isdecimal()]
+        tail = counts[-1:] if self.command.takes == "count" else sentence.options
         if name == "why":
             targets = [(await self._at_its_time(fleet, each, sentence) or [each])[0] for each in targets]
             if sentence.is_terse and found.unused and len(targets) == 1 and not self.thread.dags:
@@ -151,7 +135,7 @@ class _Interpretation(Interpreter):
         fleet, found = await self._recognise(sentence)
         tail, unused, targets = list(sentence.options), found.unused, found.targets
         if self.command.takes == "dates":
-            dates = [word for word in sentence.words if word.lower in _DAYS or word in unused]
+            dates = [word for word in sentence.words if word.lower in DAYS or word in unused]
             tail, unused = [*(word.name for word in dates), *tail], []
             # The thread's task is not the work of a whole backfill.
             named = {word.lower for word in sentence.words}
@@ -187,7 +171,7 @@ class _Interpretation(Interpreter):
     async def _with_reason(self) -> list[Request]:
         """Names count only at the start: the reason may well mention another DAG."""
         typed = words_of(self.text)
-        head = Sentence(tuple(_head_of(typed)))
+        head = before_the_reason(typed)
         first = typed[0] if typed else None
         is_list = head.has(CONJUNCTIONS) or (head.is_listed_after(1) and head.words[1].is_id)
         names_one = first is not None and (first.may_be_name or "*" in first.typed) and not is_list
@@ -203,21 +187,14 @@ class _Interpretation(Interpreter):
             _, found = await self._recognise(head)
         if names_one and (found.end < 2 or len(found.targets) > 1):
             return self.as_typed
-        rest = typed[found.end :]
-        while rest and rest[0].lower in PADDING | COURTESIES and rest[0].lower != "a":
-            rest = rest[1:]
-        tail = re.sub(r"(?i)^for the next (?=\d)", "", " ".join(word.typed for word in rest))
-        tail_words = re.sub(r"(?i)^for the next ", "for 1 ", tail).split()
-        targets = found.targets
+        targets, tail = found.targets, reason_in(typed[found.end :])
         if not (targets or self.thread.dags) and not self.command.opens_form:
             targets = [
                 Target(f"{self.thread.deployment}/{each}") for each in self.thread.others[:MOST_CHOICES]
             ]
         if not targets:
-            return await self._ask_which(found, tail_words)
-        return await self._offer(
-            (self._line(each, tail_words) for each in targets), self._length_of(tail_words)
-        )
+            return await self._ask_which(found, tail)
+        return await self._offer((self._line(each, tail) for each in targets), self._length_of(tail))
 
     def _length_of(self, tail: Sequence[str]) -> Text:
         if self.command.name != "mute":
@@ -285,23 +262,3 @@ class _Interpretation(Interpreter):
             Message(question, (*([Buttons(buttons)] if buttons else ()), Note(hint)))
         )
         return []
-
-
-def _head_of(typed: list[Word]) -> list[Word]:
-    """The words before the length of time or the reason."""
-    head: list[Word] = []
-    for word in typed:
-        has_name = any(each.may_be_name for each in head)
-        continues = word.lower in CONJUNCTIONS or (head and head[-1].lower in CONJUNCTIONS)
-        if (
-            word.is_number
-            or word.lower in _BEFORE_A_REASON
-            or (word.is_ordinary and has_name and not continues)
-        ):
-            break
-        if word.lower in ("a", "an", "next") and any(each.lower == "for" for each in head):
-            break
-        if head and head[-1].lower in POINTERS and word.lower not in CONJUNCTIONS | PADDING:
-            break
-        head.append(word)
-    return head

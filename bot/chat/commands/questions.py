@@ -13,7 +13,7 @@ from bot.core.errors import UserError
 from bot.core.ports import Conversation
 from bot.core.text import say
 from bot.diagnosis.causes import WITHHELD
-from bot.parsing.sentences import why_arguments
+from bot.parsing.arguments import why_arguments
 from bot.parsing.words import words
 from bot.questions.answers import WhyAnswer
 from bot.questions.service import Questions
@@ -32,7 +32,14 @@ class QuestionCommands:
             Command("why", self._why, "Ask", "my_dag", "what is wrong, the evidence and the fix"),
             Command("status", self._status, "Ask", "", "everything that needs attention, worst first"),
             Command("eta", self._eta, "Ask", "my_dag", "when the data will be ready, in plain words"),
-            Command("when", self._when, "Ask", "my_dag", "the next runs, and what unpausing would start"),
+            Command(
+                "when",
+                self._when,
+                "Ask",
+                "my_dag",
+                "the next runs, and what unpausing would start",
+                takes="count",
+            ),
             Command("check", self._check, "Ask", "my_dag", "trouble that has not happened yet"),
         ]
 
