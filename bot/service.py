@@ -16,12 +16,12 @@ from bot.chat.commands.audit import audit_command
 from bot.chat.commands.fixes import FixCommands
 from bot.chat.commands.help import help_command
 from bot.chat.commands.incidents import IncidentsCommand
-from bot.chat.commands.interpreter import Interpreter
 from bot.chat.commands.mute import MuteCommands
 from bot.chat.commands.questions import QuestionCommands
-from bot.chat.commands.threads import Threads
+from bot.chat.interpreter import Interpreter
 from bot.chat.router import Router
 from bot.chat.sharing import SHARED_TIMELINE, Sharing
+from bot.chat.threads import Threads
 from bot.core.clock import Clock, system_clock
 from bot.core.errors import UserError
 from bot.core.masking import Masker

@@ -6,11 +6,12 @@ from enum import Enum
 from typing import Protocol
 
 from bot.access.restrictions import Tags, has_readers, hidden_among, restriction_on
-from bot.airflow.queries import GetDag, Unreadable
+from bot.airflow.queries import GetDag
 from bot.core.errors import UserError
 from bot.core.ports import ChatError
 from bot.core.text import Text, join, person, say
 from bot.deployments.fleet import Deployment, Fleet
+from bot.evidence.query import Unreadable
 from bot.settings.model import Settings
 
 MayRead = Callable[[str | None, Tags], bool]  # of a DAG's id and tags

@@ -10,10 +10,10 @@ from bot.airflow.client.session import Session
 from bot.airflow.client.transport import Transport
 from bot.airflow.links import Links, base_url
 from bot.airflow.logs import Condense, Logs
-from bot.airflow.queries import Reader
 from bot.airflow.reader import AirflowReader
 from bot.airflow.rows import Mask
 from bot.core.threads import SingleFlight
+from bot.evidence.sources import Reader
 from bot.settings.deployments import DeploymentSettings
 
 

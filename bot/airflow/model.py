@@ -5,9 +5,6 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-from bot.evidence.query import Item as Item
-from bot.evidence.query import Page as Page
-
 UNMAPPED = -1
 ACTIVE_RUN_STATES = ("queued", "running")
 RUN_STATES = (*ACTIVE_RUN_STATES, "success", "failed")

@@ -7,11 +7,7 @@ from datetime import datetime
 from bot.airflow import model
 from bot.airflow.model import UNMAPPED
 from bot.core.errors import UserError
-from bot.evidence.query import Answer as Answer
-from bot.evidence.query import Gap, Item, Mask, Page
-from bot.evidence.query import Query as Query
-from bot.evidence.query import Unreadable as Unreadable
-from bot.evidence.sources import Reader as Reader
+from bot.evidence.query import Answer, Gap, Item, Mask, Page, Query
 
 AIRFLOW = "airflow"
 MOST_ROWS = 2000  # a query with this limit wants the whole list

@@ -12,13 +12,12 @@ from cachetools import TTLCache
 
 from bot.airflow import events, listings, model, queries, rows, zones
 from bot.airflow.client.api import HEALTH_PATH, Api, ServerChangedError
-from bot.airflow.client.messages import MISSHAPEN, RequestError, dag_path, run_path, segment, task_path
+from bot.airflow.client.messages import PARSE_ERRORS, RequestError, dag_path, run_path, segment, task_path
 from bot.airflow.client.paging import Listing, read_joined, read_page
 from bot.airflow.dag_source import masked_source
 from bot.airflow.logs import Logs
-from bot.airflow.model import Item, Page
-from bot.airflow.queries import Answer, Query, Unreadable
 from bot.airflow.versions import Release
+from bot.evidence.query import Answer, Item, Page, Query, Unreadable
 
 _ONE_PAGE = 100
 _WHOLE_LIST = 1000
@@ -55,7 +54,7 @@ class AirflowReader:
         }
 
     def now(self) -> datetime:
-        return self._api.vitals.now()
+        return self._api.stats.now()
 
     async def read(self, query: Query[Answer]) -> Answer | Unreadable:
         answer = self._answerers[type(query)]
@@ -68,7 +67,7 @@ class AirflowReader:
             if error.reason == "conflict" or error.reason == "invalid":
                 return Unreadable("failed", error.detail)
             return Unreadable(error.reason, error.detail)
-        except MISSHAPEN:
+        except PARSE_ERRORS:
             return Unreadable("failed", "Airflow's reply is not in a form that dagmedic knows")
 
     async def _page(self, release: Release, listing: Listing[Item], limit: int = _WHOLE_LIST) -> Page[Item]:

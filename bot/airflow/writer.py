@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from bot.airflow import clearing, rows
 from bot.airflow.auth.rights import Rights, Verdicts
 from bot.airflow.changes import LONGEST_NOTE, Backfill, BackfillPlan, Clear, Trigger, WriteRefusedError
-from bot.airflow.client.messages import MISSHAPEN, Request, RequestError, Row, run_path, segment
+from bot.airflow.client.messages import PARSE_ERRORS, Request, RequestError, Row, run_path, segment
 from bot.airflow.client.paging import Listing, read_page
 from bot.airflow.connection import Connection
 from bot.airflow.model import Run, TaskInstance
@@ -127,7 +127,7 @@ class Writer:
         reply = await self._api.write(release, request)
         try:
             return parse(reply.json)
-        except MISSHAPEN:
+        except PARSE_ERRORS:
             raise self._api.outcome_unknown("answered in a form that dagmedic does not know") from None
 
     @asynccontextmanager
@@ -155,7 +155,7 @@ class Writer:
             first = error.errors()[0]
             why = f"{'.'.join(map(str, first['loc']))} is not valid ({first['msg']})"
             raise WriteRefusedError("invalid", f"{opening}: {why}.") from None
-        except MISSHAPEN:  # only from a read that comes before the write
+        except PARSE_ERRORS:  # only from a read that comes before the write
             raise WriteRefusedError("unsupported", f"{opening}: its reply has an unknown form.") from None
 
 

@@ -25,7 +25,7 @@ def demo(
     from bot.core.masking import Masker
     from bot.demo.airflow import LocalAirflow
     from bot.demo.airflow.stage import Stage
-    from bot.demo.incidents import Incidents
+    from bot.demo.scenes import Incidents
     from bot.demo.show import BotAddress, show
 
     def progress(step: str) -> None:

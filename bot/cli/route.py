@@ -32,9 +32,10 @@ def route(
 
 async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -> None:
     from bot.airflow.model import Dag
-    from bot.airflow.queries import GetDag, Unreadable
+    from bot.airflow.queries import GetDag
     from bot.cli.output import print_json, print_message
     from bot.detection.dry_run import is_withheld_from, routes_by_cause
+    from bot.evidence.query import Unreadable
     from bot.incidents.dag_metadata import metadata_of
     from bot.incidents.routing import DagMetadata, Routing
     from bot.parsing.locate import locate

@@ -10,7 +10,7 @@ from bot.core.threads import ThreadPool
 from bot.demo.airflow import LOGINS, LocalAirflow, free_port
 from bot.demo.chat import SlackStandIn
 from bot.demo.chat.workspace import ALERTS, OPERATORS
-from bot.demo.incidents import Incidents
+from bot.demo.scenes import Incidents
 from bot.demo.supervisor import Supervisor
 from bot.service import serving
 from bot.settings.load import load_settings

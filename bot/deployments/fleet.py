@@ -11,9 +11,10 @@ from bot.airflow.queries import AIRFLOW
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.core.metrics import diagnosis_seconds
-from bot.diagnosis.evidence import Evidence, Result, RuleConfig
+from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.logs import Signature, condense
+from bot.evidence.answers import Result
 from bot.evidence.query import Query
 from bot.evidence.sources import OptionalSource, Reader, Sources
 from bot.runbooks import Library, RunbookContext

@@ -9,9 +9,10 @@ from typing import get_args
 
 import sqlalchemy as sa
 
-from bot.airflow.model import Page, Run, TaskInstance
+from bot.airflow.model import Run, TaskInstance
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.history import is_suspiciously_instant, length, overlaps, share_time
+from bot.evidence.query import Page
 from bot.incidents.alert import CandidateKind, key_of
 from bot.incidents.tables import StoredCandidate, candidates, occurrences
 from bot.store.database import Transaction, upsert

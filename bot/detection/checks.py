@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from bot.airflow.model import Dag
-from bot.airflow.queries import Answer, GetDag, GetRun, ListBrokenFiles, ListTaskInstances, Query
+from bot.airflow.queries import GetDag, GetRun, ListBrokenFiles, ListTaskInstances
 from bot.core.errors import UserError
 from bot.detection.candidates import WORKING, run_id_of
 from bot.diagnosis.evidence import Evidence
@@ -20,6 +20,7 @@ from bot.diagnosis.rules.paused import explain_pause
 from bot.diagnosis.rules.runs import explain_run
 from bot.diagnosis.runner import RuleRunner
 from bot.diagnosis.stalls import first_stall
+from bot.evidence.query import Answer, Query
 from bot.incidents.tables import StoredCandidate
 
 

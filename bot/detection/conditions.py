@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.airflow.model import BrokenFile, Component, Page
+from bot.airflow.model import BrokenFile, Component
 from bot.airflow.queries import GetHealth, ListBrokenFiles, LoginError
 from bot.core.errors import UserError
 from bot.core.text import Text, say
@@ -17,6 +17,7 @@ from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.rules.components import explain_components
 from bot.diagnosis.rules.ids import AIRFLOW_UNREACHABLE
 from bot.diagnosis.rules.parsing import explain_broken_file
+from bot.evidence.query import Page
 from bot.incidents.alert import Alert, key_of
 from bot.incidents.dag_metadata import dags_in_files
 from bot.incidents.grouping import VOLATILE, fingerprint

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from bot.airflow.queries import GetLog, Unreadable
+from bot.airflow.queries import GetLog
 from bot.core.clock import Clock
 from bot.core.text import say
 from bot.deployments.fleet import Deployment, Fleet
@@ -13,6 +13,7 @@ from bot.detection.failures import FIRST_REREAD_AFTER, Failure, stored_failure
 from bot.detection.fallback import contained
 from bot.detection.triage import diagnose_failure
 from bot.diagnosis.causes import UNKNOWN
+from bot.evidence.query import Unreadable
 from bot.incidents.alert import Alert
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.lifecycle import Filing, Lifecycle, free_keys

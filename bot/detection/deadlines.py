@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
-from bot.airflow.queries import GetDag, Unreadable
+from bot.airflow.queries import GetDag
 from bot.deployments.fleet import Deployment, Fleet
 from bot.detection.candidates import Candidate
+from bot.evidence.query import Unreadable
 from bot.notify.daily import latest_passing
 from bot.settings.alerts import WEEK, AlertSettings
 from bot.settings.fields import matches_any

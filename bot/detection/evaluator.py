@@ -8,7 +8,6 @@ from typing import get_args
 import sqlalchemy as sa
 import structlog
 
-from bot.airflow.queries import Unreadable
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
@@ -23,6 +22,7 @@ from bot.detection.recovery import Recovery
 from bot.detection.triage import LONGEST_DIAGNOSIS
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
+from bot.evidence.query import Unreadable
 from bot.incidents.alert import Alert, CandidateKind, key_of
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.grouping import group_keys_of

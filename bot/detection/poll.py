@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from bot.airflow.model import ACTIVE_RUN_STATES, Page, Run, TaskInstance
-from bot.airflow.queries import GetHealth, ListBrokenFiles, ListRuns, ListTaskInstances, Unreadable
+from bot.airflow.model import ACTIVE_RUN_STATES, UNDER_WAY_STATES, Run, TaskInstance
+from bot.airflow.queries import GetHealth, ListBrokenFiles, ListRuns, ListTaskInstances
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.masking import Masker
@@ -21,7 +21,7 @@ from bot.detection.fallback import SafeFiler, contained
 from bot.detection.poll_state import PollStates
 from bot.detection.reading import OVERLAP, failed_runs, failed_tasks, read_or_fail
 from bot.detection.recovery import Recovery
-from bot.diagnosis.queries import UNDER_WAY_STATES
+from bot.evidence.query import Page, Unreadable
 from bot.incidents.lifecycle import Lifecycle, recheck_job
 from bot.incidents.tables import PENDING, Ending, PollState, lock_incidents, occurrences
 from bot.settings.model import Settings

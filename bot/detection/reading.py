@@ -5,9 +5,10 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.airflow.model import Run, TaskInstance
-from bot.airflow.queries import Answer, ListRuns, ListTaskInstances, Query, Unreadable
+from bot.airflow.queries import ListRuns, ListTaskInstances
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment
+from bot.evidence.query import Answer, Query, Unreadable
 
 OVERLAP = timedelta(minutes=1)  # a change is stamped before it is committed, and by another host's clock
 SLICE = 1000  # rows in one list; Airflow 2 sends them in one reply, which must not time out

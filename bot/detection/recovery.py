@@ -8,13 +8,14 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from bot.airflow.model import Page, Run, TaskInstance
-from bot.airflow.queries import GetRun, ListEvents, ListRuns, ListTaskInstances, Unreadable
+from bot.airflow.model import Run, TaskInstance
+from bot.airflow.queries import GetRun, ListEvents, ListRuns, ListTaskInstances
 from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.detection.reading import read_or_retry
 from bot.diagnosis.history import is_finished, is_suspiciously_instant
 from bot.diagnosis.queries import RUN_MARKED, TASK_MARKED
+from bot.evidence.query import Page, Unreadable
 from bot.incidents.alert import stored_finding
 from bot.incidents.lifecycle import FixHistory, Lifecycle, recheck_wait
 from bot.incidents.tables import BRIEF, PENDING, BriefOccurrence, Ending, Occurrence, occurrences

@@ -18,11 +18,12 @@ from bot.detection.failures import Failure, dequeue, schedule_reread, waiting
 from bot.detection.fallback import SafeFiler, contained
 from bot.detection.sampling import SAMPLE, plan_for
 from bot.diagnosis.causes import UNKNOWN
-from bot.diagnosis.evidence import Evidence, Result
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.diagnosis.rules.runs import explain_run
 from bot.diagnosis.runner import RuleRunner
+from bot.evidence.answers import Result
 from bot.incidents.alert import Alert, Presumption
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.grouping import STALE_AFTER, group_keys_of

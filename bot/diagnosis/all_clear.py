@@ -1,6 +1,6 @@
 """The answer when nothing is wrong. It is given only for what could be read."""
 
-from bot.airflow.model import Dag, Run
+from bot.airflow.model import UNDER_WAY_STATES, Dag, Run
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, counted, join, say
 from bot.diagnosis.causes import UNKNOWN
@@ -8,7 +8,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import due_time, is_finished, length
 from bot.diagnosis.naming import dag_subject, names, run_name
-from bot.diagnosis.queries import UNDER_WAY_STATES, active_runs, known_runs, latest_due, tasks_in
+from bot.diagnosis.queries import active_runs, known_runs, latest_due, tasks_in
 from bot.diagnosis.rules.calendar import schedule_ended
 from bot.evidence.query import Query
 

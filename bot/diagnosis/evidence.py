@@ -7,9 +7,6 @@ from typing import Any, cast
 from bot.diagnosis.causes import Cause
 from bot.diagnosis.logs import Signature
 from bot.evidence.answers import Answers
-from bot.evidence.answers import NotYetRead as NotYetRead
-from bot.evidence.answers import Result as Result
-from bot.evidence.answers import side_by_side as side_by_side
 from bot.settings.deployments import Limits
 from bot.settings.diagnosis import DiagnosisSettings
 

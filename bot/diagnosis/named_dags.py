@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from bot.airflow.model import Asset, Dag, Page, Run, TaskInstance
-from bot.airflow.queries import GetDag, Unreadable
+from bot.airflow.model import Asset, Dag, Run, TaskInstance
+from bot.airflow.queries import GetDag
 from bot.core.text import Text
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
+from bot.evidence.query import Page, Unreadable
 
 
 def dags_named(evidence: Evidence, said: Finding | Text) -> tuple[str, ...]:

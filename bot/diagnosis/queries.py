@@ -6,9 +6,8 @@ from datetime import timedelta
 from typing import TypeVar
 
 from bot.airflow.model import ACTIVE_RUN_STATES, Run, Task, TaskInstance
-from bot.airflow.model import UNDER_WAY_STATES as UNDER_WAY_STATES
-from bot.airflow.queries import MOST_ROWS as MOST_ROWS
 from bot.airflow.queries import (
+    MOST_ROWS,
     GetDag,
     GetDetails,
     GetHealth,

@@ -8,17 +8,17 @@ from bot.airflow.model import RUN_STATES, Dag, Run
 from bot.airflow.queries import GetDag, ListBrokenFiles
 from bot.diagnosis.all_clear import too_little_read
 from bot.diagnosis.chains import unfollowed
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_upstream
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.queries import known_runs, need_outline, tasks_in, tasks_of
 from bot.diagnosis.ranking import ranked
 from bot.diagnosis.rule_table import DAG_RULES, FALLBACK_RULES, RUN_RULES, SCHEDULE_RULES
-from bot.diagnosis.rules.calendar import CATCHUP_FLOOD, NOT_DUE_YET
-from bot.diagnosis.rules.run_slots import MAX_ACTIVE_RUNS
+from bot.diagnosis.rules.ids import CATCHUP_FLOOD, MAX_ACTIVE_RUNS, NOT_DUE_YET
 from bot.diagnosis.rules.unknown_state import explain_unknown_run_state
 from bot.diagnosis.scopes import DagScope, Rule, RunScope, apply_rules
+from bot.evidence.answers import side_by_side
 
 # Each hop costs waves of requests; a DAG and its run count as two.
 MOST_HOPS = 8

@@ -7,7 +7,7 @@ from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.queries import every_task_in
-from bot.diagnosis.rules.past import DEPENDS_ON_PAST
+from bot.diagnosis.rules.ids import DEPENDS_ON_PAST
 
 
 def first_stall(evidence: Evidence, findings: Iterable[Finding], dag_id: str) -> Finding | None:

@@ -10,14 +10,15 @@ from bot.core.errors import UserError
 from bot.core.text import Text
 from bot.diagnosis.all_clear import dag_all_clear, run_all_clear, too_little_read
 from bot.diagnosis.downstream import need_dependants, with_dependants
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Diagnosis, Finding
 from bot.diagnosis.named_dags import dags_named
 from bot.diagnosis.naming import near_names
+from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.queries import known_runs, need_outline, tasks_of
 from bot.diagnosis.rules.not_found import explain_unknown_dag
 from bot.diagnosis.runner import RuleRunner, current_runs
-from bot.evidence.not_checked import not_checked
+from bot.evidence.answers import side_by_side
 
 
 def why(evidence: Evidence, dag_id: str, run_id: str | None = None, task_id: str | None = None) -> Diagnosis:

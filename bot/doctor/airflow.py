@@ -9,9 +9,10 @@ from bot.airflow import queries
 from bot.airflow.auth import rights
 from bot.airflow.auth.permissions import FIXES, READS, ReadNeed
 from bot.airflow.connection import Connection
-from bot.airflow.queries import AirflowUnreachableError, LoginError, Unreadable
+from bot.airflow.queries import AirflowUnreachableError, LoginError
 from bot.airflow.versions import Release
 from bot.core.text import counted
+from bot.evidence.query import Unreadable
 
 _TOLERATED_CLOCK_SECONDS = 30
 
@@ -118,7 +119,7 @@ def _fixes(verdicts: rights.Verdicts, release: Release) -> Iterator[Check]:
 
 
 def _clock(connection: Connection) -> Iterator[Check]:
-    offset = connection.api.vitals.clock_offset
+    offset = connection.api.stats.clock_offset
     if abs(offset) > _TOLERATED_CLOCK_SECONDS:
         side = "ahead of" if offset > 0 else "behind"
         detail = f"Airflow's is {abs(offset):.0f} s {side} this machine's. Diagnoses go by Airflow's."

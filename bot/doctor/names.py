@@ -4,9 +4,10 @@ import asyncio
 from collections.abc import AsyncIterator, Iterator, Sequence
 
 from bot.airflow.model import Dag
-from bot.airflow.queries import GetDag, ListDags, ListTasks, Unreadable
+from bot.airflow.queries import GetDag, ListDags, ListTasks
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
+from bot.evidence.query import Unreadable
 from bot.questions.sources import sources_of
 from bot.runbooks import Library
 from bot.settings.fields import matches_any

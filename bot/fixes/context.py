@@ -10,15 +10,12 @@ from bot.airflow.changes import Clear, Right, WriteRefusedError
 from bot.airflow.model import ACTIVE_RUN_STATES, Capabilities, Dag, DagDetails, Run, TaskInstance
 from bot.airflow.queries import (
     AirflowUnreachableError,
-    Answer,
     GetDag,
     GetDetails,
     GetRun,
     GetServer,
     ListRuns,
     ListTaskInstances,
-    Query,
-    Unreadable,
 )
 from bot.airflow.versions import Release
 from bot.airflow.writer import Writer
@@ -26,10 +23,11 @@ from bot.core.errors import UserError
 from bot.core.text import Text, code
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.causes import Trait
-from bot.diagnosis.evidence import Evidence, Result
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.rules.failed_task import explain_failure
-from bot.evidence.query import Page
+from bot.evidence.answers import Result
+from bot.evidence.query import Answer, Page, Query, Unreadable
 from bot.fixes.model import TargetedFix
 from bot.settings.fixes import FixSettings, Scope
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from bot.access.readers import ReadAccess
-from bot.airflow.queries import GetServer, Unreadable
+from bot.airflow.queries import GetServer
 from bot.airflow.writer import Writer
 from bot.core.blocks import Button
 from bot.core.clock import Clock
@@ -13,6 +13,7 @@ from bot.core.masking import Masker
 from bot.core.ports import Directory
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.findings import Fix
+from bot.evidence.query import Unreadable
 from bot.fixes.action import FixAction
 from bot.fixes.actions import ACTIONS
 from bot.fixes.audit import AuditLog

@@ -17,8 +17,8 @@ from bot.deployments.fleet import Deployment
 from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.named_dags import dags_named
+from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.recording import Question, to_json
-from bot.evidence.not_checked import not_checked
 from bot.incidents.alert import Alert, stored_finding
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.grouping import Grouping, GroupKeys, group_keys_of

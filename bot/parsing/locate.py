@@ -8,9 +8,10 @@ from urllib.parse import urlsplit
 
 from bot.airflow.links import parse_link
 from bot.airflow.model import UNMAPPED
-from bot.airflow.queries import GetDag, ListDags, Unreadable
+from bot.airflow.queries import GetDag, ListDags
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
+from bot.evidence.query import Unreadable
 from bot.parsing.words import spellings, with_schemes
 
 LONGEST_DAG_ID = 250  # Airflow's own limit

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import pairwise
 
-from bot.airflow.queries import GetDag, GetRun, ListDags, ListTasks, Unreadable
+from bot.airflow.queries import GetDag, GetRun, ListDags, ListTasks
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.naming import near_names
+from bot.evidence.query import Unreadable
 from bot.parsing.locate import LONGEST_DAG_ID, ask_all
 from bot.parsing.sentences import Sentence, Word, sentence_of
 from bot.parsing.vocabulary import CONJUNCTIONS, POINTERS

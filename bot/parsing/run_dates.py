@@ -2,9 +2,10 @@
 
 from datetime import UTC, timedelta
 
-from bot.airflow.queries import ListRuns, Unreadable
+from bot.airflow.queries import ListRuns
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment
+from bot.evidence.query import Unreadable
 from bot.parsing.sentences import Sentence
 from bot.parsing.vocabulary import LAST_NIGHT
 

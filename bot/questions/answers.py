@@ -17,10 +17,10 @@ from bot.diagnosis.named_dags import is_named
 from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.questions.sources import Source
 from bot.reports.check.message import check_json, check_message
-from bot.reports.check.report import Checkup
+from bot.reports.check.report import CheckReport
 from bot.reports.eta.message import eta_json, eta_message
 from bot.reports.eta.report import Eta
-from bot.reports.status.message import MOST_LINES, Standing, status_json, status_message
+from bot.reports.status.message import MOST_LINES, DeploymentStatus, status_json, status_message
 from bot.reports.when.message import when_json, when_message
 from bot.reports.when.report import When
 
@@ -61,7 +61,7 @@ class WhenAnswer:
 class CheckAnswer:
     deployment: Deployment
     dag_id: str
-    report: Checkup
+    report: CheckReport
 
     @property
     def dags(self) -> list[NamedDag]:
@@ -99,7 +99,7 @@ class EtaAnswer:
 
 @dataclass(frozen=True)
 class StatusAnswer:
-    standings: tuple[Standing, ...]
+    standings: tuple[DeploymentStatus, ...]
 
     @property
     def dags(self) -> list[NamedDag]:
@@ -125,7 +125,7 @@ def dags_of_diagnosis(deployment: Deployment, diagnosis: Diagnosis) -> list[Name
     return [(deployment.name, dag_id) for dag_id in sorted(dags_named_by(diagnosis) - missing)]
 
 
-def _dags_of(standing: Standing) -> Iterator[str]:
+def _dags_of(standing: DeploymentStatus) -> Iterator[str]:
     for trouble in standing.troubles:
         yield from filter(None, (trouble.subject.dag_id, *trouble.named_dags))
     if (survey := standing.survey) and survey.stampede:

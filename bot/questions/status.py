@@ -8,7 +8,7 @@ from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
 from bot.parsing.locate import STRAGGLER_SECONDS
 from bot.parsing.words import spellings, words
-from bot.reports.status.message import Standing
+from bot.reports.status.message import DeploymentStatus
 from bot.reports.status.report import status
 from bot.runbooks import Library
 from bot.settings.model import DEFAULT_DEPLOYMENT
@@ -26,11 +26,11 @@ def deployments_named(fleet: Fleet, typed: str) -> tuple[Deployment, ...]:
 
 async def standings(
     readable: Sequence[tuple[Deployment, MayRead]], library: Library
-) -> AsyncGenerator[list[Standing], None]:
+) -> AsyncGenerator[list[DeploymentStatus], None]:
     """Deployments that answer within a moment of one another come together; slower ones follow."""
     pending = {asyncio.create_task(_standing(each, library, may_read)) for each, may_read in readable}
     try:
-        ready: list[Standing] = []
+        ready: list[DeploymentStatus] = []
         while pending:
             has_answer = any(each.survey for each in ready)
             done, pending = await asyncio.wait(
@@ -47,14 +47,16 @@ async def standings(
             each.cancel()
 
 
-async def _standing(deployment: Deployment, library: Library, may_read: MayRead) -> Standing:
+async def _standing(deployment: Deployment, library: Library, may_read: MayRead) -> DeploymentStatus:
     is_unnamed = deployment.name == DEFAULT_DEPLOYMENT and not deployment.one_of_several
     name = "Airflow" if is_unnamed else deployment.name
     adviser = deployment.adviser(library, "")
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            return Standing(name, adviser, await status(deployment.sources, deployment.rule_config, may_read))
+            return DeploymentStatus(
+                name, adviser, await status(deployment.sources, deployment.rule_config, may_read)
+            )
     except UserError as error:
-        return Standing(name, adviser, error=str(error))
+        return DeploymentStatus(name, adviser, error=str(error))
     except TimeoutError:
-        return Standing(name, adviser, error=f"Airflow did not answer within {TIMEOUT_SECONDS} s.")
+        return DeploymentStatus(name, adviser, error=f"Airflow did not answer within {TIMEOUT_SECONDS} s.")

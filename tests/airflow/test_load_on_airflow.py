@@ -193,7 +193,7 @@ async def test_an_endless_log_is_cut_and_its_task_is_then_left_alone(server):
 async def test_logs_are_held_back_while_airflow_is_slow(server):
     async with connected(server.url) as connection:
         for _ in range(5):
-            connection.api.vitals.record_reply(took=8)
+            connection.api.stats.record_reply(took=8)
         assert "slow" in (await connection.reader.read(log_of("a"))).detail
     assert server.asked("/logs/1") == []
 

@@ -2,7 +2,7 @@ import pytest
 
 from bot.core.errors import UserError
 from bot.demo.airflow.stage import wait_for
-from bot.demo.incidents import Incidents
+from bot.demo.scenes import Incidents
 
 
 def test_an_unknown_scene_is_refused_with_the_list_before_anything_is_staged():

@@ -2,8 +2,9 @@
 
 import pytest
 
-from bot.airflow.queries import GetLog, ListEvents, Unreadable
+from bot.airflow.queries import GetLog, ListEvents
 from bot.diagnosis.logs import read_log
+from bot.evidence.query import Unreadable
 from tests.diagnosis.scenery import BUG, CUT_OFF, HOUR, LIBRARY, NOW, Scenery, log, raised
 
 NOT_FOUND = [

@@ -3,7 +3,7 @@
 import pytest
 
 from bot.airflow.model import Task
-from bot.diagnosis.queries import MOST_ROWS
+from bot.airflow.queries import MOST_ROWS
 from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, REFUSED, Scenery, log
 from tests.reports.asking import add_hourly, status
 

@@ -6,11 +6,12 @@ import pytest
 
 from bot.advice import layout
 from bot.advice.adviser import Adviser
-from bot.airflow.queries import GetLog, GetSource, ListEvents, Unreadable
+from bot.airflow.queries import GetLog, GetSource, ListEvents
 from bot.core.blocks import Form
 from bot.diagnosis.examine import examine
 from bot.diagnosis.recording import from_json, replay
 from bot.diagnosis.why import why
+from bot.evidence.query import Unreadable
 from bot.runbooks import Library, RunbookContext
 from tests.diagnosis.staged import CASES, OUTAGES, RECORDINGS, causes_in
 from tests.support.runtime import words_of

@@ -3,7 +3,8 @@
 import pytest
 
 from bot.airflow.model import Asset, AssetCondition, DagDetails, DagWarning, NextRun, Schedule, Task
-from bot.airflow.queries import GetDag, ListPools, Unreadable
+from bot.airflow.queries import GetDag, ListPools
+from bot.evidence.query import Unreadable
 from bot.evidence.waves import MOST_QUERIES
 from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, Scenery, log
 

@@ -3,7 +3,8 @@
 import pytest
 
 from bot.airflow.model import TaskLog
-from bot.airflow.queries import GetLog, Unreadable
+from bot.airflow.queries import GetLog
+from bot.evidence.query import Unreadable
 from tests.incidents.harness import ALERTS, BUG, REFUSED, traceback
 
 STARTED = "[2026-03-02T10:00:00.000+0000] {job.py:4} INFO - connecting\n"

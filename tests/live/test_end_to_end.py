@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from bot.demo.incidents import SCENES, SHARED_FILE, Incidents
+from bot.demo.scenes import SCENES, SHARED_FILE, Incidents
 from tests.support.bot import running_bot
 from tests.support.terminal import dagmedic
 

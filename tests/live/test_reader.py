@@ -7,10 +7,11 @@ import pytest
 from bot.airflow import queries
 from bot.airflow.auth.permissions import READS
 from bot.airflow.changes import Clear, WriteRefusedError
-from bot.airflow.queries import LoginError, Unreadable
+from bot.airflow.queries import LoginError
 from bot.airflow.writer import Writer
 from bot.demo.airflow import LOGINS
 from bot.doctor.airflow import check_connection
+from bot.evidence.query import Unreadable
 from tests.support.scripted import connected
 
 pytestmark = [pytest.mark.live, pytest.mark.smoke]

@@ -114,7 +114,7 @@ async def test_a_mention_runs_once_though_it_comes_again_after_a_restart(airflow
 
 async def test_an_edited_mention_does_not_run_again(bot, monkeypatch):
     on_call, posted = bot.slack.on_call, []
-    board, post = on_call._board, on_call._board.post
+    board, post = on_call._store, on_call._store.post
 
     def post_once(*arguments, **options):
         """An edit is a new event about the same message."""

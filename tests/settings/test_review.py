@@ -5,11 +5,12 @@ from types import SimpleNamespace
 import pytest
 
 from bot.airflow.links import Links
-from bot.airflow.queries import ListDags, Unreadable
+from bot.airflow.queries import ListDags
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.deployments.fleet import fleet_of
 from bot.doctor.names import review_names
+from bot.evidence.query import Unreadable
 from bot.runbooks import Library
 from bot.settings.load import load_settings
 from bot.settings.review import review

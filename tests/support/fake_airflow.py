@@ -5,10 +5,10 @@ from datetime import timedelta
 
 from bot.airflow import model, queries
 from bot.airflow.links import Links
-from bot.airflow.model import Page
-from bot.airflow.queries import AirflowUnreachableError, Unreadable
+from bot.airflow.queries import AirflowUnreachableError
 from bot.airflow.versions import Release
 from bot.core.clock import system_clock
+from bot.evidence.query import Page, Query, Unreadable
 
 _MISSING = Unreadable("missing", "Airflow answered HTTP 404")
 _UNFINISHED = (
@@ -148,7 +148,7 @@ class FakeAirflow:
             self.tries[*_key(thing), thing.try_number] = thing
         return thing
 
-    def count(self, kind=queries.Query):
+    def count(self, kind=Query):
         return sum(isinstance(query, kind) for query in self.asked)
 
     async def read(self, query):

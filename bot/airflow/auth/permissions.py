@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from bot.airflow import queries
 from bot.airflow.auth.rights import NO_SUCH_ID
 from bot.airflow.changes import Right
-from bot.airflow.queries import Query
+from bot.evidence.query import Query
 
 
 @dataclass(frozen=True)

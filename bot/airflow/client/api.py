@@ -44,7 +44,7 @@ class Api:
         flights: SingleFlight,
         mask: Callable[[str], str],
     ) -> None:
-        self.vitals = transport.vitals
+        self.stats = transport.stats
         self.errors = session.errors
         self.flights = flights
         self.mask = mask
@@ -57,7 +57,7 @@ class Api:
 
     @property
     def is_slow(self) -> bool:
-        return self.vitals.median_latency() > self._timeout / 2
+        return self.stats.median_latency() > self._timeout / 2
 
     def write_requests(self, release: Release) -> "WriteRequests":
         # Quick by now: the transport imported the client, off the event loop, to detect the release.
@@ -138,11 +138,11 @@ class Api:
         task = asyncio.ensure_future(work)
         try:
             while not (await asyncio.wait([task], timeout=self._timeout / 2))[0]:
-                if self.vitals.has_answered_within(self._timeout / 2):
+                if self.stats.has_answered_within(self._timeout / 2):
                     continue
                 test = self.flights.start("alive", partial(self._require_alive, release))
                 await asyncio.wait([task, test], return_when=asyncio.FIRST_COMPLETED)
-                if not task.done() and not self.vitals.has_answered_within(self._timeout / 2):
+                if not task.done() and not self.stats.has_answered_within(self._timeout / 2):
                     test.result()
             return task.result()
         finally:

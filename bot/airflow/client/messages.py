@@ -20,7 +20,7 @@ Ending = Literal["whole", "too-large", "too-slow", "dropped"]
 Reason = Literal["missing", "forbidden", "conflict", "invalid", "unsupported", "failed", "skipped"]
 
 # What parsing raises when a reply lacks the shape that Airflow documents.
-MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError)
+PARSE_ERRORS = (LookupError, TypeError, ValueError, AttributeError)
 
 
 class RequestError(Exception):

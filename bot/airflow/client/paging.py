@@ -7,8 +7,8 @@ from typing import Generic
 
 from bot.airflow.client.api import Api
 from bot.airflow.client.messages import Request, Row, given
-from bot.airflow.model import Item, Page
 from bot.airflow.versions import Release
+from bot.evidence.query import Item, Page
 
 _MOST_FILTERED_OUT = 2000  # rows that may be read and filtered out for one list
 _PAGES_AT_ONCE = 4

@@ -27,7 +27,7 @@ _GRACE_SECONDS = 1
 
 class Transport:
     def __init__(self, base_url: str, ca_file: Path | None, flights: SingleFlight) -> None:
-        self.vitals = ReplyStats()
+        self.stats = ReplyStats()
         self._base_url = base_url
         self._ca_file = ca_file
         self._flights = flights
@@ -83,9 +83,9 @@ class Transport:
         except (ApiException, HTTPError, OSError) as error:
             raise NetworkError(error) from None
         received = time.time()
-        self.vitals.record_date(response.headers.get("Date", ""), sent, received)
+        self.stats.record_date(response.headers.get("Date", ""), sent, received)
         if response.status < 500 and not request.stream:
-            self.vitals.record_reply(received - sent)
+            self.stats.record_reply(received - sent)
         try:
             return _read_reply(response.response, request, deadline)
         finally:

@@ -32,7 +32,7 @@ class Delivery:
         self.request_url: str | None = None
         self.sockets: list[web.WebSocketResponse] = []
         self.late_acks: list[str] = []
-        self._board, self._faults, self._ack_seconds = store, faults, ack_seconds
+        self._store, self._faults, self._ack_seconds = store, faults, ack_seconds
         self._tickets: set[str] = set()
         self._turns = itertools.count()
         self._awaited: dict[str, asyncio.Future[Json]] = {}
@@ -44,7 +44,7 @@ class Delivery:
     def socket_url(self) -> str:
         ticket = secrets.token_hex(16)
         self._tickets.add(ticket)
-        return f"{self._board.url.replace('http', 'ws', 1)}/link/{ticket}"
+        return f"{self._store.url.replace('http', 'ws', 1)}/link/{ticket}"
 
     async def accept_socket(self, request: web.Request) -> web.WebSocketResponse:
         if request.match_info["ticket"] not in self._tickets:
@@ -65,7 +65,7 @@ class Delivery:
         }
         await socket.send_json(hello)
         self.sockets.append(socket)
-        self._board.mark_changed()
+        self._store.mark_changed()
         try:
             async for frame in socket:
                 ack = frame.json() if frame.type is aiohttp.WSMsgType.TEXT else {}
@@ -73,7 +73,7 @@ class Delivery:
                     awaited.set_result(ack.get("payload") or {})
         finally:
             self.sockets = [each for each in self.sockets if each is not socket]
-            self._board.mark_changed()
+            self._store.mark_changed()
         return socket
 
     async def drop_sockets(self, reason: str | None = None) -> None:

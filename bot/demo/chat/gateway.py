@@ -34,7 +34,7 @@ class Gateway:
         self.bot_token = f"xoxb-stand-in-{secrets.token_hex(12)}"
         self.app_token = f"xapp-stand-in-{secrets.token_hex(12)}"
         self.calls: list[Call] = []
-        self._board, self._interactions, self._faults, self._socket_url = (
+        self._store, self._interactions, self._faults, self._socket_url = (
             store,
             interactions,
             faults,
@@ -68,7 +68,7 @@ class Gateway:
 
         response = await self._serve(request, method, args, run)
         if token == self.bot_token:
-            response.headers["x-oauth-scopes"] = ",".join(sorted(self._board.workspace.scopes))
+            response.headers["x-oauth-scopes"] = ",".join(sorted(self._store.workspace.scopes))
         return response
 
     async def _respond(self, request: web.Request) -> web.Response:
@@ -81,7 +81,7 @@ class Gateway:
         content = await request.read()
 
         def save() -> None:
-            file = self._board.files.get(request.match_info["id"])
+            file = self._store.files.get(request.match_info["id"])
             if not file or file.complete:
                 raise Refusal("invalid_url")
             file.content = content
@@ -91,9 +91,9 @@ class Gateway:
     async def _serve(
         self, request: web.Request, method: str, args: Json, run: Callable[[], Json | None]
     ) -> web.Response:
-        call = Call(method, args, self._board.clock())
+        call = Call(method, args, self._store.clock())
         self.calls.append(call)
-        self._board.mark_changed()
+        self._store.mark_changed()
         if self._faults.down:
             call.outcome = "down"
             return _hang_up(request)
@@ -105,7 +105,7 @@ class Gateway:
             response = web.json_response({"ok": True, **(run() or {})})
         except Refusal as refusal:
             call.outcome = refusal.error
-            self._board.reject(method, refusal)
+            self._store.reject(method, refusal)
             response = _refused(method, refusal)
         if fault and fault.kind == "dropped":
             call.outcome = fault.kind

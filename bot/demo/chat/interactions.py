@@ -31,14 +31,14 @@ class _ResponseUrl:
 
 class Interactions:
     def __init__(self, store: ChatStore, trigger_seconds: float) -> None:
-        self._board = store
+        self._store = store
         self._trigger_seconds = trigger_seconds
         self._triggers: dict[str, Trigger] = {}
         self._response_urls: dict[str, _ResponseUrl] = {}
 
     def trigger_id(self, user: str, modal: Modal | None = None) -> str:
-        key = f"{self._board.next_ts()}.{secrets.token_hex(16)}"
-        self._triggers[key] = Trigger(user, self._board.clock(), modal)
+        key = f"{self._store.next_ts()}.{secrets.token_hex(16)}"
+        self._triggers[key] = Trigger(user, self._store.clock(), modal)
         return key
 
     def live_trigger(self, trigger_id: str) -> Trigger:
@@ -46,35 +46,35 @@ class Interactions:
             raise Refusal("invalid_trigger_id")
         if trigger.used:
             raise Refusal("exchanged_trigger_id")
-        if self._board.clock() - trigger.issued > self._trigger_seconds:
+        if self._store.clock() - trigger.issued > self._trigger_seconds:
             raise Refusal("expired_trigger_id")
         return trigger
 
     def response_url(self, user: str, channel: str, clicked: Message | None = None) -> str:
         key = secrets.token_hex(16)
         self._response_urls[key] = _ResponseUrl(
-            user, self._board.clock(), channel, clicked.ts if clicked else None
+            user, self._store.clock(), channel, clicked.ts if clicked else None
         )
-        return f"{self._board.url}/respond/{key}"
+        return f"{self._store.url}/respond/{key}"
 
     def respond(self, key: str, content: Json) -> None:
         if not (url := self._response_urls.get(key)):
             raise Refusal("invalid_url")
-        if self._board.clock() - url.issued > _RESPONSE_SECONDS:
+        if self._store.clock() - url.issued > _RESPONSE_SECONDS:
             raise Refusal("expired_url")
         if url.uses >= _RESPONSE_USES:
             raise Refusal("used_url")
         url.uses += 1
-        clicked = self._board.find(url.channel, url.clicked_ts)
+        clicked = self._store.find(url.channel, url.clicked_ts)
         deleting = content.get("delete_original")
         # After a click, overwriting is Slack's default. A command's URL has no original to overwrite.
         if clicked and not deleting and content.get("replace_original", True):
-            self._board.edit(clicked, content)
+            self._store.edit(clicked, content)
         elif not deleting or content.get("text") or content.get("blocks"):
             self.reply(url.user, url.channel, content)
         if clicked and deleting:
-            self._board.delete(clicked)
+            self._store.delete(clicked)
 
     def reply(self, user: str, channel: str, content: Json) -> None:
         public = content.get("response_type") == "in_channel"
-        self._board.post(channel, content, only_for=None if public else user)
+        self._store.post(channel, content, only_for=None if public else user)

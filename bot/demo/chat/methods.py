@@ -16,7 +16,7 @@ _UPDATE_TEXT_LENGTH = 4000
 
 class Methods:
     def __init__(self, store: ChatStore, interactions: Interactions) -> None:
-        self._board, self._interactions, self._workspace = store, interactions, store.workspace
+        self._store, self._interactions, self._workspace = store, interactions, store.workspace
         self._table: dict[str, tuple[Callable[[Json], Json], str | None]] = {
             "auth.test": (self._auth_test, None),
             "chat.getPermalink": (self._permalink, None),
@@ -75,14 +75,14 @@ class Methods:
         return self._writable(channel.id if channel and (user or not channel.private) else name)
 
     def _stored(self, channel: Channel, ts: object, error: str = "message_not_found") -> Message:
-        message = self._board.find(channel.id, ts)
+        message = self._store.find(channel.id, ts)
         if not message or message.ephemeral:
             raise Refusal(error, repr(ts))
         return message
 
     def _auth_test(self, _: Json) -> Json:
         return {
-            "url": f"{self._board.url}/",
+            "url": f"{self._store.url}/",
             "team": self._workspace.name,
             "team_id": TEAM,
             "user": self._workspace.users[BOT_USER].handle,
@@ -92,7 +92,7 @@ class Methods:
         }
 
     def _post_message(self, args: Json) -> Json:
-        message = self._board.post(
+        message = self._store.post(
             self._destination(args).id, args, broadcast=bool(args.get("reply_broadcast"))
         )
         return {"channel": message.channel, "ts": message.ts, "message": message.payload()}
@@ -101,7 +101,7 @@ class Methods:
         channel = self._destination(args)
         if args.get("user") not in channel.members:
             raise Refusal("user_not_in_channel")
-        return {"message_ts": self._board.post(channel.id, args, only_for=args["user"]).ts}
+        return {"message_ts": self._store.post(channel.id, args, only_for=args["user"]).ts}
 
     def _update(self, args: Json) -> Json:
         message = self._stored(self._writable(args.get("channel")), args.get("ts"))
@@ -109,7 +109,7 @@ class Methods:
             raise Refusal("cant_update_message")
         if length(str(args.get("text") or "")) > _UPDATE_TEXT_LENGTH:
             raise Refusal("msg_too_long")
-        self._board.edit(message, args)
+        self._store.edit(message, args)
         return {
             "channel": message.channel,
             "ts": message.ts,
@@ -119,7 +119,7 @@ class Methods:
 
     def _permalink(self, args: Json) -> Json:
         message = self._stored(self._channel(args.get("channel")), args.get("message_ts"))
-        link = f"{self._board.url}/?channel={message.channel}&thread={message.thread_ts or message.ts}"
+        link = f"{self._store.url}/?channel={message.channel}&thread={message.thread_ts or message.ts}"
         return {"channel": message.channel, "permalink": link}
 
     def _channel_info(self, args: Json) -> Json:
@@ -149,14 +149,14 @@ class Methods:
         channel = self._readable(args)
         messages = [
             message
-            for message in reversed(self._board.messages)
+            for message in reversed(self._store.messages)
             if message.channel == channel.id and (message.broadcast or not message.thread_ts)
         ]
         return self._message_page(_between(messages, args), args)
 
     def _replies(self, args: Json) -> Json:
         parent = self._stored(self._readable(args), args.get("ts"), "thread_not_found")
-        return self._message_page([parent, *_between(self._board.replies(parent), args)], args)
+        return self._message_page([parent, *_between(self._store.replies(parent), args)], args)
 
     def _message_page(self, messages: list[Message], args: Json) -> Json:
         everything = bool(args.get("include_all_metadata"))
@@ -193,41 +193,41 @@ class Methods:
         trigger = self._interactions.live_trigger(trigger_id)
         if push and not trigger.modal:
             raise Refusal("not_found", "views.push needs a trigger from inside a modal")
-        modal = self._board.open_modal(
+        modal = self._store.open_modal(
             args.get("view"), trigger.user, trigger_id, trigger.modal if push else None
         )
         trigger.used = True
         return {"view": modal.payload()}
 
     def _update_view(self, args: Json) -> Json:
-        modal = self._board.find_modal(args.get("view_id"))
+        modal = self._store.find_modal(args.get("view_id"))
         if not (modal and modal.open):
             raise Refusal("not_found", "the modal is closed")
         if args.get("hash") not in (None, modal.hash):
             raise Refusal("hash_conflict")
-        self._board.update_modal(modal, args.get("view"))
+        self._store.update_modal(modal, args.get("view"))
         return {"view": modal.payload()}
 
     def _begin_upload(self, args: Json) -> Json:
         if not args.get("filename") or _number(args, "length", 0) < 1:
             raise Refusal("invalid_arguments", "a file needs a name and at least one byte")
         file = File(new_id("F"), args["filename"])
-        self._board.files[file.id] = file
-        return {"file_id": file.id, "upload_url": f"{self._board.url}/upload/{file.id}"}
+        self._store.files[file.id] = file
+        return {"file_id": file.id, "upload_url": f"{self._store.url}/upload/{file.id}"}
 
     def _complete_upload(self, args: Json) -> Json:
         channel_id = args.get("channel_id") or args.get("channels")
         channel = self._writable(channel_id, members_only=True) if channel_id else None
         files = []
         for named in args.get("files", []):
-            file = self._board.files.get(named.get("id"))
+            file = self._store.files.get(named.get("id"))
             if not file or not file.content or file.complete:
                 raise Refusal("file_not_found")
             file.title, file.complete = named.get("title") or file.name, True
             files.append(file)
         if channel:
-            self._board.post(channel.id, {**args, "text": args.get("initial_comment")}, files=files)
-        urls = {file.id: f"{self._board.url}/files/{file.id}" for file in files}
+            self._store.post(channel.id, {**args, "text": args.get("initial_comment")}, files=files)
+        urls = {file.id: f"{self._store.url}/files/{file.id}" for file in files}
         return {
             "files": [
                 {"id": file.id, "title": file.title, "url_private": urls[file.id], "permalink": urls[file.id]}

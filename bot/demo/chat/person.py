@@ -48,7 +48,7 @@ class Sent:
 class Person:
     def __init__(self, user: User, waiter: Waiter, interactions: Interactions, delivery: Delivery) -> None:
         self.user, self.id, self.waiter = user, user.id, waiter
-        self._board, self._workspace = waiter.store, waiter.store.workspace
+        self._store, self._workspace = waiter.store, waiter.store.workspace
         self._interactions, self._delivery = interactions, delivery
 
     def messages(self) -> list[Message]:
@@ -56,12 +56,12 @@ class Person:
         channels = self._workspace.channels
         return [
             message
-            for message in self._board.messages
+            for message in self._store.messages
             if message.only_for in (None, self.id) and channels[message.channel].open_to(self.user)
         ]
 
     def modals(self) -> list[Modal]:
-        return [modal for modal in self._board.modals if modal.user == self.id and modal.open]
+        return [modal for modal in self._store.modals if modal.user == self.id and modal.open]
 
     async def command(self, line: str, channel: str = ALERTS, *, raw: bool = False) -> Sent:
         """Type a slash command. Unless `raw`, its text is escaped and linked as Slack does."""
@@ -86,7 +86,7 @@ class Person:
 
         def show(ack: Json) -> None:
             if ack.get("response_type") == "in_channel":
-                self._board.post(where.id, {"text": f"{name} {payload['text']}"}, user=self.id)
+                self._store.post(where.id, {"text": f"{name} {payload['text']}"}, user=self.id)
             if ack.get("text") or ack.get("blocks"):
                 self._interactions.reply(self.id, where.id, ack)
 
@@ -102,7 +102,7 @@ class Person:
         """Write in a channel or in a message's thread. The app hears of it only when it is mentioned."""
         channel = self._channel(where.channel if isinstance(where, Message) else where)
         content = {"text": as_sent(text, self._workspace), "thread_ts": getattr(where, "ts", None)}
-        message = self._board.post(channel.id, content, user=self.id)
+        message = self._store.post(channel.id, content, user=self.id)
         heard = BOT_USER in channel.members and "app_mentions:read" in self._workspace.scopes
         if not (heard and f"<@{BOT_USER}>" in message.fallback):
             return None
@@ -117,7 +117,7 @@ class Person:
             "team_id": TEAM,
             "api_app_id": APP,
             "event_id": new_id("Ev"),
-            "event_time": int(self._board.clock()),
+            "event_time": int(self._store.clock()),
             "authorizations": [{"team_id": TEAM, "user_id": BOT_USER, "is_bot": True}],
             "is_ext_shared_channel": channel.shared,
             "event": message.payload() | event,
@@ -149,7 +149,7 @@ class Person:
         answer = answers.get(control.key)
         action = {"action_id": control.action_id, "block_id": control.block["block_id"]}
         payload = self._interaction("block_actions", on if isinstance(on, Modal) else None)
-        payload["actions"] = [action | control.state(answer) | {"action_ts": self._board.next_ts()}]
+        payload["actions"] = [action | control.state(answer) | {"action_ts": self._store.next_ts()}]
         values = form_state(on, answers)
         if isinstance(on, Modal):
             payload |= {"container": {"type": "view", "view_id": on.id}, "view": on.payload(values)}
@@ -177,7 +177,7 @@ class Person:
             raise NotPossibleError(f"There is no submit button on {modal!r}")
         state = form_state(modal, values or {})
         if errors := form_errors(modal, state):
-            modal.errors, modal.changed = errors, self._board.mark_changed()
+            modal.errors, modal.changed = errors, self._store.mark_changed()
             raise NotPossibleError(f"The form is not complete: {' '.join(errors.values())}")
         payload: Json = self._interaction("view_submission", modal) | {
             "view": modal.payload(state),
@@ -187,12 +187,12 @@ class Person:
             "interactive",
             payload,
             "The submission",
-            lambda ack: settle(self._board, modal.id, ack, payload["trigger_id"]),
+            lambda ack: settle(self._store, modal.id, ack, payload["trigger_id"]),
         )
 
     async def cancel(self, modal: Modal) -> None:
         payload = self._interaction("view_closed", modal) | {"view": modal.payload(), "is_cleared": False}
-        self._board.close_modal(modal, whole_stack=modal.view.get("clear_on_close", False))
+        self._store.close_modal(modal, whole_stack=modal.view.get("clear_on_close", False))
         if modal.view.get("notify_on_close"):
             await self._send("interactive", payload, "Closing the modal")
 
@@ -233,9 +233,9 @@ class Person:
                 if show:
                     show(ack)
             except Refusal as refusal:
-                self._board.reject("ack", refusal)
+                self._store.reject("ack", refusal)
             return ack
 
-        sent = Sent(self, self._board.version, payload.get("trigger_id"), deliver)
+        sent = Sent(self, self._store.version, payload.get("trigger_id"), deliver)
         sent.ack = await deliver()
         return sent

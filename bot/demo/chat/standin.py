@@ -42,7 +42,7 @@ class SlackStandIn:
         self.workspace = workspace or Workspace()
         self.faults = Faults(clock)
         self._port = port
-        self._board = store = ChatStore(self.workspace, clock)
+        self._store = store = ChatStore(self.workspace, clock)
         self._waiter = Waiter(store, patience)
         self._interactions = Interactions(store, deadline)
         self._delivery = Delivery(store, self.faults, deadline)
@@ -64,7 +64,7 @@ class SlackStandIn:
     async def __aenter__(self) -> Self:
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self._port).start()
-        self._board.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
+        self._store.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -74,7 +74,7 @@ class SlackStandIn:
     @property
     def url(self) -> str:
         """The chat page."""
-        return self._board.url
+        return self._store.url
 
     @property
     def sockets(self) -> int:
@@ -121,7 +121,7 @@ class SlackStandIn:
         """The app's public messages outside threads, oldest first."""
         return [
             message
-            for message in self._board.messages
+            for message in self._store.messages
             if message.user == BOT_USER
             and not (message.ephemeral or message.thread_ts)
             and (
@@ -132,7 +132,7 @@ class SlackStandIn:
 
     def replies(self, parent: Message) -> list[Message]:
         """The app's public replies in a thread, oldest first."""
-        return [each for each in self._board.replies(parent) if each.user == BOT_USER and not each.ephemeral]
+        return [each for each in self._store.replies(parent) if each.user == BOT_USER and not each.ephemeral]
 
     def calls(self, method: str | None = None) -> list[Call]:
         return [call for call in self._gateway.calls if method in (None, call.method)]

@@ -5,26 +5,27 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 
-from bot.airflow.model import Run, TaskInstance
+from bot.airflow.model import UNDER_WAY_STATES, Run, TaskInstance
 from bot.airflow.queries import GetDag
 from bot.core.text import say
 from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.chains import Follower
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.logs.finding import finding_from_log
 from bot.diagnosis.naming import run_fix, run_name, run_subject, task_subject
-from bot.diagnosis.queries import UNDER_WAY_STATES, every_task_in, known_runs, tasks_in, verdict_on
-from bot.diagnosis.rules.calendar import NOT_DUE_YET
+from bot.diagnosis.queries import every_task_in, known_runs, tasks_in, verdict_on
 from bot.diagnosis.rules.components import component_down, scheduling_stopped
 from bot.diagnosis.rules.failures import explain_failures
 from bot.diagnosis.rules.heartbeat import explain_missed_heartbeats
 from bot.diagnosis.rules.hung import explain_hangs
+from bot.diagnosis.rules.ids import NOT_DUE_YET
 from bot.diagnosis.rules.parsing import explain_parsing
 from bot.diagnosis.rules.paused import explain_pause
 from bot.diagnosis.rules.run_slots import explain_queued_run, slot_holders
 from bot.diagnosis.scopes import Rule, RunScope, apply_rules
+from bot.evidence.answers import side_by_side
 
 CLOCK_TOLERANCE = timedelta(seconds=10)
 

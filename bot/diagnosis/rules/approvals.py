@@ -9,7 +9,7 @@ from bot.core.text import Text, counted, listing, quoted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import run_name, task_name, task_subject
-from bot.diagnosis.rules.ids import AWAITING_APPROVAL as AWAITING_APPROVAL
+from bot.diagnosis.rules.ids import AWAITING_APPROVAL
 
 _LONGEST_QUESTION = 200
 _LONGEST_OPTION = 40

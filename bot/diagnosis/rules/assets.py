@@ -9,11 +9,12 @@ from bot.airflow.model import Asset, AssetCondition, Dag
 from bot.airflow.queries import GetDetails, ListArrivedAssets, ListAssetEvents, ListAssets
 from bot.core.text import Text, code, say
 from bot.diagnosis.chains import Follower, chained
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import dag_subject, names
 from bot.diagnosis.queries import known_runs
+from bot.evidence.answers import side_by_side
 
 MOST_ASSETS_FOLLOWED = 3
 

@@ -12,8 +12,7 @@ from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import due_time, green_lengths, is_finished, is_overdue, lateness, typical
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.queries import known_runs, latest_due, tasks_of
-from bot.diagnosis.rules.ids import CATCHUP_FLOOD as CATCHUP_FLOOD
-from bot.diagnosis.rules.ids import NOT_DUE_YET as NOT_DUE_YET
+from bot.diagnosis.rules.ids import CATCHUP_FLOOD, NOT_DUE_YET
 from bot.diagnosis.rules.start_date import first_start_date
 from bot.diagnosis.timetable import missed, period
 

@@ -7,8 +7,7 @@ from bot.airflow.queries import GetHealth
 from bot.core.text import Text, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
-from bot.diagnosis.rules.ids import AIRFLOW_UNREACHABLE as AIRFLOW_UNREACHABLE
-from bot.diagnosis.rules.ids import COMPONENT_DOWN as COMPONENT_DOWN
+from bot.diagnosis.rules.ids import COMPONENT_DOWN
 
 JUST_STOPPED = timedelta(minutes=1)
 

@@ -10,7 +10,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.history import due_time
 from bot.diagnosis.queries import known_runs, latest_due
-from bot.diagnosis.rules.not_found import DAG_NOT_FOUND
+from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.diagnosis.why import why
 
 

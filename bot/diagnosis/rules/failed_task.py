@@ -7,7 +7,7 @@ from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetDetails, GetRun, GetServer, ListTasks
 from bot.core.text import Text, say
 from bot.diagnosis.causes import UNKNOWN
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import length
 from bot.diagnosis.logs import LogVerdict
@@ -25,6 +25,7 @@ from bot.diagnosis.queries import (
 from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
 from bot.diagnosis.rules.retry_outlook import with_retry_outlook
+from bot.evidence.answers import side_by_side
 
 
 def explain_failure(

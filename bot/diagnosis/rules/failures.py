@@ -5,18 +5,19 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from bot.airflow.model import UNMAPPED, Run, TaskInstance
+from bot.airflow.model import UNDER_WAY_STATES, UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import ListTaskInstances
 from bot.core.text import counted, say
 from bot.diagnosis.chains import Follower, chained, is_unfollowed
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_downstream
 from bot.diagnosis.naming import names, run_name, run_subject, task_name
-from bot.diagnosis.queries import UNDER_WAY_STATES, tasks_in, tasks_of, verdict_on, widened
+from bot.diagnosis.queries import tasks_in, tasks_of, verdict_on, widened
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.diagnosis.rules.overload import OVERLOAD_SYMPTOMS, explain_overload
 from bot.diagnosis.rules.sensors import explain_awaited
+from bot.evidence.answers import side_by_side
 
 MOST_LOGS_PER_RUN = 3
 

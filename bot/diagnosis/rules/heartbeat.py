@@ -3,14 +3,14 @@
 from collections.abc import Collection
 from datetime import timedelta
 
-from bot.airflow.model import Run
+from bot.airflow.model import UNDER_WAY_STATES, Run
 from bot.airflow.queries import GetServer, ListTaskInstances
 from bot.core.text import say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import length
 from bot.diagnosis.naming import run_name, task_name, task_subject
-from bot.diagnosis.queries import UNDER_WAY_STATES, tasks_in
+from bot.diagnosis.queries import tasks_in
 
 DEFAULT_HEARTBEAT_TIMEOUT = timedelta(minutes=5)
 

@@ -6,14 +6,15 @@ from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.airflow.model import Run, TaskInstance
+from bot.airflow.model import UNDER_WAY_STATES, Run, TaskInstance
 from bot.core.text import Text, counted, say
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Bar, Finding
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.history import length, typical
 from bot.diagnosis.naming import run_name, task_fix, task_name, task_subject
-from bot.diagnosis.queries import UNDER_WAY_STATES, log_of, task_history, tasks_in, tasks_of
+from bot.diagnosis.queries import log_of, task_history, tasks_in, tasks_of
+from bot.evidence.answers import side_by_side
 
 MOST_TASKS_CHECKED = 10
 ENOUGH_HISTORY = 3

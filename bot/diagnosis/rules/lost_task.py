@@ -20,7 +20,7 @@ from bot.diagnosis.queries import (
     is_log_arriving,
     is_log_whole,
 )
-from bot.diagnosis.rules.ids import ZOMBIE as ZOMBIE
+from bot.diagnosis.rules.ids import ZOMBIE
 
 SAME_MINUTE = timedelta(minutes=1)
 DEFAULT_QUEUED_TIMEOUT = timedelta(minutes=10)

@@ -10,7 +10,7 @@ from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import is_finished, is_suspiciously_instant
 from bot.diagnosis.naming import run_name, task_fix, task_name
 from bot.diagnosis.queries import known_runs, task_history, tasks_of
-from bot.diagnosis.rules.ids import NEW_TASK_OLD_DATE as NEW_TASK_OLD_DATE
+from bot.diagnosis.rules.ids import NEW_TASK_OLD_DATE
 
 # Ways to fail that an old date can bring about. A dead worker or a refused login has nothing to do with it.
 _DATE_DEPENDENT = (

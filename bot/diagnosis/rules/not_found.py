@@ -12,7 +12,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import dag_subject, names, near_names
 from bot.diagnosis.rules.components import component_down
-from bot.diagnosis.rules.ids import DAG_NOT_FOUND as DAG_NOT_FOUND
+from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.diagnosis.rules.parsing import explain_broken_file
 from bot.diagnosis.similar_names import Comparison, compare_ids
 

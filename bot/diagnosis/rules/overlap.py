@@ -24,7 +24,7 @@ from bot.diagnosis.history import (
 )
 from bot.diagnosis.naming import dag_subject, run_date
 from bot.diagnosis.queries import known_runs, tasks_in
-from bot.diagnosis.rules.ids import OVERLAP as OVERLAP
+from bot.diagnosis.rules.ids import OVERLAP
 
 # An overlap is reported only while it involves one of this many latest runs.
 STILL_CURRENT = 3

@@ -15,8 +15,7 @@ from bot.diagnosis.findings import Finding, Fix, Resource, Subject
 from bot.diagnosis.history import typical
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.rules.components import component_down
-from bot.diagnosis.rules.ids import DAG_VANISHED as DAG_VANISHED
-from bot.diagnosis.rules.ids import IMPORT_ERROR as IMPORT_ERROR
+from bot.diagnosis.rules.ids import DAG_VANISHED, IMPORT_ERROR
 
 DEFAULT_PROCESSOR_TIMEOUT = timedelta(seconds=50)
 DEFAULT_PARSE_INTERVAL = timedelta(seconds=30)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from functools import partial
 
-from bot.airflow.model import Run, Task, TaskInstance
+from bot.airflow.model import UNDER_WAY_STATES, Run, Task, TaskInstance
 from bot.airflow.queries import ListDependencies
 from bot.core.text import counted, say
 from bot.diagnosis.chains import Follower, chained
@@ -12,8 +12,8 @@ from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import parents_of
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import run_name, task_name, task_subject
-from bot.diagnosis.queries import UNDER_WAY_STATES, every_task_in, known_runs, tasks_of
-from bot.diagnosis.rules.ids import DEPENDS_ON_PAST as DEPENDS_ON_PAST
+from bot.diagnosis.queries import every_task_in, known_runs, tasks_of
+from bot.diagnosis.rules.ids import DEPENDS_ON_PAST
 
 
 def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collection[str]) -> Finding | None:

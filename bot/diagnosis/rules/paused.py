@@ -11,7 +11,7 @@ from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.queries import active_runs, known_runs
-from bot.diagnosis.rules.ids import PAUSED as PAUSED
+from bot.diagnosis.rules.ids import PAUSED
 from bot.diagnosis.timetable import missed
 
 _SET_TO = re.compile(r"""is_paused\W+(true|false)""", re.IGNORECASE)

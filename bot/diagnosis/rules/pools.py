@@ -11,7 +11,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix, Resource
 from bot.diagnosis.naming import names
 from bot.diagnosis.queries import SLOT_HOLDING_STATES
-from bot.diagnosis.rules.ids import POOL_FULL as POOL_FULL
+from bot.diagnosis.rules.ids import POOL_FULL
 from bot.diagnosis.rules.slot_wait import AT_WORK, Wait, behind_holder, dependencies_of, held_by, oldest_of
 
 

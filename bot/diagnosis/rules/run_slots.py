@@ -11,7 +11,7 @@ from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import due_time, green_lengths, is_overdue, length, typical
 from bot.diagnosis.naming import dag_subject, run_name
 from bot.diagnosis.queries import known_runs
-from bot.diagnosis.rules.ids import MAX_ACTIVE_RUNS as MAX_ACTIVE_RUNS
+from bot.diagnosis.rules.ids import MAX_ACTIVE_RUNS
 from bot.diagnosis.timetable import period
 
 

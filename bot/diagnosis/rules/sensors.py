@@ -16,7 +16,7 @@ from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import names, run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import every_task_in, known_runs, log_of, need_outline, tasks_of, verdict_on
-from bot.diagnosis.rules.run_slots import MAX_ACTIVE_RUNS
+from bot.diagnosis.rules.ids import MAX_ACTIVE_RUNS
 from bot.diagnosis.timetable import has_run_at
 from bot.evidence.answers import side_by_side
 

@@ -10,7 +10,7 @@ from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import is_sensor, parents_of
 from bot.diagnosis.naming import run_fix, run_name, run_subject, task_name
 from bot.diagnosis.queries import log_of, tasks_in, tasks_of
-from bot.diagnosis.rules.ids import ALL_SKIPPED as ALL_SKIPPED
+from bot.diagnosis.rules.ids import ALL_SKIPPED
 
 _GATES = {
     "shortcircuit": "its condition was false",

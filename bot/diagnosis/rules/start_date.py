@@ -12,7 +12,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import CodeChange, Finding
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.queries import known_runs, tasks_of
-from bot.diagnosis.rules.ids import DYNAMIC_START_DATE as DYNAMIC_START_DATE
+from bot.diagnosis.rules.ids import DYNAMIC_START_DATE
 from bot.diagnosis.ticks import zone_named
 from bot.diagnosis.timetable import period
 

@@ -7,7 +7,7 @@ from typing import Any
 from bot.advice import layout
 from bot.core.blocks import Block, Message, Note, Paragraph
 from bot.core.text import counted, join, say
-from bot.reports.check.report import Checkup
+from bot.reports.check.report import CheckReport
 
 _LOOKED_AT = (
     "Looks ahead at run time, start and end dates, catchup, timeouts, retries, parse time and crowded "
@@ -15,7 +15,7 @@ _LOOKED_AT = (
 )
 
 
-def check_message(report: Checkup, name: str, command: str) -> Message:
+def check_message(report: CheckReport, name: str, command: str) -> Message:
     warnings = sum(risk.severity == "warning" for risk in report.risks)
     counts = {"risk": warnings, "suggestion": len(report.risks) - warnings}
     found = join((counted(number, noun) for noun, number in counts.items() if number), " and ")
@@ -28,7 +28,7 @@ def check_message(report: Checkup, name: str, command: str) -> Message:
     return Message(say("{} *{}: {}*", icon, name, found or "I see no trouble ahead"), blocks)
 
 
-def check_json(report: Checkup) -> dict[str, Any]:
+def check_json(report: CheckReport) -> dict[str, Any]:
     findings = [
         {
             "cause": risk.cause,
@@ -43,7 +43,7 @@ def check_json(report: Checkup) -> dict[str, Any]:
     return {"dag_id": report.dag_id, "findings": findings, "not_checked": report.not_checked}
 
 
-def _risks(report: Checkup) -> Iterator[Block]:
+def _risks(report: CheckReport) -> Iterator[Block]:
     for risk in report.risks:
         body = join([*risk.evidence, risk.next_step], " ")
         yield Paragraph(say("{} *{}*\n{}", layout.ICONS[risk.severity], risk.summary, body))

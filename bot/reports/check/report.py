@@ -7,11 +7,12 @@ from functools import partial
 from bot.airflow.queries import GetSource, ListTasks
 from bot.core.errors import UserError
 from bot.diagnosis import timetable
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Excerpts
 from bot.diagnosis.history import green_lengths
+from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.queries import need_outline
-from bot.evidence.not_checked import not_checked
+from bot.evidence.answers import side_by_side
 from bot.reports.check.risks import RISK_RULES, CheckedDag, Risk
 from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS
 from bot.reports.common import details_of, green_runs_query, required_dag, timed_runs
@@ -20,12 +21,12 @@ _DOES_NO_WORK = ("EmptyOperator", "DummyOperator", "LatestOnlyOperator")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkup:
+class CheckReport:
     dag_id: str
     risks: tuple[Risk, ...]
     not_checked: tuple[str, ...]
 
-    def limited_to(self, excerpts: Excerpts) -> "Checkup":
+    def limited_to(self, excerpts: Excerpts) -> "CheckReport":
         if excerpts == "masked":
             return self
         risks = (
@@ -39,7 +40,7 @@ class Checkup:
         return replace(self, risks=tuple(risks))
 
 
-def check(evidence: Evidence, dag_id: str) -> Checkup:
+def check(evidence: Evidence, dag_id: str) -> CheckReport:
     own = green_runs_query(dag_id), GetSource(dag_id), UNPAUSED_DAGS
     side_by_side([partial(need_outline, evidence, dag_id), partial(evidence.need, *own)])
     dag = required_dag(evidence, dag_id)
@@ -60,7 +61,7 @@ def check(evidence: Evidence, dag_id: str) -> Checkup:
     )
     risks = [risk for risk in side_by_side(partial(rule, checked) for rule in RISK_RULES) if risk]
     risks.sort(key=lambda risk: risk.severity == "info")
-    return Checkup(
+    return CheckReport(
         dag_id=dag_id, risks=tuple(risks), not_checked=(*not_checked(evidence), *_skipped_checks(checked))
     )
 

@@ -13,9 +13,8 @@ from bot.diagnosis import timetable
 from bot.diagnosis.dag_file.arguments import change_argument, is_misplaced
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import CodeChange
-from bot.diagnosis.rules.calendar import CATCHUP_FLOOD
+from bot.diagnosis.rules.ids import CATCHUP_FLOOD, DYNAMIC_START_DATE
 from bot.diagnosis.rules.start_date import (
-    DYNAMIC_START_DATE,
     explain_moving_start,
     first_start_date,
     fixed_start_date,

@@ -10,9 +10,10 @@ from typing import Literal
 from bot.airflow.model import UNMAPPED, AssetCondition, Dag, DagDetails, Run
 from bot.airflow.queries import GetDag, ListArrivedAssets, ListAssets, ListTaskInstances
 from bot.diagnosis import timetable
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.history import green_lengths
 from bot.diagnosis.queries import active_runs, tasks_in, widened
+from bot.evidence.answers import side_by_side
 from bot.reports.common import details_of, green_runs_query, timed_runs
 from bot.reports.eta.assets import lacking_assets
 

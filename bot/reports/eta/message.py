@@ -9,8 +9,7 @@ from bot.advice.layout import not_checked_note
 from bot.core.blocks import Block, Bullets, Message, Paragraph
 from bot.core.text import Text, code, counted, duration, join, listing, say
 from bot.diagnosis.causes import WITHHELD
-from bot.diagnosis.rules.components import COMPONENT_DOWN
-from bot.diagnosis.rules.paused import PAUSED
+from bot.diagnosis.rules.ids import COMPONENT_DOWN, PAUSED
 from bot.reports.eta.forecast import Forecast, Window
 from bot.reports.eta.report import Eta, Obstacle
 

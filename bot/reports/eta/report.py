@@ -9,14 +9,13 @@ from typing import Literal, get_args
 from bot.airflow.model import Asset, Dag, Run
 from bot.airflow.queries import GetDag, GetTaskInstance, ListAssetEvents, ListTaskInstances
 from bot.diagnosis.causes import UNKNOWN, WITHHELD
-from bot.diagnosis.evidence import Evidence, side_by_side
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
+from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.queries import need_outline, tasks_in
-from bot.diagnosis.rules.run_slots import MAX_ACTIVE_RUNS
-from bot.diagnosis.rules.skipped_run import ALL_SKIPPED
-from bot.diagnosis.rules.start_date import DYNAMIC_START_DATE
+from bot.diagnosis.rules.ids import ALL_SKIPPED, DYNAMIC_START_DATE, MAX_ACTIVE_RUNS
 from bot.diagnosis.why import why
-from bot.evidence.not_checked import not_checked
+from bot.evidence.answers import side_by_side
 from bot.reports.common import green_runs, green_runs_query, required_dag
 from bot.reports.eta.forecast import Forecast, forecast, unfinished_runs
 

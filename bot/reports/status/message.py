@@ -19,7 +19,7 @@ _SEVERITIES = ("critical", "warning", "info")
 
 
 @dataclass(frozen=True)
-class Standing:
+class DeploymentStatus:
     """One deployment's survey, or why there is none."""
 
     name: str
@@ -39,7 +39,9 @@ class Standing:
         return sorted(troubles, key=lambda each: _SEVERITIES.index(self.severity(each)))
 
 
-def status_message(results: Sequence[Standing], command: str, most_lines: int = MOST_LINES) -> Message:
+def status_message(
+    results: Sequence[DeploymentStatus], command: str, most_lines: int = MOST_LINES
+) -> Message:
     first, *others = sorted(results, key=_urgency)
     lines = max(most_lines // len(results), _FEWEST_LINES)
     blocks = list(_blocks(first, lines))
@@ -50,11 +52,11 @@ def status_message(results: Sequence[Standing], command: str, most_lines: int = 
     return Message(_headline(first), tuple(blocks))
 
 
-def status_json(results: Sequence[Standing]) -> dict[str, Any]:
+def status_json(results: Sequence[DeploymentStatus]) -> dict[str, Any]:
     return {"deployments": [_as_json(each) for each in sorted(results, key=_urgency)]}
 
 
-def _as_json(result: Standing) -> dict[str, Any]:
+def _as_json(result: DeploymentStatus) -> dict[str, Any]:
     seen = result.survey
     troubles = [
         {
@@ -78,12 +80,12 @@ def _as_json(result: Standing) -> dict[str, Any]:
     }
 
 
-def _urgency(result: Standing) -> tuple[int, int, str]:
+def _urgency(result: DeploymentStatus) -> tuple[int, int, str]:
     worst = next((_SEVERITIES.index(result.severity(each)) for each in result.troubles), len(_SEVERITIES))
     return -1 if result.error else worst, -len(result.troubles), result.name
 
 
-def _headline(result: Standing) -> Text:
+def _headline(result: DeploymentStatus) -> Text:
     troubles = result.troubles
     if result.survey is None:
         return say("{} *{}: no status*", layout.ICONS["critical"], result.name)
@@ -97,7 +99,7 @@ def _headline(result: Standing) -> Text:
     return say("{} *{}: {}*", layout.ICONS[result.severity(troubles[0])], result.name, summary)
 
 
-def _blocks(result: Standing, most_lines: int) -> Iterator[Block]:
+def _blocks(result: DeploymentStatus, most_lines: int) -> Iterator[Block]:
     seen = result.survey
     if seen is None:
         yield Paragraph(say("{}", result.error))
@@ -136,7 +138,7 @@ def _folded(troubles: Sequence[Trouble]) -> list[list[Trouble]]:
     return list(lines.values())
 
 
-def _line(result: Standing, alike: Sequence[Trouble]) -> Text:
+def _line(result: DeploymentStatus, alike: Sequence[Trouble]) -> Text:
     trouble, *others = alike
     subject, icon = trouble.subject, layout.ICONS[result.severity(trouble)]
     if others:

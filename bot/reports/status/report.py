@@ -8,7 +8,6 @@ from datetime import datetime
 from typing import cast, get_args
 
 from bot.airflow.model import TaskInstance
-from bot.airflow.queries import Answer, Query, Reader, Unreadable
 from bot.core.errors import UserError
 from bot.core.text import counted, say
 from bot.diagnosis.causes import UNKNOWN
@@ -16,9 +15,11 @@ from bot.diagnosis.evidence import RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.findings import Diagnosis
 from bot.diagnosis.named_dags import is_named
-from bot.diagnosis.rules.calendar import NOT_DUE_YET
 from bot.diagnosis.rules.failed_task import plain_failure
+from bot.diagnosis.rules.ids import NOT_DUE_YET
 from bot.diagnosis.why import why
+from bot.evidence.query import Answer, Query, Unreadable
+from bot.evidence.sources import Reader
 from bot.evidence.waves import MOST_QUERIES
 from bot.reports.status.survey import Kind, MayRead, Survey, Trouble, survey
 

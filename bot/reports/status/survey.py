@@ -9,6 +9,7 @@ from typing import Literal
 
 from bot.airflow.model import ACTIVE_RUN_STATES, RUN_STATES, Dag, Run, TaskInstance
 from bot.airflow.queries import (
+    MOST_ROWS,
     GetDag,
     GetHealth,
     ListBrokenFiles,
@@ -21,12 +22,11 @@ from bot.core.text import Text, counted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Subject
 from bot.diagnosis.history import due_time, is_finished, is_overdue, is_suspiciously_instant
-from bot.diagnosis.queries import MOST_ROWS
+from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.rules.components import explain_components, scheduling_stopped
+from bot.diagnosis.rules.ids import POOL_FULL
 from bot.diagnosis.rules.parsing import explain_broken_file
-from bot.diagnosis.rules.pools import POOL_FULL
 from bot.diagnosis.rules.start_date import JUST_NOW
-from bot.evidence.not_checked import not_checked
 from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS, Stampede, crowds, stampede
 
 # A DAG, or None for what is no DAG's; and its tags, or None when they are not known.

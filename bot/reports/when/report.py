@@ -10,11 +10,11 @@ from bot.core.errors import UserError
 from bot.core.text import Text, say
 from bot.diagnosis import timetable
 from bot.diagnosis.evidence import Evidence
+from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.queries import active_runs, need_outline
 from bot.diagnosis.rules.components import scheduling_stopped
 from bot.diagnosis.rules.run_slots import explain_run_slots
 from bot.diagnosis.rules.start_date import explain_moving_start
-from bot.evidence.not_checked import not_checked
 from bot.reports.common import details_of, required_dag
 from bot.reports.eta.assets import lacking_assets
 

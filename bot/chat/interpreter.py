@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 
 from bot.access.readers import ReadAccess
 from bot.chat.commands.mute import length_and_reason
-from bot.chat.commands.threads import Thread, Threads
 from bot.chat.router import RUN_COMMAND, Command, Request, Router, confirmation
+from bot.chat.threads import Thread, Threads
 from bot.core.blocks import Button, Buttons, Message, Note
 from bot.core.errors import UserError
 from bot.core.ports import Conversation
