@@ -1,6 +1,6 @@
 """The deployments that this bot looks after."""
 
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
 
@@ -13,7 +13,7 @@ from bot.core.masking import Masker
 from bot.core.metrics import diagnosis_seconds
 from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.examine import examine
-from bot.diagnosis.logs import Signature, condense
+from bot.diagnosis.logs import condense
 from bot.evidence.answers import Result
 from bot.evidence.query import Query
 from bot.evidence.sources import OptionalSource, Reader, Sources
@@ -78,10 +78,7 @@ async def connect(settings: Settings, masker: Masker) -> AsyncIterator[dict[str,
         }
 
 
-def fleet_of(
-    connections: Mapping[str, Connection], settings: Settings, library: Library | Sequence[Signature]
-) -> Fleet:
-    causes = library if isinstance(library, Library) else Library.load(settings.runbooks)
+def fleet_of(connections: Mapping[str, Connection], settings: Settings, library: Library) -> Fleet:
     return Fleet(
         tuple(
             Deployment(
@@ -89,7 +86,7 @@ def fleet_of(
                 each,
                 connections[name].reader,
                 connections[name].links,
-                RuleConfig(causes=causes, limits=each.limits, settings=settings.diagnosis),
+                RuleConfig(causes=library, limits=each.limits, settings=settings.diagnosis),
                 one_of_several=len(settings.deployments) > 1,
             )
             for name, each in settings.deployments.items()

@@ -1,11 +1,9 @@
 """What a rule is given: the answers read so far, the runbooks and the settings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, cast
 
-from bot.diagnosis.causes import Cause
-from bot.diagnosis.logs import Signature
+from bot.diagnosis.causes import Cause, Causes
 from bot.evidence.answers import Answers
 from bot.settings.deployments import Limits
 from bot.settings.diagnosis import DiagnosisSettings
@@ -15,20 +13,11 @@ from bot.settings.diagnosis import DiagnosisSettings
 class RuleConfig:
     """What rules know without asking Airflow."""
 
-    signatures: Sequence[Signature] = ()
-    causes: Any = None
+    causes: Causes
     limits: Limits = Limits()  # noqa: RUF009 - frozen
     settings: DiagnosisSettings = DiagnosisSettings()  # noqa: RUF009 - frozen
     # Whether a DAG, given by its id and tags, may be suggested to the person who asks.
     may_read: Callable[[str | None, tuple[str, ...]], bool] = lambda _dag_id, _tags: True
-
-    def __post_init__(self) -> None:
-        if self.causes:
-            object.__setattr__(self, "signatures", self.causes.signatures)
-        else:
-            from bot.runbooks import Library
-
-            object.__setattr__(self, "causes", Library.load())
 
 
 @dataclass(frozen=True)
@@ -40,4 +29,4 @@ class Evidence(Answers):
         return self.rule_config.settings
 
     def cause(self, cause_id: str) -> Cause:
-        return cast(Cause, self.rule_config.causes.get(cause_id))
+        return self.rule_config.causes.get(cause_id)

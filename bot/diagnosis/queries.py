@@ -130,7 +130,7 @@ def log_of(instance: TaskInstance) -> GetLog:
 
 def verdict_on(evidence: Evidence, instance: TaskInstance) -> LogVerdict | None:
     log = evidence.get(log_of(instance))
-    return read_log(log.text, evidence.rule_config.signatures) if log else None
+    return read_log(log.text, evidence.rule_config.causes.signatures) if log else None
 
 
 def is_log_whole(evidence: Evidence, instance: TaskInstance) -> bool:

@@ -4,12 +4,12 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from bot.airflow.queries import AIRFLOW_QUERIES
 from bot.core.errors import UserError
+from bot.diagnosis.causes import Causes
 from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.findings import Diagnosis, Excerpts
 from bot.diagnosis.why import why
@@ -57,7 +57,7 @@ def to_json(question: Question, evidence: Evidence, mask: Mask, excerpts: Excerp
     return f'{json.dumps(head).removesuffix("}")}, "answers": [\n{lines}\n]}}\n'
 
 
-def from_json(content: str | bytes, causes: Any) -> tuple[Question, Evidence]:
+def from_json(content: str | bytes, causes: Causes) -> tuple[Question, Evidence]:
     try:
         document = json.loads(content)
     except (ValueError, RecursionError) as error:
@@ -78,12 +78,11 @@ def from_json(content: str | bytes, causes: Any) -> tuple[Question, Evidence]:
         fault = error.errors()[0]
         place = ".".join(map(str, (error.title.strip("_"), *fault["loc"])))
         raise UserError(f"This recording is damaged at {place}: {fault['msg']}.") from None
-    given: Any = {"signatures" if isinstance(causes, tuple) else "causes": causes}
-    rule_config = RuleConfig(**given, limits=recording.limits, settings=recording.settings)
+    rule_config = RuleConfig(causes=causes, limits=recording.limits, settings=recording.settings)
     return recording.question, Evidence(recording.now, answers, rule_config)
 
 
-def replay(file: Path, causes: Any) -> Diagnosis:
+def replay(file: Path, causes: Causes) -> Diagnosis:
     try:
         if file.stat().st_size > LARGEST_FILE:
             raise UserError(f"{file} is larger than {LARGEST_FILE // 2**20} MB, so it is not a recording.")
