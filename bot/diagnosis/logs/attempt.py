@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 
+from bot.diagnosis.logs import dbt
 from bot.diagnosis.logs.frames import component_of
 from bot.diagnosis.logs.lines import Line, parse_lines
 from bot.diagnosis.logs.passages import Passage, Raised, exception_in, parse_passages
@@ -192,6 +193,10 @@ class Attempt:
     def airflow(self) -> int | None:
         """The major version that wrote the log."""
         return 2 if _AIRFLOW_2.search(self.raw) else 3 if _AIRFLOW_3.search(self.raw) else None
+
+    @cached_property
+    def dbt_reports(self) -> list[dbt.Report]:
+        return list(dbt.reports(self.lines))
 
     @cached_property
     def text(self) -> str:

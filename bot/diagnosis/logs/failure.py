@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from bot.diagnosis.logs import frames, things
+from bot.diagnosis.logs import dbt, frames, things
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.noise import last_error_before, last_line_before
 from bot.diagnosis.logs.passages import Passage, Raised
 from bot.diagnosis.logs.reasons import cleaned, message_in_body, reason_in
-from bot.diagnosis.logs.verdict import Frame
+from bot.diagnosis.logs.verdict import DbtNode, Frame
 
 _COMMAND = re.compile(
     r"""Running command: \[['"][^\]]*?'-c', ['"](.+)['"]\]|Running command: (.+)|Spark-Submit cmd: (.+)"""
@@ -59,7 +59,21 @@ class Failure:
     def text(self) -> str:
         """The words of the error and of the rest of its chain."""
         members = [self.line, self.raised.text, *(member.text for member in reversed(self.passage.chain))]
-        return things.without_help_links("\n".join(members))
+        return things.without_help_links("\n".join([*members, self.dbt_node.error if self.dbt_node else ""]))
+
+    @cached_property
+    def dbt_node(self) -> DbtNode | None:
+        said, start = (self.line or self.raised.first_line).strip(), self.passage.start
+        lines = enumerate(self.attempt.lines[start : self.passage.end], start)
+        at = next((index for index, line in lines if said in line.text), start)
+        return dbt.node_behind(said, at, self.attempt.dbt_reports)
+
+    @property
+    def location(self) -> str | None:
+        if self.dbt_node:
+            return self.dbt_node.file
+        frame = self.users_frame
+        return f"{PurePosixPath(frame.file).name}:{frame.line}" if frame else None
 
     @cached_property
     def frames(self) -> tuple[Frame, ...]:
@@ -85,6 +99,8 @@ class Failure:
 
     @cached_property
     def reason(self) -> str | None:
+        if self.dbt_node and self.dbt_node.error:
+            return reason_in(self.dbt_node.error, self.line)
         return reason_in(self.error.message, self.line)
 
     @cached_property
@@ -163,6 +179,10 @@ def _named(kind: str) -> Callable[[Failure], str | None]:
     return lambda failure: things.name_in(kind, failure.text)
 
 
+def _dbt_name(*kinds: str) -> Callable[[Failure], str | None]:
+    return lambda failure: node.name if (node := failure.dbt_node) and node.kind in kinds else None
+
+
 def _last_line(failure: Failure) -> str | None:
     line = last_line_before(failure.passage.start, failure.attempt)
     return cleaned(line) if line else None
@@ -179,7 +199,9 @@ VALUES: Mapping[str, Callable[[Failure], str | None]] = {
     "file": _of_users_frame(lambda frame: frame.file),
     "line": _of_users_frame(lambda frame: str(frame.line)),
     "function": _of_users_frame(lambda frame: frame.function),
-    "location": _of_users_frame(lambda frame: f"{PurePosixPath(frame.file).name}:{frame.line}"),
+    "location": lambda failure: failure.location,
+    "dbt_model": _dbt_name("model", "seed", "snapshot"),
+    "dbt_test": _dbt_name("test", "unit_test"),
     "code": _of_users_frame(lambda frame: frame.source),
     "origin": lambda failure: failure.origin,
     "library": lambda failure: failure.library,

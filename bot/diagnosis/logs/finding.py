@@ -34,8 +34,13 @@ def _evidence(verdict: LogVerdict) -> Iterator[Text]:
         yield say("The other system said: {}", quoted(response))
     if verdict.thing and verdict.thing.name not in advice:
         yield say("The {} is {}.", verdict.thing.kind, quoted(verdict.thing.name))
-    if verdict.failed_items:
-        yield say("Failed: {}.", listing(map(quoted, verdict.failed_items), most=5))
+    node = verdict.dbt_node
+    if node and node.file not in advice:
+        yield say("dbt failed on {} {}, in {}.", node.kind, quoted(node.name), quoted(node.file))
+    if others := [name for name in verdict.failed_items if not node or name != node.name]:
+        yield say("{}: {}.", "Also failed" if node else "Failed", listing(map(quoted, others), most=5))
+    if verdict.skipped_models:
+        yield say("dbt skipped {}.", listing(map(quoted, verdict.skipped_models), most=5))
     if frame := verdict.frame:
         yield say(
             "Your code was at {}, line {}, in {}.", quoted(frame.file), frame.line, quoted(frame.function)

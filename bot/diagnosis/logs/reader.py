@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from bot.core.text import say
-from bot.diagnosis.logs import details
+from bot.diagnosis.logs import dbt, details
 from bot.diagnosis.logs.advising import advise
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.condensing import condense
@@ -47,6 +47,7 @@ def read_log(text: str, signatures: Sequence[Signature]) -> LogVerdict:
     return replace(
         verdict,
         failed_items=details.failed_items(attempt.lines) if verdict.cause else (),
+        skipped_models=dbt.skipped_models(attempt.text) if verdict.cause else (),
         remote_url=details.remote_url(attempt.raw),
         awaited=details.awaited_run(attempt.lines),
         set_aside=tuple(_set_aside(match, attempt)),
@@ -128,6 +129,9 @@ def _verdict(match: Match, attempt: Attempt) -> LogVerdict:
     advice = advise(signature, failure)
     names = type_names(failure.error)
     behind = failure.output.text.split("\n")[:2] if match.is_wrapper and failure.output else []
+    shown = [*behind, *_shown(match, attempt), *failure.error.text.split("\n")[:3]]
+    if failure.dbt_node and failure.dbt_node.error:
+        shown = [line for line in failure.dbt_node.error.split("\n") if line.strip(" ^")]
     died = attempt.ending in ("success", "waiting") or (
         attempt.ending == "cut-off" and match.confidence == "high"
     )
@@ -143,8 +147,9 @@ def _verdict(match: Match, attempt: Attempt) -> LogVerdict:
         ending="failure" if died and match.rank >= DEFAULT_RANK else attempt.ending,
         exception_type=names[0].rpartition(".")[2] if names else None,
         message=raised.message[:_LONGEST_MESSAGE] or None,
-        excerpt=_excerpt([*behind, *_shown(match, attempt), *failure.error.text.split("\n")[:3]]),
+        excerpt=_excerpt(shown),
         frame=failure.users_frame,
+        dbt_node=failure.dbt_node,
         thing=find_thing(signature.cause, match.groups, failure.text, attempt.text),
     )
 

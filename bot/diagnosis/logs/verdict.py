@@ -27,6 +27,16 @@ class AwaitedRun:
 
 
 @dataclass(frozen=True)
+class DbtNode:
+    """A model, test, seed, snapshot or source that dbt reports as failed."""
+
+    kind: str
+    name: str
+    file: str
+    error: str
+
+
+@dataclass(frozen=True)
 class LogVerdict:
     """`message`, `excerpt`, `values` and the detailed form of each `Text` quote the log."""
 
@@ -46,6 +56,8 @@ class LogVerdict:
     frame: Frame | None = None
     thing: Resource | None = None
     failed_items: tuple[str, ...] = ()
+    dbt_node: DbtNode | None = None
+    skipped_models: tuple[str, ...] = ()
     remote_url: str | None = None
     set_aside: tuple[str, ...] = ()
     awaited: AwaitedRun | None = None
