@@ -1,1 +1,1 @@
-"""Messages, forms and conversations, with no knowledge of Slack."""
+"""Commands and buttons in a chat, whichever service carries it."""
