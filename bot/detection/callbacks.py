@@ -13,7 +13,7 @@ from bot.detection.failures import Failure, enqueue, failure_key, known_failures
 from bot.detection.reading import read_or_retry
 from bot.incidents.alert import key_of
 from bot.incidents.lifecycle import Lifecycle
-from bot.incidents.tables import lock_incidents
+from bot.incidents.tables import lock_incidents, locked
 from bot.store.database import Database, Transaction
 from bot.store.jobs import Job, Jobs
 
@@ -125,8 +125,7 @@ class Callbacks:
     ) -> None:
         now = deployment.reader.now()
         found = [Failure(each, each.end or now, inherited=origin == "first-poll") for each in failed]
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment.name)
+        async with locked(self.database, deployment.name) as transaction:
             await enqueue(self.jobs, transaction, deployment.name, found)
             if origin == "callback":
                 await self.lifecycle.alert_despite_startup(

@@ -68,14 +68,14 @@ class Candidates:
         if not found:
             return
         rows = await self.known({each.reason for each in found}, {each.dag_id for each in found})
-        known = {row.scope: row for row in rows}
+        known, alerted = {row.scope: row for row in rows}, await self.alerted()
         new = []
         for each in found:
             row = known.get(each.scope)
             if row is None:
                 new.append(self._row(each) | {"inherited": inherited and not each.wait})
             elif row.detail != each.detail and (row.not_before or each.reason == "empty"):
-                await self._hasten(row, each.detail, is_alerted=row.scope in await self.alerted())
+                await self._hasten(row, each.detail, is_alerted=row.scope in alerted)
             elif row.not_before and not row.wanted:
                 await update(self.transaction, row, wanted=True)
         if new:
@@ -94,12 +94,8 @@ class Candidates:
         """Keeps each wait as long as it was, after the clock has gone back."""
         for row in await self.known(get_args(CandidateKind)):
             if row.not_before:
-                await update(
-                    self.transaction,
-                    row,
-                    not_before=row.not_before - step,
-                    looked_at=row.looked_at and row.looked_at - step,
-                )
+                looked_at = row.looked_at and row.looked_at - step
+                await update(self.transaction, row, not_before=row.not_before - step, looked_at=looked_at)
 
     async def drop(self, scopes: Collection[str]) -> None:
         await self.transaction.execute(
@@ -120,14 +116,8 @@ class Candidates:
 
     async def _hasten(self, row: StoredCandidate, detail: str, *, is_alerted: bool) -> None:
         due = self.now if is_alerted or not row.not_before else (row.looked_at or self.now) + self.look_after
-        await update(
-            self.transaction,
-            row,
-            wanted=True,
-            looks=0,
-            not_before=min(row.not_before or due, due),
-            detail=detail,
-        )
+        due = min(row.not_before or due, due)
+        await update(self.transaction, row, wanted=True, looks=0, not_before=due, detail=detail)
 
 
 def long_active(active: Sequence[Run], now: datetime, look_after: timedelta) -> list[Run]:

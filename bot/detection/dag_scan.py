@@ -18,7 +18,7 @@ from bot.detection.reading import read_or_fail
 from bot.diagnosis.history import due_time, is_overdue, typical
 from bot.incidents.alert import CandidateKind
 from bot.incidents.dag_metadata import DagCache, stored_dags
-from bot.incidents.tables import KnownDag, PollState, lock_incidents, occurrences
+from bot.incidents.tables import KnownDag, PollState, locked, occurrences
 from bot.settings.model import Settings
 from bot.store.database import Database, Transaction
 from bot.store.jobs import Job
@@ -52,8 +52,7 @@ class DagScan:
         )
         reached = state.sweep_offset + len(page.items)
         is_through = reached >= page.total or not page.items
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment.name)
+        async with locked(self.database, deployment.name) as transaction:
             await self._store(transaction, deployment, state, page.items)
             await update(
                 transaction,

@@ -27,7 +27,7 @@ from bot.incidents.alert import Alert, CandidateKind, key_of
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.grouping import group_keys_of
 from bot.incidents.lifecycle import Lifecycle, free_keys
-from bot.incidents.tables import StoredCandidate, candidates, lock_incidents, occurrences
+from bot.incidents.tables import StoredCandidate, candidates, locked, occurrences
 from bot.settings.model import Settings
 from bot.store.database import Database
 from bot.store.jobs import Job
@@ -132,8 +132,7 @@ class Evaluator:
 
     async def _forget_earlier_run(self, deployment: Deployment, key: str, ended_at: datetime) -> None:
         """A run that was cleared, or deleted and made again, gets a new alert if it is empty again."""
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment.name)
+        async with locked(self.database, deployment.name) as transaction:
             if (await known_failures(transaction, deployment.name, [key])).get(key, ended_at) < ended_at:
                 await free_keys(transaction, deployment.name, [key])
 
@@ -158,8 +157,7 @@ class Evaluator:
             "not_before": None if for_good else now + wait,
             "inherited": candidate.inherited and not was_seen,
         }
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment.name)
+        async with locked(self.database, deployment.name) as transaction:
             same = candidates.update().filter_by(deployment=deployment.name, scope=candidate.scope)
             if not (await transaction.execute(same.values(values))).rowcount:
                 # Its run ended during the check, and the poll has already dropped the candidate.

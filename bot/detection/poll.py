@@ -23,7 +23,7 @@ from bot.detection.reading import OVERLAP, failed_runs, failed_tasks, read_or_fa
 from bot.detection.recovery import Recovery
 from bot.evidence.query import Page, Unreadable
 from bot.incidents.lifecycle import Lifecycle, recheck_job
-from bot.incidents.tables import PENDING, Ending, PollState, lock_incidents, occurrences
+from bot.incidents.tables import PENDING, Ending, PollState, locked, occurrences
 from bot.settings.model import Settings
 from bot.store.database import Database, Transaction
 from bot.store.jobs import CLOCK_SKEW, Job, Jobs
@@ -83,18 +83,16 @@ class Poll:
                 if lists.read_up_to < lists.now:
                     return self.clock()
             else:
-                async with self.database.transaction() as transaction:
-                    await update(transaction, state, failing_since=state.failing_since or began)
+                await self._note_failing(state, began)
         except UserError as error:
-            await self._cannot_read(deployment, state, state.failing_since or began, error)
+            await self._cannot_read(deployment, await self._note_failing(state, began), error)
         return began + self._interval
 
     async def _follow_clock_back(self, deployment: Deployment, state: PollState, step: timedelta) -> None:
         """Moves the stored times back, or new failures would seem older than the first start."""
         times = {name: getattr(state, name) for name in ("started_at", "polled_at", "failing_since")}
         times["started_at"] -= 2 * self._interval + OVERLAP  # `step` lacks the time since the last poll
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment.name)
+        async with locked(self.database, deployment.name) as transaction:
             await update(transaction, state, **{name: at and at - step for name, at in times.items()})
             await self._candidates(transaction, deployment).move_back(step)
 
@@ -113,11 +111,13 @@ class Poll:
             await self.lifecycle.reconcile(deployment, conditions.HEALTH, down)
         return all(each.subject != "database" for each in down)
 
-    async def _cannot_read(
-        self, deployment: Deployment, state: PollState, since: datetime, error: UserError
-    ) -> None:
+    async def _note_failing(self, state: PollState, began: datetime) -> datetime:
+        """Returns since when every poll has failed."""
         async with self.database.transaction() as transaction:
-            await update(transaction, state, failing_since=since)
+            await update(transaction, state, failing_since=state.failing_since or began)
+        return state.failing_since or began
+
+    async def _cannot_read(self, deployment: Deployment, since: datetime, error: UserError) -> None:
         if self.clock() - since >= self.settings.alerts.down_after:
             alert = conditions.unreachable(since, error, self.masker.mask)
             await self.filer.file(deployment, [alert])
@@ -174,20 +174,14 @@ class Poll:
                     deployment, lambda each: (each.dag_id, each.run_id) not in going
                 )
         with contained("storing candidates"):
-            async with self.database.transaction() as transaction:
-                await lock_incidents(transaction, deployment.name)
+            async with locked(self.database, deployment.name) as transaction:
                 await self._store_candidates(transaction, deployment, lists, is_first=state.cursor is None)
         # One transaction, so that the cursor never moves past a failure that has not been stored.
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment.name)
+        async with locked(self.database, deployment.name) as transaction:
             await self._queue_failures(transaction, deployment, lists)
             await self._schedule_rechecks(transaction, deployment, lists)
             await update(
-                transaction,
-                state,
-                cursor=lists.read_up_to,
-                polled_at=self.clock(),
-                failing_since=None,
+                transaction, state, cursor=lists.read_up_to, polled_at=self.clock(), failing_since=None
             )
 
     async def _queue_failures(self, transaction: Transaction, deployment: Deployment, lists: _Lists) -> None:
@@ -247,13 +241,8 @@ class Poll:
             await candidates.add(list(empty_runs(recent)), inherited=is_old)
         alerted = await candidates.alerted()
         green = {run.dag_id for run in finished if run.state == "success"}
-        await candidates.calm(
-            [
-                row
-                for row in await candidates.known(("deadline", "late", "assets"), green)
-                if row.scope in alerted
-            ]
-        )
+        waiting = await candidates.known(("deadline", "late", "assets"), green)
+        await candidates.calm([row for row in waiting if row.scope in alerted])
         if lists.active.truncated:
             return
         scopes = {each.scope for each in stalled}

@@ -34,6 +34,7 @@ from bot.incidents.tables import (
     get_incident,
     incidents,
     lock_incidents,
+    locked,
     occurrences,
     receivers,
 )
@@ -282,8 +283,7 @@ class Lifecycle:
         """Keeps words such as "it has waited for 20 min" up to date."""
         finding = self.diagnosis_columns(alert)["finding"]
         same = occurrences.update().filter_by(deployment=deployment.name, key=alert.key, state="open")
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment.name)
+        async with locked(self.database, deployment.name) as transaction:
             changed = same.values(finding=finding).returning(occurrences.c.incident_id)
             await self.refresh(transaction, await transaction.scalars(changed))
 

@@ -11,7 +11,7 @@ from bot.incidents.dag_metadata import DagCache
 from bot.incidents.lifecycle import Lifecycle
 from bot.incidents.receivers import Receivers
 from bot.incidents.routing import Routing
-from bot.incidents.tables import lock_incidents, occurrences, receivers
+from bot.incidents.tables import locked, occurrences, receivers
 from bot.store.database import Database
 from bot.store.jobs import Job
 from bot.store.schema import fetch
@@ -56,8 +56,7 @@ class Rerouting:
             .distinct()
         )
         await self.receivers.identify_channels()
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, name)
+        async with locked(self.database, name) as transaction:
             rows = await fetch(transaction, _Unrouted, still_open)
             if rows and not dag.is_known:
                 return self.clock() + min(

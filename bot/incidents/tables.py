@@ -1,5 +1,7 @@
 """What is stored about incidents and their detection. Some tables keep an older name than their model."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
@@ -9,7 +11,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 
 from bot.incidents.alert import CandidateKind, Kind
 from bot.settings.alerts import Severity
-from bot.store.database import Transaction, lock
+from bot.store.database import Database, Transaction, lock
 from bot.store.schema import Record, columns_of, fetch
 
 State = Literal[
@@ -258,6 +260,14 @@ BRIEF = columns_of(BriefOccurrence, occurrences)
 async def lock_incidents(transaction: Transaction, deployment: str) -> None:
     """Makes changes to one deployment's incidents take turns, across replicas."""
     await lock(transaction, f"incidents/{deployment}")
+
+
+@asynccontextmanager
+async def locked(database: Database, deployment: str) -> AsyncIterator[Transaction]:
+    """A transaction that holds the deployment's lock."""
+    async with database.transaction() as transaction:
+        await lock_incidents(transaction, deployment)
+        yield transaction
 
 
 async def get_incident(transaction: Transaction, incident_id: int) -> Incident:

@@ -12,7 +12,7 @@ from bot.fixes import own_failures, store
 from bot.fixes.model import FixRequest, RequestState, Step
 from bot.incidents.lifecycle import recheck_job
 from bot.incidents.redaction import Redactor
-from bot.incidents.tables import PENDING, Receiver, lock_incidents, occurrences, receivers
+from bot.incidents.tables import PENDING, Receiver, locked, occurrences, receivers
 from bot.notify.notifier import ALERT, entry_key, reply
 from bot.store.database import Database, Transaction
 from bot.store.jobs import Job, Jobs
@@ -57,8 +57,7 @@ class FixUpdates:
         if request is None or request.state not in _STATES:
             return
         for deployment in {step.deployment for step in steps}:
-            async with self.database.transaction() as transaction:
-                await lock_incidents(transaction, deployment)
+            async with locked(self.database, deployment) as transaction:
                 its = [step for step in steps if step.deployment == deployment]
                 await self._post_in(
                     transaction, deployment, request, await _affected_by(transaction, request, its)

@@ -9,7 +9,7 @@ from bot.core.clock import Clock
 from bot.core.text import say
 from bot.deployments.fleet import Fleet
 from bot.incidents.silences import Matcher
-from bot.incidents.tables import Receiver, incidents, lock_incidents, receivers
+from bot.incidents.tables import Receiver, incidents, lock_incidents, locked, receivers
 from bot.incidents.view import IncidentView, subjects_of, view_of
 from bot.notify.notifier import NO_SNOOZE, Notifier
 from bot.store.database import Database, Transaction
@@ -63,8 +63,7 @@ class Reminders:
         """Has the open incidents of these subjects note the start or the end of their mute."""
         for name in (deployment.name for deployment in self.fleet.deployments):
             still_open = sa.select(receivers).join(incidents).filter_by(deployment=name, closed_at=None)
-            async with self.database.transaction() as transaction:
-                await lock_incidents(transaction, name)
+            async with locked(self.database, name) as transaction:
                 found = await fetch(transaction, Receiver, still_open)
                 held = {each.incident_id for each in found if matcher.covers(name, each.subject, each.dag_id)}
                 for incident_id in sorted(held):

@@ -17,7 +17,7 @@ from bot.incidents.access import IncidentAccess
 from bot.incidents.feedback import FeedbackStore
 from bot.incidents.lifecycle import Lifecycle
 from bot.incidents.silences import Matcher, add_mute
-from bot.incidents.tables import PENDING, get_incident, lock_incidents, occurrences
+from bot.incidents.tables import PENDING, get_incident, locked, occurrences
 from bot.incidents.view import IncidentView, subjects_of
 from bot.notify.notifier import NO_SNOOZE, Notifier
 from bot.notify.reminders import SNOOZE_JOB
@@ -91,8 +91,7 @@ class AlertButtons:
     async def _acknowledge(self, conversation: Conversation) -> None:
         reference, newest = _as_shown(conversation.value)
         view = _still_open(await self.access.to_read(conversation.user, reference))
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, view.incident.deployment)
+        async with locked(self.database, view.incident.deployment) as transaction:
             await self._require_unchanged(transaction, view, newest)
             taker = (await get_incident(transaction, view.incident.id)).acknowledged_by
             if taker is None:
@@ -106,8 +105,7 @@ class AlertButtons:
         reference, newest = _as_shown(conversation.value)
         view = _still_open(await self.access.to_silence(conversation.user, reference))
         deployment, shown = view.incident.deployment, view.covers & (occurrences.c.id <= newest)
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment)
+        async with locked(self.database, deployment) as transaction:
             await self._require_unchanged(transaction, view, newest)
             await self.lifecycle.end(transaction, deployment, shown, "resolved", conversation.user)
         if later := subjects_of(line for line in view.open if line.newest > newest):
@@ -139,8 +137,7 @@ class AlertButtons:
         chosen = _typed(conversation, "length")
         until = self.clock() + (parse_duration(chosen) if chosen in SNOOZES else timedelta(hours=1))
         incident = view.incident
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, incident.deployment)
+        async with locked(self.database, incident.deployment) as transaction:
             if (await get_incident(transaction, incident.id)).closed_at:
                 raise UserError(f"Incident {incident.id} is already closed.")
             await update(transaction, incident, snoozed_until=until, snoozed_by=conversation.user)
@@ -154,8 +151,7 @@ class AlertButtons:
         incident = view.incident
         if not incident.snoozed_until:
             raise UserError(f"Incident {incident.id} is not snoozed.")
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, incident.deployment)
+        async with locked(self.database, incident.deployment) as transaction:
             await update(transaction, incident, **NO_SNOOZE)
             await self.notifier.schedule_reminder(transaction, incident.id)
             await self.notifier.refresh(transaction, incident.id)
@@ -182,8 +178,7 @@ class AlertButtons:
             occurrences.c,
         )
         view = await self.access.to_silence(conversation.user, waiver.reference)
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, view.incident.deployment)
+        async with locked(self.database, view.incident.deployment) as transaction:
             waived = await transaction.execute(
                 occurrences.update()
                 .where(view.covers, column.state == "owed", column.id <= waiver.newest)
@@ -233,8 +228,7 @@ class AlertButtons:
         deployment = (await self.access.to_silence(user, accepted.reference)).incident.deployment
         matcher = Matcher(deployment, accepted.subject)
         reason = self.masker.mask(_typed(conversation, "reason"))
-        async with self.database.transaction() as transaction:
-            await lock_incidents(transaction, deployment)
+        async with locked(self.database, deployment) as transaction:
             await add_mute(
                 transaction, matcher, accepted.cause, author=user, reason=reason, created_at=self.clock()
             )

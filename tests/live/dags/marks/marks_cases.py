@@ -1,5 +1,6 @@
-"""Tasks that fail on their first try."""
+"""Tasks that fail on their first try, and one that hangs."""
 
+import time
 from datetime import UTC, datetime
 
 try:
@@ -17,3 +18,11 @@ for name in ("marked", "rerun"):
                 raise KeyError("customer_id")
 
         load()
+
+with DAG("marks_hung", schedule=None, start_date=datetime(2025, 1, 1, tzinfo=UTC)):
+
+    @task
+    def wait():
+        time.sleep(300)
+
+    wait()
