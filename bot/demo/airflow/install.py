@@ -1,12 +1,13 @@
 """Installs a release of Airflow into an environment of its own, once per machine."""
 
+import hashlib
 import os
 import re
 import shutil
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from pathlib import Path
@@ -65,11 +66,15 @@ def python_for(version: str, running: tuple[int, int]) -> tuple[int, int]:
     )
 
 
-def install(version: str, progress: Progress) -> Installation:
+def install(version: str, progress: Progress, packages: Sequence[str] = ()) -> Installation:
+    """Each set of further `packages`, such as providers, gets an environment of its own."""
     running = sys.version_info[:2]
     python = python_for(version, running)
     python_name = "{}.{}".format(*python)
-    folder = user_cache_path("dagmedic", ensure_exists=True) / f"airflow-{version}-python-{python_name}"
+    name = f"airflow-{version}-python-{python_name}"
+    if packages:
+        name += "-" + hashlib.sha256(" ".join(sorted(packages)).encode()).hexdigest()[:8]
+    folder = user_cache_path("dagmedic", ensure_exists=True) / name
     installation = Installation(version, folder)
     complete = folder / "complete"
     with FileLock(f"{folder}.lock"):
@@ -79,7 +84,8 @@ def install(version: str, progress: Progress) -> Installation:
             interpreter = sys.executable if python == running else python_name
             uv, failure = _find_or_install_uv(folder.parent), f"Airflow {version} could not be installed"
             _run(failure, uv, "--quiet", "venv", "--clear", "--python", interpreter, str(folder))
-            _run(failure, uv, "--quiet", "pip", "install", "--python", str(folder), *_requirements(version))
+            requirements = [*_requirements(version), *packages]
+            _run(failure, uv, "--quiet", "pip", "install", "--python", str(folder), *requirements)
             complete.touch()
     return installation
 

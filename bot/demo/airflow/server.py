@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Literal, Self
@@ -37,6 +37,7 @@ class LocalAirflow:
         version: str = AIRFLOW_3,
         *,
         postgres: bool = False,
+        packages: Sequence[str] = (),
         dags: Iterable[Path] = (),
         plugins: Mapping[str, str] | None = None,
         settings: airflow_settings.Settings | None = None,
@@ -50,6 +51,7 @@ class LocalAirflow:
         self._port = free_port()
         self.url = f"http://{LOOPBACK}:{self._port}"
         self.api = Api(self.url, self.major)
+        self._packages = packages
         self._dags = list(dags)
         self._plugins = plugins or {}
         self._settings = settings or {}
@@ -62,7 +64,7 @@ class LocalAirflow:
             self._components.append("triggerer")
 
     def __enter__(self) -> Self:
-        self._installation = install(self.version, self._progress)
+        self._installation = install(self.version, self._progress, self._packages)
         with ExitStack() as stack:
             if self.postgres:
                 self._progress("Starting PostgreSQL")
