@@ -17,17 +17,15 @@ their misses, so `--part held-out` gives a figure that no signature was tuned on
 import argparse
 import csv
 import hashlib
+import json
 import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from bot.advice.adviser import Adviser
-from bot.advice.as_json import finding_json
-from bot.cli.explain import diagnosis_of
 from bot.core.masking import Masker
-from bot.diagnosis.logs import condense
-from bot.runbooks import Library, RunbookContext
+from bot.questions.explain import Explainer
+from bot.runbooks import Library
 
 PUBLIC_LOGS = Path(__file__).with_name("public-logs.tsv")
 
@@ -81,9 +79,8 @@ def _rows(index):
 
 
 def answer_for(data, library):
-    diagnosis = diagnosis_of(Masker().mask(condense([data])), library)
-    adviser = Adviser(library, RunbookContext(airflow=diagnosis.airflow))
-    return finding_json(diagnosis.findings[0], adviser) if diagnosis.findings else _SUCCESS
+    findings = json.loads(Explainer(library, Masker()).explain([data]).to_json())["findings"]
+    return findings[0] if findings else _SUCCESS
 
 
 def score(labels, answer):

@@ -10,7 +10,7 @@ from bot.core.errors import UserError
 
 # Each is a function or a Typer app: in questions.py if QUESTIONS lists it, else in a file of its name.
 COMMANDS = {
-    "Run": ("demo", "serve"),
+    "Run": ("demo", "serve", "mcp"),
     "Ask": ("why", "explain", "when", "eta", "status", "check"),
     "Set up": ("doctor", "manifest", "plugin", "runbooks"),
     "Alerts and fixes": ("preview", "route", "feedback", "audit"),

@@ -10,6 +10,7 @@ import typer
 
 if TYPE_CHECKING:
     from bot.deployments.fleet import Fleet
+    from bot.questions.service import Questions
     from bot.runbooks import Library
     from bot.settings.model import Settings
     from bot.store.database import Database
@@ -43,6 +44,15 @@ async def open_fleet(config: Path | None) -> AsyncIterator[OpenFleet]:
     library = Library.load(settings.runbooks)
     async with connect(settings, Masker(settings.mask, settings.secrets())) as connections:
         yield OpenFleet(settings, fleet_of(connections, settings, library), library)
+
+
+@asynccontextmanager
+async def open_questions(config: Path | None) -> AsyncIterator["Questions"]:
+    from bot.access.readers import ReadAccess
+    from bot.questions.service import Questions
+
+    async with open_fleet(config) as opened:
+        yield Questions(opened.settings, opened.fleet, opened.library, ReadAccess(opened.settings))
 
 
 @asynccontextmanager

@@ -1,4 +1,4 @@
-"""Messages and diagnoses in a terminal, or as JSON."""
+"""Messages in a terminal, or as JSON."""
 
 import re
 from datetime import UTC, datetime
@@ -10,9 +10,6 @@ from bot.core.text import Text
 if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.text import Text as RichText
-
-    from bot.advice.adviser import Adviser
-    from bot.diagnosis.findings import Diagnosis
 
 WIDEST = 100
 
@@ -46,15 +43,6 @@ def print_message(message: Message) -> None:
             after_heading = isinstance(block, Paragraph) and {each.kind for each in block.text.spans} == {
                 "bold"
             }
-
-
-def print_diagnosis(diagnosis: "Diagnosis", adviser: "Adviser", *, as_json: bool) -> None:
-    from bot.advice.as_json import diagnosis_json
-
-    if as_json:
-        print_json(diagnosis_json(diagnosis, adviser))
-    else:
-        print_message(adviser.full_answer(diagnosis))
 
 
 def _styled(text: Text) -> "RichText":

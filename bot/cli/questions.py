@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bot.cli.common import ConfigOption, JsonOption, open_fleet
-from bot.cli.output import print_diagnosis, print_message
+from bot.cli.common import ConfigOption, JsonOption, open_questions
+from bot.cli.output import print_message
 from bot.core.errors import UserError
 
 if TYPE_CHECKING:
@@ -147,12 +147,10 @@ def check(dag: Annotated[list[str], _DAG], as_json: JsonOption = False, config: 
 def _run(ask: Callable[["Questions", "Person"], Awaitable[None]], config: Path | None) -> None:
     import asyncio
 
-    from bot.access.readers import Local, ReadAccess
-    from bot.questions.service import Questions
+    from bot.access.readers import Local
 
     async def connected() -> None:
-        async with open_fleet(config) as opened:
-            questions = Questions(opened.settings, opened.fleet, opened.library, ReadAccess(opened.settings))
+        async with open_questions(config) as questions:
             await ask(questions, Local.USER)
 
     asyncio.run(connected())
@@ -189,6 +187,7 @@ def _save(file: Path, recording: str) -> None:
 def _replay(file: Path, dag: str, config: Path | None, *, as_json: bool) -> None:
     from bot.advice.adviser import Adviser
     from bot.diagnosis.recording import replay
+    from bot.questions.explain import Explanation
     from bot.runbooks import Library, RunbookContext
     from bot.settings.load import load_settings
 
@@ -198,4 +197,5 @@ def _replay(file: Path, dag: str, config: Path | None, *, as_json: bool) -> None
     if dag and dag.strip().lower() != (diagnosis.dag_id or "").lower():
         raise UserError(f"{file} is a recording of {diagnosis.dag_id}, not of {dag}.")
     adviser = Adviser(library, RunbookContext(airflow=diagnosis.airflow, command=settings.slack.command))
-    print_diagnosis(diagnosis.limited_to(settings.excerpts), adviser, as_json=as_json)
+    answer = Explanation(diagnosis.limited_to(settings.excerpts), adviser)
+    _show(answer.to_json() if as_json else answer.message())

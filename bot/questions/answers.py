@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from bot.access.withholding import dags_named_by
-from bot.advice.adviser import Adviser
-from bot.advice.as_json import diagnosis_json, json_text
+from bot.advice.as_json import json_text
 from bot.core.blocks import Message
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment
 from bot.diagnosis.findings import Diagnosis
 from bot.diagnosis.named_dags import is_named
 from bot.diagnosis.rules.ids import DAG_NOT_FOUND
+from bot.questions.explain import Explanation
 from bot.questions.sources import Source
 from bot.reports.check.message import check_json, check_message
 from bot.reports.check.report import CheckReport
@@ -28,16 +28,8 @@ NamedDag = tuple[str, str]  # a deployment's name and a DAG's id
 
 
 @dataclass(frozen=True)
-class WhyAnswer:
+class WhyAnswer(Explanation):
     deployment: Deployment
-    diagnosis: Diagnosis
-    adviser: Adviser
-
-    def message(self) -> Message:
-        return self.adviser.full_answer(self.diagnosis)
-
-    def to_json(self) -> str:
-        return json_text(diagnosis_json(self.diagnosis, self.adviser))
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,7 @@ class Questions:
 
     def _why_answer(self, deployment: Deployment, diagnosis: Diagnosis) -> WhyAnswer:
         adviser = deployment.adviser(self.library, self.settings.slack.command)
-        return WhyAnswer(deployment, diagnosis.limited_to(self.settings.excerpts), adviser)
+        return WhyAnswer(diagnosis.limited_to(self.settings.excerpts), adviser, deployment)
 
     async def _eta(self, user: Person, source: Source) -> tuple[Source, Eta]:
         report = await source.eta()

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from tests.support.bot import running_bot
-from tests.support.terminal import dagmedic
+from tests.support.terminal import dagmedic, mcp_client
 
 pytestmark = [pytest.mark.live, pytest.mark.smoke]
 
@@ -31,6 +31,8 @@ async def test_from_a_failure_to_a_green_run(airflow, tmp_path):
             viewer = airflow.environment("viewer")
             as_viewer = await dagmedic("why", DAG, "--json", environment=viewer, forked=False)
             assert [each["cause"] for each in as_viewer.json["findings"]] == ["network"]
+            async with mcp_client(viewer) as agent:
+                assert (await agent.call_tool("why", {"dag_id": DAG})).structured_content == as_viewer.json
 
             modal = await (await slack.on_call.click(alert, "fix:retry")).modal(lambda m: m.submit_label)
             assert "load_orders will be cleared" in modal.text

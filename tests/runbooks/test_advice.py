@@ -4,7 +4,8 @@ import pytest
 
 from bot.advice.adviser import Adviser
 from bot.advice.as_json import finding_json
-from bot.cli.explain import diagnosis_of
+from bot.core.masking import Masker
+from bot.questions.explain import Explainer
 from bot.runbooks import Library, RunbookContext
 from tests.runbooks.test_team import EXAMPLES, NEW_CAUSE
 from tests.support.log_scripts import airflow_3
@@ -19,7 +20,8 @@ def load(folder, name, text):
 
 def answer(library, error, excerpts="masked"):
     assert library.problems == ()
-    (finding,) = diagnosis_of(airflow_3(f"FAIL\n! {error}"), library).limited_to(excerpts).findings
+    log = airflow_3(f"FAIL\n! {error}").encode()
+    (finding,) = Explainer(library, Masker(), excerpts).explain([log]).diagnosis.findings
     return finding_json(finding, Adviser(library, RunbookContext()))
 
 

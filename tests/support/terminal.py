@@ -4,6 +4,8 @@ import asyncio
 import json
 from dataclasses import dataclass
 
+from mcp import Client, StdioServerParameters, stdio_client
+
 from tests.support.forked import run_forked
 from tests.support.replica import CHECKOUT, bare_environment
 
@@ -36,3 +38,12 @@ async def dagmedic(*arguments, environment=None, forked=True):
     process = await asyncio.create_subprocess_exec(*CHECKOUT, *arguments, env=variables, **pipes)
     out, err = await process.communicate()
     return Ran(process.returncode, out.decode(), err.decode())
+
+
+def mcp_client(environment=None):
+    """The SDK's client, with `dagmedic mcp` in a process of its own."""
+    command, *arguments = CHECKOUT
+    variables = bare_environment() | (environment or {})
+    return Client(
+        stdio_client(StdioServerParameters(command=command, args=[*arguments, "mcp"], env=variables))
+    )
