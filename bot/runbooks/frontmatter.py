@@ -52,7 +52,12 @@ class Fields:
 
     def texts(self, name: str) -> list[tuple[int, str]]:
         """Each item with its line. One value stands for a list of one."""
-        return [(self._line_of(item), self._scalar(item, f"`{name}`")) for item in self._items(name)]
+        items = self._items(name)
+        for item in items:
+            # YAML keeps curly quotes in the value, and a pattern that holds them would never match.
+            if isinstance(item, yaml.ScalarNode) and not item.style and item.value.startswith(("“", "‘")):
+                raise RunbookError(self._line_of(item), f"`{name}` is in curly quotes; use straight ones: '")
+        return [(self._line_of(item), self._scalar(item, f"`{name}`")) for item in items]
 
     def words(self, name: str, choices: Collection[str] | None = None) -> tuple[str, ...]:
         """A list, which may also be written `a, b`."""
@@ -73,9 +78,7 @@ class Fields:
     def _scalar(self, node: yaml.Node, what: str) -> str:
         if not isinstance(node, yaml.ScalarNode):
             raise RunbookError(self._line_of(node), f"{what} must be text; put it in single quotes")
-        text = str(node.value).strip()
-        # To YAML, the curly quotes of a word processor are part of the value.
-        return text[1:-1] if not node.style and text[:1] + text[-1:] in ("“”", "‘’") else text
+        return str(node.value).strip()
 
     def _line_of(self, node: yaml.Node) -> int:
         return int(self._first_line + node.start_mark.line)

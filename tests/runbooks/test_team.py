@@ -85,6 +85,7 @@ def test_a_file_as_people_save_it_works(load, change):
         ("title: The ledger", "title: Note: the ledger", "not valid YAML"),
         ("'ledger is locked", "'(ledger is locked", "Not a valid pattern"),
         ("'ledger is locked", "'|ledger is locked", "matches empty text"),
+        ("'ledger is locked", "‘ledger is locked", "curly quotes"),
         ("## Impact", "## Impacts", "did you mean `impact`"),
         ("{{ dag_id }}", "{{ dag }}", "no variable 'dag'"),
         ("{{ dag_id }}", "{{ dag_id }", "unexpected"),

@@ -1,6 +1,7 @@
 """Cuts a log of any size down to its start, its end, and the telling passages in between."""
 
 import codecs
+import json
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -46,20 +47,17 @@ _PLAIN = _Budget(head=12_000, passages=28_000, passage=9_000, tail=120_000, line
 
 def condense(chunks: Iterable[bytes]) -> str:
     """Returns plain text of at most MAX_BYTES, in constant memory. Mask the result, not the input."""
-    raw = _cut(_as_utf8(chunks), _RAW).decode("utf-8-sig", errors="replace")
+    raw = _cut(_as_utf8(chunks), _RAW).decode(errors="replace")
     plain = strip_controls(as_plain_text(without_margin(strip_controls(raw)))).encode()
     lines = b"\n".join(_clipped(line, _PLAIN.line) for line in plain.split(b"\n"))
     return (lines if len(lines) <= MAX_BYTES else _cut([lines], _PLAIN)).decode(errors="ignore")
 
 
 def _as_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """PowerShell's `>` writes UTF-16."""
+    """PowerShell's `>` writes UTF-16. A log that was truncated in place starts with NULs."""
     rest = iter(chunks)
-    first = next(rest, b"")
-    whole = chain([first], rest)
-    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return (text.encode() for text in codecs.iterdecode(whole, "utf-16", errors="replace"))
-    return whole
+    first = next(rest, b"").lstrip(b"\0")
+    return map(str.encode, codecs.iterdecode(chain([first], rest), json.detect_encoding(first), "replace"))
 
 
 class _Latest:

@@ -36,6 +36,7 @@ def with_a_failing_callback(log):
 COPIES = {
     "Windows line ends and a byte-order mark": lambda log: "\ufeff" + log.replace("\n", "\r\n"),
     "UTF-16, as PowerShell redirects": lambda log: log.encode("utf-16"),
+    "after a file was truncated in place": lambda log: b"\0" * 4096 + log.encode(),
     "colours": each_line(lambda line: f"\x1b[32m{line}\x1b[0m"),
     "blank lines between the lines": lambda log: log.replace("\n", "\n\n"),
     "indented, as in a ticket": each_line(lambda line: f"    {line}"),
