@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
-from bot.diagnosis.logs import dbt, frames, things
+from bot.diagnosis.logs import dbt, frames, python_names, things
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.noise import last_error_before, last_line_before
 from bot.diagnosis.logs.passages import Passage, Raised
@@ -114,6 +114,10 @@ class Failure:
         body = re.search(r"^HTTP error: .*\n(?!Task failed with|<)(.+)", "\n".join(logged), re.MULTILINE)
         return body[1] if body else None
 
+    @cached_property
+    def symbol(self) -> str | None:
+        return python_names.symbol_in(f"{self.error.text}\n{self.text}")
+
     @property
     def origin(self) -> str | None:
         frame = frames.innermost(self.error.frames, "dag", "provider", "library", "airflow")
@@ -203,6 +207,9 @@ VALUES: Mapping[str, Callable[[Failure], str | None]] = {
     "dbt_model": _dbt_name("model", "seed", "snapshot"),
     "dbt_test": _dbt_name("test", "unit_test"),
     "code": _of_users_frame(lambda frame: frame.source),
+    "symbol": lambda failure: failure.symbol,
+    "package": lambda failure: python_names.package_of(failure.symbol or ""),
+    "replacement": lambda failure: python_names.replacement_of(failure.symbol or ""),
     "origin": lambda failure: failure.origin,
     "library": lambda failure: failure.library,
     "provider": lambda failure: failure.provider,

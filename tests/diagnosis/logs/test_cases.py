@@ -10,7 +10,7 @@ from bot.diagnosis.findings import Subject
 from bot.diagnosis.logs.finding import finding_from_log
 from bot.runbooks import Library, RunbookContext
 from tests.support.log_cases import CASES
-from tests.support.log_reading import samples, verdict_of
+from tests.support.log_reading import FOLDER, samples, verdict_of
 from tests.support.log_scripts import LAYOUTS
 
 
@@ -64,3 +64,8 @@ def test_no_error_that_a_task_goes_on_from_raises_a_false_alarm():
             if cause := verdict_of(layout(script)).cause:
                 alarms[case.title, layout.__name__] = cause
     assert alarms == {}
+
+
+def test_every_real_log_has_a_case():
+    read = {(case.cause, case.script[4:].strip()) for case in CASES if case.script.startswith("LOG ")}
+    assert {(path.parent.name, path.name) for path in FOLDER.glob("real/*/*.log")} == read
