@@ -15,11 +15,11 @@ def parents_of(tasks: Mapping[str, Task]) -> dict[str, list[str]]:
 
 
 def with_upstream(tasks: Mapping[str, Task], task_ids: Iterable[str]) -> set[str]:
-    return _reachable(task_ids, parents_of(tasks))
+    return reachable(task_ids, parents_of(tasks))
 
 
 def with_downstream(tasks: Mapping[str, Task], task_ids: Iterable[str]) -> set[str]:
-    return _reachable(task_ids, {task.task_id: task.downstream for task in tasks.values()})
+    return reachable(task_ids, {task.task_id: task.downstream for task in tasks.values()})
 
 
 def is_sensor(task: Task | TaskInstance) -> bool:
@@ -27,7 +27,7 @@ def is_sensor(task: Task | TaskInstance) -> bool:
     return "sensor" in task.operator.lower()
 
 
-def _reachable(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
+def reachable(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
     seen = set(starts)
     frontier = list(seen)
     while frontier:

@@ -1,0 +1,70 @@
+"""Reads a run's outcome, and says which run speaks for a DAG's data."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+
+from bot.airflow.model import Run
+from bot.airflow.queries import ListTasks
+from bot.diagnosis.evidence import Evidence
+from bot.diagnosis.history import is_finished
+from bot.diagnosis.outcomes.outcome import Outcome
+from bot.diagnosis.outcomes.roles import TaskGraph
+from bot.diagnosis.queries import every_task_in, tasks_in, tasks_of
+
+ENDED_STATES = ("success", "failed", "skipped")
+RUNS_SEARCHED = 3
+
+
+def graph_of(evidence: Evidence, dag_id: str) -> TaskGraph:
+    return TaskGraph(tasks_of(evidence, dag_id))
+
+
+def outcome_of(evidence: Evidence, run: Run) -> Outcome:
+    """A green run costs three lists. Any other costs one, unless its failures may be harmless."""
+    failures = tasks_in(run, "failed")
+    lists = [tasks_in(run, state) for state in ENDED_STATES]
+    evidence.need(ListTasks(run.dag_id), *(lists if run.state == "success" else [failures]))
+    page = evidence.get(failures)
+    at_best = Outcome(
+        run,
+        graph_of(evidence, run.dag_id),
+        evidence.items(failures),
+        is_whole=False,
+        has_unread_failures=page is not None and page.truncated,
+    )
+    if run.state != "success" and (at_best.kind == "failed" or not at_best.instances):
+        return at_best
+    evidence.need(*lists)
+    green = evidence.get(tasks_in(run, "success"))
+    return replace(
+        at_best,
+        instances=(
+            *at_best.instances,
+            *(green.items if green else ()),
+            *every_task_in(evidence, run, "skipped"),
+        ),
+        is_whole=green is not None and not green.truncated and not any(map(evidence.problem, lists)),
+    )
+
+
+def data_date(run: Run) -> datetime:
+    """The date that the run's data is for."""
+    return run.logical_date or run.run_after
+
+
+def data_order(run: Run) -> tuple[datetime, datetime]:
+    """Sorts runs by how new their data is. A past date that was triggered just now is still old."""
+    return run.interval_end or data_date(run), data_date(run)
+
+
+def latest_finished(runs: Iterable[Run]) -> Run | None:
+    """The run that speaks for the DAG's latest data."""
+    return max(filter(is_finished, runs), key=data_order, default=None)
+
+
+def last_delivered(evidence: Evidence, runs: Iterable[Run]) -> Run | None:
+    """The run with the newest data that is really there. It looks no further than a few runs back."""
+    finished = sorted(filter(is_finished, runs), key=data_order, reverse=True)
+    searched = [*finished[:1], *(run for run in finished[1:] if run.state == "success")][:RUNS_SEARCHED]
+    return next((run for run in searched if outcome_of(evidence, run).delivered), None)
