@@ -46,8 +46,9 @@ _FILLING = re.compile(r"Filling up the DagBag from (\S+)")
 _FAILED_IMPORT = re.compile(r"Failed to import:? (\S+)")
 _LOST_DAG = re.compile(r"Dag '([^']+)' (?:could not be|not) found|dag_id could not be found: ([\w.-]+\w)")
 _TASK_LOG = re.compile(
-    r"Starting attempt|Dependencies all met|Executing <Task|DAG bundles loaded|Task exited with"
+    r"Starting attempt|Dependencies all met|Executing <Task|Task exited with|Task failed with exception"
 )
+_BUNDLES_LOADED = re.compile(r"DAG bundles loaded")
 # For each part of Airflow, the sources of its records and what only it says.
 _COMPONENTS = {
     name: (re.compile(source), re.compile(words))
@@ -57,9 +58,11 @@ _COMPONENTS = {
         (
             "dag-processor",
             r"(?:manager|processor|dag_processing)\.py",
-            r"DagFileProcessor|File Processing Stats",
+            r"DagFileProcessor|File Processing Stats|Dag ?Processor ?Job",
         ),
         ("worker", r"MainProcess|\w+_executor", r"\[celery\.(?:worker|app)\.|^Task execute_workload\["),
+        ("api-server", r"httptools_impl|h11_impl", r"\[uvicorn\.error\]|^INFO: +Child process \["),
+        ("webserver", r"webserver_command", r"^Running the Gunicorn Server"),
     )
 }
 _BOOKKEEPING = re.compile(
@@ -182,12 +185,24 @@ class Attempt:
 
     @cached_property
     def component(self) -> str | None:
-        if self._first(_TASK_LOG) is not None or self._first(_RAISED) is not None:
+        if self._first(_TASK_LOG) is not None:
             return None
+        # Every part of Airflow 3 loads bundles, as a task does, whose log holds its trigger's records too.
+        may_be_a_task = self._first(_BUNDLES_LOADED) is not None
+        own = [line for line in self.lines if not line.relayed]
         for name, (source, words) in _COMPONENTS.items():
-            if any(source.match(line.source) or words.search(line.text) for line in self.lines):
+            if any(
+                words.search(line.text) or (not may_be_a_task and source.match(line.source)) for line in own
+            ):
                 return name
-        return component_of(frame for passage in self.passages for frame in passage.chain[-1].frames)
+        crashed = component_of(frame for passage in self.passages for frame in passage.chain[-1].frames)
+        return None if may_be_a_task and crashed == "triggerer" else crashed
+
+    @cached_property
+    def crash(self) -> Passage | None:
+        """In a component's log, the last exception that came through that component's own code."""
+        passages = reversed(self.passages) if self.is_a_component_log else ()
+        return next((found for found in passages if component_of(found.chain[-1].frames)), None)
 
     @cached_property
     def airflow(self) -> int | None:

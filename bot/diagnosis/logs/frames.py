@@ -15,15 +15,16 @@ _PROVIDER = re.compile(
 )
 _AIRFLOW_ITSELF = re.compile(
     rf"(?:-packages/|^){_AIRFLOW}/|/bin/{_AIRFLOW}$"
-    rf"|/(?:src|airflow)/airflow/(?:sdk|models|operators|utils|jobs)/"
+    rf"|/(?:src|airflow)/airflow/(?:sdk|models|operators|utils|jobs|cli|executors|serialization)/"
+    r"|/(?:airflow-core|task-sdk)/src/airflow/"
 )
 _PACKAGE = re.compile(r"(?:site|dist)-packages/((?:google/cloud/|google/|azure/|snowflake/)?\w+)")
 _UNPACKAGED_LIBRARY = re.compile(r"(?:\.zip|/spark/python)/(pyspark|py4j)/|^(\w+)/.*\.p(?:yx|xi)$")
 _PYTHON_ITSELF = re.compile(r"/lib(?:64)?/python[\d.]*/|^<|\.p(?:yx|xi)$|/bin/[\w-]+$|^$")
 _COMPONENTS = {
     "scheduler": r"/jobs/scheduler_job|/scheduler_command\.py|/kubernetes_executor\w*\.py",
-    "triggerer": r"/jobs/triggerer_job",
-    "dag-processor": r"/dag_processing/manager\.py|/jobs/dag_processor_job",
+    "triggerer": r"/jobs/triggerer_job|/triggerer_command\.py",
+    "dag-processor": r"/dag_processing/manager\.py|/jobs/dag_processor_job|/dag_processor_command\.py",
     "api-server": r"/api_fastapi/(?!execution_api/datamodels)|/api_server_command\.py",
     "webserver": rf"{_AIRFLOW}/www/|/webserver_command\.py",
     "worker": r"/celery_command\.py|/celery/(?:worker|app/trace)|/execution_time/supervisor\.py:supervise",

@@ -20,6 +20,7 @@ from bot.diagnosis.logs.verdict import LogVerdict
 
 # An event of this rank, such as the kubelet's reason, explains a death even when it is reported afterwards.
 _HINDSIGHT_RANK = 75
+_AFTERMATH = 25  # lines that a component may log because of its error
 _EXCERPT_LINES = 6
 _EXCERPT_WIDTH = 400
 _LONGEST_MESSAGE = 1000
@@ -40,7 +41,8 @@ def read_log(text: str, signatures: Sequence[Signature]) -> LogVerdict:
     """Names the cause in a task's log, or in a scheduler's, worker's or DAG processor's."""
     plain = condense([text.encode(errors="replace")])
     attempt = Attempt.last_in(plain)
-    match = None if attempt.success_is_stored else _decide(attempt, Matcher(signatures, attempt))
+    is_settled = attempt.success_is_stored and not attempt.crash
+    match = None if is_settled else _decide(attempt, Matcher(signatures, attempt))
     match = match or _unknown_error(attempt)
     verdict = _verdict(match, attempt) if match else _verdict_without_a_match(attempt)
     dag_id, task_id, run_id = details.identity(plain.encode())
@@ -60,6 +62,10 @@ def read_log(text: str, signatures: Sequence[Signature]) -> LogVerdict:
 
 def _decide(attempt: Attempt, matcher: Matcher) -> Match | None:
     events = sorted(matcher.events(), key=lambda event: (-event.rank, event.passage.start))
+    if crash := _crash(events, attempt, matcher):
+        return crash
+    if attempt.success_is_stored:
+        return None
     if attempt.ending != "no-log":
         events = [event for event in events if not event.passage.line.preamble or event.rank >= SPECIFIC_RANK]
     if attempt.ending == "success":
@@ -81,6 +87,16 @@ def _decide(attempt: Attempt, matcher: Matcher) -> Match | None:
     if events and (own is None or own.is_wrapper or own.confidence == "low"):
         return events[0]
     return own
+
+
+def _crash(events: Sequence[Match], attempt: Attempt, matcher: Matcher) -> Match | None:
+    """A component's log goes on after its error, and holds the endings of tasks that are not concerned."""
+    match = matcher.best(attempt.crash) if attempt.crash else None
+    if match is None or match.is_wrapper or match.rank < SPECIFIC_RANK:
+        return None
+    if events and events[0].rank > match.rank and not attempt.success_is_stored:
+        return events[0]
+    return match if len(attempt.lines) - match.passage.end <= _AFTERMATH else match.at_most("medium")
 
 
 def _unknown_error(attempt: Attempt) -> Match | None:
