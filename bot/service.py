@@ -56,7 +56,16 @@ from bot.notify.fix_updates import FIX_UPDATE_JOB, FixUpdates
 from bot.notify.heartbeat import HEARTBEAT_JOB, Heartbeat
 from bot.notify.lists import Lists
 from bot.notify.messages import AlertMessages, failed_runs_of
-from bot.notify.notifier import ALERT, DETAILS, PAGE_JOB, REMINDER_JOB, STARTUP_SUMMARY, TIMELINE, Notifier
+from bot.notify.notifier import (
+    ALERT,
+    DETAILS,
+    PAGE_JOB,
+    QUIET_HOURS_JOB,
+    REMINDER_JOB,
+    STARTUP_SUMMARY,
+    TIMELINE,
+    Notifier,
+)
 from bot.notify.reminders import MUTE_JOB, SNOOZE_JOB, Reminders
 from bot.notify.startup_summary import StartupSummary
 from bot.notify.webhooks import Webhooks
@@ -176,6 +185,7 @@ class Service:
         jobs.register(REMINDER_JOB, reminders.remind)
         jobs.register(SNOOZE_JOB, reminders.end_snooze)
         jobs.register(MUTE_JOB, reminders.end_mute, by_wall_clock=True)
+        jobs.register(QUIET_HOURS_JOB, reminders.end_quiet_hours, by_wall_clock=True)
         jobs.register(STARTUP_SUMMARY, summary.post)
         jobs.register(DIGEST, self.digest.post, by_wall_clock=True)
         jobs.register(HEARTBEAT_JOB, self.heartbeat.beat)
@@ -273,6 +283,8 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             chat_state=slack.state,
         )
         await service.start()
+        mentions = [each for route in settings.alerts.routes for each in route.mention]
+        stack.callback(slack.directory.handles.look_up_soon(mentions).cancel)
         health = HealthRoutes(clock, database, service.outbox, service.polls, slack.state)
         callbacks = CallbackRoute(settings.callback_token, service.fleet, service.callbacks)
         routes = [*health.routes(), *callbacks.routes(), *slack.routes()]

@@ -1,19 +1,13 @@
 """`dagmedic route`."""
 
-from dataclasses import asdict
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from bot.cli.common import ConfigOption, JsonOption, open_fleet
 from bot.core.errors import UserError
-
-if TYPE_CHECKING:
-    from bot.core.blocks import Message
-    from bot.incidents.routing import DagMetadata, Destination
-
-_VERBS = {"alert": "An alert in", "digest": "The digest of", "webhook": "The webhook", "off": "Nothing to"}
 
 
 def route(
@@ -21,87 +15,64 @@ def route(
         str, typer.Argument(metavar="DAG_ID", help="Or DEPLOYMENT/DAG_ID, or a link from Airflow.")
     ],
     cause: Annotated[str, typer.Option(metavar="ID", help="Only this cause, such as zombie.")] = "",
+    task: Annotated[str, typer.Option(metavar="TASK_ID", help="Only this task.")] = "",
+    at: Annotated[
+        str, typer.Option(metavar="TIME", help="Only at this time in alerts.timezone: [2026-03-31] 03:00.")
+    ] = "",
     as_json: JsonOption = False,
     config: ConfigOption = None,
 ) -> None:
-    """Show where a DAG's alerts would go, and why."""
+    """Show who would be told of a DAG's trouble, when, and why."""
     import asyncio
 
-    asyncio.run(_show(dag, cause.strip().lower().replace("_", "-"), config, as_json=as_json))
+    cause = cause.strip().lower().replace("_", "-")
+    asyncio.run(_show(dag, cause, task.strip(), at.strip(), config, as_json=as_json))
 
 
-async def _show(typed: str, cause: str, config: Path | None, *, as_json: bool) -> None:
+async def _show(typed: str, cause: str, task: str, at: str, config: Path | None, *, as_json: bool) -> None:
     from bot.airflow.model import Dag
     from bot.airflow.queries import GetDag
     from bot.cli.output import print_json, print_message
-    from bot.detection.dry_run import is_withheld_from, routes_by_cause
+    from bot.core.text import say
+    from bot.detection.rehearsal import Rehearsal
     from bot.evidence.query import Unreadable
     from bot.incidents.dag_metadata import metadata_of
-    from bot.incidents.routing import DagMetadata, Routing
+    from bot.incidents.routing import DagMetadata, Occasion, Routing
     from bot.parsing.locate import locate
 
     async with open_fleet(config) as opened:
         if cause and cause not in opened.library.runbooks:
             raise UserError(f"There is no cause called {cause}. `dagmedic runbooks list` shows them.")
+        moment = _moment(at, opened.settings.alerts.timezone) if at else datetime.now(UTC)
         located = await locate(opened.fleet, typed)
         dag = await located.deployment.reader.read(GetDag(located.dag_id))
     if isinstance(dag, Unreadable) and dag.reason != "missing":
         raise UserError(f"I could not read the tags and owners of {located.dag_id}: {dag.detail}.")
     metadata = metadata_of(dag.dag_id, dag) if isinstance(dag, Dag) else DagMetadata(located.dag_id)
-    causes = [cause] if cause else sorted(opened.library.runbooks)
-    routes = routes_by_cause(
-        Routing(opened.settings, opened.library), located.deployment.name, metadata, causes
-    )
-    withheld = {
-        each
-        for destinations in routes
-        for each in destinations
-        if each.mode != "off" and is_withheld_from(opened.settings, located.deployment.name, metadata, each)
-    }
+    routing, occasion = Routing(opened.settings, opened.library), Occasion(moment, task or located.task_id)
+    rehearsal = Rehearsal(routing, located.deployment.name, metadata, occasion)
+    cases = rehearsal.cases([cause] if cause else sorted(opened.library.runbooks), at_any_time=not at)
     if as_json:
-        listed = [
-            {"causes": its, "destinations": [asdict(each) | {"withheld": each in withheld} for each in to]}
-            for to, its in routes.items()
-        ]
         about: dict[str, object] = {"deployment": located.deployment.name, "exists": isinstance(dag, Dag)}
         about |= {"dag_id": metadata.dag_id, "tags": metadata.tags, "owners": metadata.owners}
-        print_json(about | {"routes": listed})
-    else:
-        name = located.deployment.qualify(located.dag_id)
-        print_message(_message(name, metadata if isinstance(dag, Dag) else None, routes, cause, withheld))
-
-
-def _message(
-    name: str,
-    metadata: "DagMetadata | None",
-    routes: dict[tuple["Destination", ...], list[str]],
-    cause: str,
-    withheld: set["Destination"],
-) -> "Message":
-    from bot.core.blocks import Block, Bullets, Message, Paragraph
-    from bot.core.text import join, listing, say
-
-    blocks: list[Block] = []
-    for position, (destinations, causes) in enumerate(routes.items()):
-        usual = "Any cause" if len(routes) == 1 else "Any cause not named below"
-        lines = tuple(
-            say(
-                "{} `{}`{}, because {}.{}",
-                _VERBS[each.mode],
-                each.channel or "no channel (set DAGMEDIC_CHANNEL)",
-                f", mentioning {listing(each.mentions, 10)}"
-                if each.mentions and each.mode == "alert"
-                else "",
-                each.why,
-                " Its name and details are withheld there (fixes.readers)." if each in withheld else "",
-            )
-            for each in destinations
-        )
-        blocks += [
-            Paragraph(say("*{}*", join(causes) if position or cause else usual)),
-            Bullets(lines or (say("Nowhere, because a tag on the DAG says that it is expected."),)),
-        ]
-    if metadata is None:
-        return Message(say("*{}* is not in Airflow, so it is routed by its name alone.", name), tuple(blocks))
+        print_json(about | {"routes": rehearsal.to_json(cases)})
+        return
+    name = located.deployment.qualify(located.dag_id)
     tags, owners = (", ".join(each) or "none" for each in (metadata.tags, metadata.owners))
-    return Message(say("*{}* (tags: {}; owners: {})", name, tags, owners), tuple(blocks))
+    known = say("*{}* (tags: {}; owners: {})", name, tags, owners)
+    unknown = say("*{}* is not in Airflow, so it is routed by its name alone.", name)
+    print_message(rehearsal.message(known if isinstance(dag, Dag) else unknown, cases))
+
+
+def _moment(typed: str, zone: str) -> datetime:
+    """A time of day alone means its next passing."""
+    from zoneinfo import ZoneInfo
+
+    from bot.notify.daily import next_passing
+    from bot.parsing.dates import parse_span
+    from bot.settings.time_intervals import time_of_day
+
+    try:
+        return next_passing(time_of_day(typed), ZoneInfo(zone), datetime.now(UTC))
+    except ValueError:
+        return parse_span(typed, zone)[0]

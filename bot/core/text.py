@@ -112,7 +112,7 @@ def person(chat_id: str) -> Text:
 
 
 def mention(target: str) -> Text:
-    """A ping that a route asked for: a user or group id, `here` or `channel`."""
+    """A ping that a route asked for: a user or group id, `@handle`, `here` or `channel`."""
     return Text((Span("mention", target),))
 
 

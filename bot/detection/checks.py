@@ -1,11 +1,10 @@
 """The check for each kind of candidate. Each gives a finding that deserves an alert, or None."""
 
-from datetime import datetime
-
 from bot.airflow.model import Dag
 from bot.airflow.queries import GetDag, GetRun, ListBrokenFiles, ListTaskInstances
 from bot.core.errors import UserError
 from bot.detection.candidates import WORKING, run_id_of
+from bot.detection.deadlines import times_in
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import is_finished
@@ -24,7 +23,9 @@ from bot.evidence.query import Answer, Query
 from bot.incidents.tables import StoredCandidate
 
 
-def ask_about(evidence: Evidence, candidate: StoredCandidate, *, is_only_deployment: bool) -> Finding | None:
+def ask_about(
+    evidence: Evidence, candidate: StoredCandidate, *, is_only_deployment: bool, is_named: bool
+) -> Finding | None:
     dag_id, run_id = candidate.dag_id, run_id_of(candidate)
     match candidate.reason:
         case "stall":
@@ -32,8 +33,10 @@ def ask_about(evidence: Evidence, candidate: StoredCandidate, *, is_only_deploym
         case "empty":
             return _empty(evidence, dag_id, run_id)
         case "deadline":
-            due = datetime.fromisoformat(run_id)
-            return explain_deadline(evidence, dag_id, due, must_exist=is_only_deployment)
+            times = times_in(run_id)
+            return explain_deadline(
+                evidence, dag_id, *times, must_exist=is_only_deployment, is_named=is_named
+            )
     dag = _find(evidence, GetDag(dag_id))
     finding = dag and _about_a_dag(evidence, dag, candidate.reason)
     return finding if finding and finding.alertable else None

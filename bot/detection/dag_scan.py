@@ -76,8 +76,10 @@ class DagScan:
         await candidates.calm(
             [row for row in await candidates.known(_REASONS, dag_ids) if row.scope not in scopes]
         )
-        for due, candidate in passed_deadlines(self.settings.alerts, name, self.clock()):
-            await candidates.add([candidate], inherited=due < state.started_at)
+        passed = list(passed_deadlines(self.settings.alerts, name, dags, self.clock()))
+        for is_old in (True, False):
+            its = dict.fromkeys(each for due, each in passed if (due < state.started_at) == is_old)
+            await candidates.add(list(its), inherited=is_old)
         await self.dags.store(transaction, name, dags, scanned=True)
 
     def _candidates_among(

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
 
-from bot.access.restrictions import shown_behind
 from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import ListDags, ListRuns, ListTaskInstances
 from bot.deployments.fleet import Deployment
@@ -19,9 +18,9 @@ from bot.diagnosis.causes import Causes
 from bot.diagnosis.findings import Finding
 from bot.incidents.dag_metadata import metadata_of
 from bot.incidents.grouping import STALE_AFTER, group_keys_of
-from bot.incidents.routing import DagMetadata, Destination, Routing
+from bot.incidents.routing import Occasion, Routing
 from bot.runbooks import Library
-from bot.settings.alerts import AlertSettings, Match
+from bot.settings.alerts import AlertSettings
 from bot.settings.model import Settings
 
 MOST_ROWS = 20_000
@@ -45,31 +44,6 @@ class Preview:
     logs_read: int = 0
     tasks_not_read: int = 0
     is_cut_short: bool = False
-
-
-def routes_by_cause(
-    routing: Routing, deployment: str, dag: DagMetadata, causes: Sequence[str]
-) -> dict[tuple[Destination, ...], list[str]]:
-    """The causes that share each set of destinations, commonest first. An expected cause has none."""
-    found: dict[tuple[Destination, ...], list[str]] = {}
-    for cause in causes:
-        to = () if dag.expects(cause) else tuple(routing.destinations(deployment, dag, cause))
-        found.setdefault(to, []).append(cause)
-    return dict(sorted(found.items(), key=lambda pair: -len(pair[1])))
-
-
-def is_withheld_from(settings: Settings, deployment: str, dag: DagMetadata, destination: Destination) -> bool:
-    """Goes by the channel's spelling, since there is no Slack to ask."""
-    matches: Sequence[Match] = (
-        [settings.alerts.webhooks[destination.channel]]
-        if destination.mode == "webhook"
-        else [
-            each
-            for each in settings.alerts.routes
-            if each.channel == destination.channel and each.mode != "off"
-        ]
-    )
-    return not shown_behind(settings, deployment, matches)(dag.dag_id, dag.known_tags, dag.owners)
 
 
 async def preview(
@@ -102,7 +76,11 @@ async def preview(
         replay = _Replay(settings.alerts, library, await _green_runs(deployment, routed, since))
         for failure in failures:
             dag_id, finding = failure.failed.dag_id, findings[_place(failure)]
-            (destinations,) = routes_by_cause(routing, deployment.name, metadata[dag_id], [finding.cause])
+            occasion = Occasion(failure.happened_at, _place(failure)[1])
+            dag, cause = metadata[dag_id], finding.cause
+            destinations = (
+                [] if dag.expects(cause) else routing.destinations(deployment.name, dag, cause, occasion)
+            )
             incident = (deployment.name, replay.incident_of(failure, finding))
             for destination in destinations:
                 count = result.counts.setdefault((destination.channel, destination.mode), Count())

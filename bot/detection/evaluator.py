@@ -103,8 +103,9 @@ class Evaluator:
         must_exist = candidate.reason == "deadline" and await must_have(
             self.settings, self.fleet, deployment, candidate.dag_id
         )
+        is_named = any(each.dag == candidate.dag_id for each in self.settings.alerts.deadlines)
         finding, evidence = await deployment.examine(
-            lambda evidence: ask_about(evidence, candidate, is_only_deployment=must_exist)
+            lambda evidence: ask_about(evidence, candidate, is_only_deployment=must_exist, is_named=is_named)
         )
         is_unsure = finding is None and any(
             isinstance(answer, Unreadable) and answer.reason == "failed"

@@ -15,13 +15,23 @@ from bot.core.masking import Masker
 from bot.deployments.fleet import Deployment
 from bot.detection import conditions
 from bot.detection.callbacks import Callbacks, FailureHint, Origin
-from bot.detection.candidates import Candidates, empty_runs, long_active, overlapping_runs, run_id_of, stalls
+from bot.detection.candidates import (
+    Candidate,
+    Candidates,
+    empty_runs,
+    long_active,
+    overlapping_runs,
+    run_id_of,
+    stalls,
+)
+from bot.detection.deadlines import deadlines_in, late_runs
 from bot.detection.failures import Failure, enqueue, last_failure_of_runs
 from bot.detection.fallback import SafeFiler, contained
 from bot.detection.poll_state import PollStates
 from bot.detection.reading import OVERLAP, failed_runs, failed_tasks, read_or_fail
 from bot.detection.recovery import Recovery
 from bot.evidence.query import Page, Unreadable
+from bot.incidents.dag_metadata import metadata_of, stored_dags
 from bot.incidents.lifecycle import Lifecycle, recheck_job
 from bot.incidents.tables import PENDING, Ending, PollState, locked, occurrences
 from bot.settings.model import Settings
@@ -234,7 +244,8 @@ class Poll:
             stalls(lists.long_active, lists.under_way, lists.now, self.settings.diagnosis.stalled_after)
         )
         overlaps = overlapping_runs([*lists.active.items, *finished], lists.now)
-        await candidates.add([*stalled, *overlaps], inherited=is_first)
+        late = await self._late_runs(transaction, deployment.name, lists)
+        await candidates.add([*stalled, *overlaps, *late], inherited=is_first)
         for is_old in (True, False):
             runs = [run for run in finished if ((run.end or lists.now) < lists.polled_since) == is_old]
             recent = [run for run in runs if (run.end or lists.now) >= lists.polled_since - FIRST_LOOK_BACK]
@@ -255,6 +266,14 @@ class Poll:
                     transaction, deployment.name, occurrences.c.scope == row.scope, ending
                 )
         await candidates.drop([row.scope for row in over])
+
+    async def _late_runs(self, transaction: Transaction, deployment: str, lists: _Lists) -> set[Candidate]:
+        if not any(each.within for each in deadlines_in(self.settings.alerts, deployment)):
+            return set()
+        runs = [*lists.active.items, *lists.failed_runs]
+        known = await stored_dags(transaction, deployment, {run.dag_id for run in runs})
+        dags = {run.dag_id: metadata_of(run.dag_id, known.get(run.dag_id)) for run in runs}
+        return set(late_runs(self.settings.alerts, deployment, runs, dags, lists.now))
 
 
 async def _tasks_under_way(deployment: Deployment, old: Sequence[Run]) -> Page[TaskInstance] | None:

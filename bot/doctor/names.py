@@ -28,7 +28,7 @@ async def review_names(settings: Settings, fleet: Fleet, library: Library) -> li
     }
     lists |= {f"{note.text.file}, dags": note.dags for note in library.notes}
     problems = [problem async for problem in _check_aliases(settings, fleet)]
-    if not (any(lists.values()) or any(rules_of(settings))):
+    if not (any(lists.values()) or alerts.critical_tags or alerts.critical_owners or any(rules_of(settings))):
         return problems
     answers = await asyncio.gather(*map(_dags_of, fleet.deployments))
     complete = {
@@ -42,6 +42,10 @@ async def review_names(settings: Settings, fleet: Fleet, library: Library) -> li
         problems += [
             problem for key, patterns in lists.items() for problem in unmatched(key, patterns, "DAG", ids)
         ]
+        every = [dag for dags in complete.values() for _, dag in dags]
+        tags, owners = {t for dag in every for t in dag.tags}, {o for dag in every for o in dag.owners}
+        problems += unmatched("alerts.critical_tags", alerts.critical_tags, "tag", tags)
+        problems += unmatched("alerts.critical_owners", alerts.critical_owners, "owner", owners)
     for key, rule in rules_of(settings):
         deployments = settings.deployments_among(getattr(rule, "deployments", ()))
         if deployments and all(name in complete for name in deployments):
@@ -92,7 +96,7 @@ def _covers(rule: object, dag: Dag) -> bool:
 async def _check_tasks(key: str, rule: object, listed: Listed) -> list[Problem]:
     patterns = getattr(rule, "tasks", ("*",))
     covered = [(each, dag) for each, dag in listed if _covers(rule, dag) and not dag.is_stale]
-    if patterns == ("*",) or not covered:
+    if patterns in ((), ("*",)) or not covered:
         return []
     if len(covered) <= MOST_TASK_LISTS:
         reads = (each.reader.read(ListTasks(dag.dag_id)) for each, dag in covered)

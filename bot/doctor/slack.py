@@ -1,6 +1,6 @@
 """Checks the Slack app's tokens, scopes, channels and user groups. It posts nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from bot.core.errors import UserError
 from bot.core.ports import ChatError
@@ -11,7 +11,7 @@ from bot.slack.directory import SlackDirectory
 from bot.slack.manifest import OPTIONAL_SCOPES, REQUIRED_SCOPES
 
 
-async def check_slack(settings: SlackSettings, channels: Iterable[str], people: Iterable[str]) -> list[Check]:
+async def check_slack(settings: SlackSettings, channels: Iterable[str], people: Sequence[str]) -> list[Check]:
     try:
         client = web_client(settings)
         directory = SlackDirectory(client)
@@ -30,6 +30,7 @@ async def check_slack(settings: SlackSettings, channels: Iterable[str], people: 
         *_check_scopes(scopes),
         *[await _check_channel(directory, channel, scopes or set()) for channel in dict.fromkeys(channels)],
         *[await _check_group(directory, each) for each in dict.fromkeys(people) if each.startswith("S")],
+        *[await _check_handle(directory, each) for each in dict.fromkeys(people) if each.startswith("@")],
     ]
 
 
@@ -94,3 +95,13 @@ async def _check_group(directory: SlackDirectory, group: str) -> Check:
     except ChatError as error:
         advice = "Check the id and the usergroups:read scope; until then it grants nothing."
         return Check(False, f"User group {group}", f"Cannot be read ({error.code}). {advice}")
+
+
+async def _check_handle(directory: SlackDirectory, handle: str) -> Check:
+    try:
+        found = await directory.handles.id_of(handle)
+    except ChatError as error:
+        advice = "It needs the usergroups:read and users:read scopes; until then it pings nobody."
+        return Check(False, f"Mention {handle}", f"Cannot be looked up ({error.code}). {advice}")
+    nobody = "No user group has this handle, nor does exactly one person. Correct it, or give the id."
+    return Check(bool(found), f"Mention {handle}", found or nobody)

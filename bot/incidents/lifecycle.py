@@ -23,7 +23,7 @@ from bot.incidents.alert import Alert, stored_finding
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.grouping import Grouping, GroupKeys, group_keys_of
 from bot.incidents.receivers import Receivers
-from bot.incidents.routing import DagMetadata, Routing
+from bot.incidents.routing import DagMetadata, Occasion, Routing
 from bot.incidents.silences import Silences, active_silences
 from bot.incidents.tables import (
     BRIEF,
@@ -318,10 +318,13 @@ class Filing:
     async def add(self, alert: Alert, still_to_file: int = 0) -> None:
         lifecycle, transaction, routing = self.lifecycle, self.transaction, self.lifecycle.routing
         dag = self.dags[alert.dag_id] if alert.dag_id else DagMetadata()
-        cause = alert.cause
-        if alert.presumption and not routing.active_destinations(self.deployment, dag, cause):
+        cause, occasion = (
+            alert.cause,
+            Occasion(self.grouping.now, alert.task_id or alert.finding.subject.task_id),
+        )
+        if alert.presumption and not routing.active_destinations(self.deployment, dag, cause, occasion):
             cause = UNKNOWN  # a cause that is only presumed silences nothing
-        destinations = routing.active_destinations(self.deployment, dag, cause)
+        destinations = routing.active_destinations(self.deployment, dag, cause, occasion)
         row = {
             **{name: getattr(alert, name) for name in _FROM_THE_ALERT},
             **lifecycle.diagnosis_columns(alert),

@@ -46,14 +46,17 @@ class Receivers:
         channel = await self.spelling(transaction, incident_id, to)
         key = {"incident_id": incident_id, "channel": channel, "mode": to.mode, "subject": about.subject}
         for known in await fetch(transaction, Receiver, receivers.select().filter_by(**key)):
-            both = combined(replace(to, mentions=tuple(known.mentions), log_text=known.log_text), to)
-            mentions, inherited = list(both.mentions), known.inherited and inherited
-            if (mentions, both.log_text, inherited) != (known.mentions, known.log_text, known.inherited):
-                await update(
-                    transaction, known, mentions=mentions, log_text=both.log_text, inherited=inherited
-                )
+            before = replace(
+                to,
+                mentions=tuple(known.mentions),
+                log_text=known.log_text,
+                quiet_hours=tuple(known.quiet_hours or ()),
+            )
+            options = _options(combined(before, to), inherited=known.inherited and inherited)
+            if options != _options(before, inherited=known.inherited):
+                await update(transaction, known, **options)
             return
-        options = {"mentions": to.mentions, "log_text": to.log_text, "inherited": inherited}
+        options = _options(to, inherited=inherited)
         await transaction.execute(
             receivers.insert().values(**key, **options, dag_id=about.dag_id, told=False)
         )
@@ -69,3 +72,12 @@ class Receivers:
 
     def _identity(self, channel: str) -> str:
         return self._ids.get(channel) or plain_name(channel)
+
+
+def _options(to: Destination, *, inherited: bool) -> dict[str, object]:
+    return {
+        "mentions": to.mentions,
+        "log_text": to.log_text,
+        "quiet_hours": to.quiet_hours,
+        "inherited": inherited,
+    }

@@ -10,7 +10,7 @@ from bot.deployments.fleet import Fleet
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.lifecycle import Lifecycle
 from bot.incidents.receivers import Receivers
-from bot.incidents.routing import Routing
+from bot.incidents.routing import Occasion, Routing
 from bot.incidents.tables import locked, occurrences, receivers
 from bot.store.database import Database
 from bot.store.jobs import Job
@@ -25,6 +25,7 @@ class _Unrouted:
     incident_id: int
     subject: str
     dag_id: str
+    task_id: str | None
     cause: str
     is_quiet: bool  # no receiver of it is to get an alert
 
@@ -50,7 +51,7 @@ class Rerouting:
             ~receivers.c.inherited,
         )
         still_open = (
-            sa.select(column.incident_id, column.subject, column.dag_id, column.cause)
+            sa.select(column.incident_id, column.subject, column.dag_id, column.task_id, column.cause)
             .filter_by(deployment=name, dag_id=dag_id, state="open")
             .add_columns((~is_alerted).label("is_quiet"))
             .distinct()
@@ -63,8 +64,15 @@ class Rerouting:
                     max((self.clock() - job.created_at) / 4, SHORTEST_WAIT), LONGEST_WAIT
                 )
             routed = [
-                (row, to) for row in rows for to in self.routing.active_destinations(name, dag, row.cause)
+                (row, to)
+                for row in rows
+                for to in self.routing.active_destinations(
+                    name, dag, row.cause, Occasion(self.clock(), row.task_id)
+                )
             ]
+            if self.routing.settings.alerts.is_critical(dag_id, dag.tags, dag.owners):
+                its = occurrences.update().filter_by(deployment=name, dag_id=dag_id, state="open")
+                await transaction.execute(its.values(severity="critical"))
             # A channel that was right after all gets its log text back, unless its route says otherwise.
             for row, to in routed:
                 channel = await self.receivers.spelling(transaction, row.incident_id, to)

@@ -1,9 +1,11 @@
 """Where an alert goes, and why."""
 
 from dataclasses import dataclass, replace
+from datetime import datetime
 
+from bot.incidents.quiet_hours import OUTSIDE, is_within, quiet_hours_of
 from bot.runbooks import Library
-from bot.settings.alerts import Match, Severity
+from bot.settings.alerts import AlertSettings, Match, Route, Severity
 from bot.settings.fields import matches_any
 from bot.settings.model import Settings
 
@@ -31,6 +33,14 @@ class DagMetadata:
 
 
 @dataclass(frozen=True)
+class Occasion:
+    """Which task is in trouble, and when it is found."""
+
+    at: datetime
+    task_id: str | None = None
+
+
+@dataclass(frozen=True)
 class Labels:
     """What routes and webhooks match on."""
 
@@ -38,6 +48,7 @@ class Labels:
     dag: DagMetadata
     cause: str
     severity: Severity
+    occasion: Occasion | None  # None asks whether it could ever be alerted
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +58,7 @@ class Destination:
     why: str
     mentions: tuple[str, ...] = ()
     log_text: bool | None = None
+    quiet_hours: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -55,19 +67,26 @@ class Routing:
     library: Library
 
     def severity(self, dag: DagMetadata, cause: str) -> Severity:
-        is_critical = dag.dag_id and matches_any(dag.dag_id, self.settings.alerts.critical_dags)
+        is_critical = self.settings.alerts.is_critical(dag.dag_id, dag.tags, dag.owners)
         return "critical" if is_critical else self.library.get(cause).severity
 
-    def destinations(self, deployment: str, dag: DagMetadata, cause: str) -> list[Destination]:
-        return destinations(self.settings, Labels(deployment, dag, cause, self.severity(dag, cause)))
+    def destinations(
+        self, deployment: str, dag: DagMetadata, cause: str, occasion: Occasion | None
+    ) -> list[Destination]:
+        return destinations(
+            self.settings, Labels(deployment, dag, cause, self.severity(dag, cause), occasion)
+        )
 
-    def active_destinations(self, deployment: str, dag: DagMetadata, cause: str) -> list[Destination]:
-        return [e for e in self.destinations(deployment, dag, cause) if e.mode != "off" and e.channel]
+    def active_destinations(
+        self, deployment: str, dag: DagMetadata, cause: str, occasion: Occasion
+    ) -> list[Destination]:
+        found = self.destinations(deployment, dag, cause, occasion)
+        return [each for each in found if each.mode != "off" and each.channel]
 
     def is_silenced(self, deployment: str, dag: DagMetadata) -> bool:
-        """Whether its alerts are off whatever the cause."""
-        causes = self.library.runbooks
-        return all(e.mode == "off" for cause in causes for e in self.destinations(deployment, dag, cause))
+        """Whether its alerts are off whatever the cause, the task and the time."""
+        found = (self.destinations(deployment, dag, cause, None) for cause in self.library.runbooks)
+        return all(each.mode == "off" for its in found for each in its)
 
     def latest_run_is_enough(self, dag: DagMetadata) -> bool:
         patterns = self.settings.alerts.latest_run_is_enough
@@ -84,8 +103,8 @@ def destinations(settings: Settings, labels: Labels) -> list[Destination]:
     found: list[Destination] = []
     undecided = []
     for number, route in enumerate(settings.alerts.routes, start=1):
-        if (reasons := _why_it_matches(route, labels)) is None:
-            undecided += [route] if _may_match(route, labels) else []
+        if (reasons := _why_it_matches(settings.alerts, route, labels)) is None:
+            undecided += [route] if _may_match(settings.alerts, route, labels) else []
             continue
         found.append(
             Destination(
@@ -94,6 +113,7 @@ def destinations(settings: Settings, labels: Labels) -> list[Destination]:
                 why=f"route {number} matches {reasons}{digest_note if route.mode == 'alert' else ''}",
                 mentions=route.mention,
                 log_text=route.log_text,
+                quiet_hours=quiet_hours_of(route),
             )
         )
         if not route.carry_on:
@@ -108,21 +128,24 @@ def destinations(settings: Settings, labels: Labels) -> list[Destination]:
     found = _merged([replace(each, log_text=False) for each in found] if undecided else found)
     if deployment_mode == "alert" and any(each.mode != "off" for each in found):
         found += [
-            Destination(channel=name, mode="webhook", why=f"it matches {reasons}")
+            Destination(
+                channel=name, mode="webhook", why=f"it matches {reasons}", quiet_hours=quiet_hours_of(webhook)
+            )
             for name, webhook in settings.alerts.webhooks.items()
-            if (reasons := _why_it_matches(webhook, labels))
+            if (reasons := _why_it_matches(settings.alerts, webhook, labels))
         ]
     return found
 
 
 def combined(first: Destination, second: Destination) -> Destination:
-    """Two routes to one channel ping the people of both, and either can keep log text out."""
+    """Two routes to one channel ping the people of both. Either can keep log text out, or break the quiet."""
     choices = [each.log_text for each in (first, second) if each.log_text is not None]
     return replace(
         first,
         why=f"{first.why}, and {second.why}",
         mentions=tuple(dict.fromkeys((*first.mentions, *second.mentions))),
         log_text=all(choices) if choices else None,
+        quiet_hours=tuple(each for each in first.quiet_hours if each in second.quiet_hours),
     )
 
 
@@ -138,14 +161,16 @@ def plain_name(channel: str) -> str:
     return channel.lstrip("#").lower()
 
 
-def _may_match(match: Match, labels: Labels) -> bool:
+def _may_match(settings: AlertSettings, match: Match, labels: Labels) -> bool:
     """Whether only the tags and owners that could not be read stand in the way."""
     if labels.dag.is_known:
         return False
-    return _why_it_matches(match.model_copy(update={"tags": (), "owners": ()}), labels) is not None
+    if settings.critical_tags or settings.critical_owners:
+        labels = replace(labels, severity="critical" if "critical" in match.severities else labels.severity)
+    return _why_it_matches(settings, match.model_copy(update={"tags": (), "owners": ()}), labels) is not None
 
 
-def _why_it_matches(match: Match, labels: Labels) -> str | None:
+def _why_it_matches(settings: AlertSettings, match: Match, labels: Labels) -> str | None:
     dag = labels.dag
     reasons = []
     for label, patterns, values in (
@@ -161,4 +186,22 @@ def _why_it_matches(match: Match, labels: Labels) -> str | None:
             if not hits:
                 return None
             reasons.append(f"{label} {hits[0]}")
-    return " and ".join(reasons) or "everything"
+    if (further := _why_it_matches_then(settings, match, labels.occasion)) is None:
+        return None
+    return " and ".join([*reasons, *further]) or "everything"
+
+
+def _why_it_matches_then(
+    settings: AlertSettings, match: Match, occasion: Occasion | None
+) -> list[str] | None:
+    if occasion is None:  # a route that alerts may apply, and one that is off may not
+        is_off = isinstance(match, Route) and match.mode == "off"
+        return None if is_off and (match.tasks or match.during or match.outside) else []
+    tasks = [each for each in match.tasks if occasion.task_id and matches_any(occasion.task_id, (each,))]
+    times = [each for each in match.during if is_within(settings, [each], occasion.at)]
+    if (match.tasks and not tasks) or (match.during and not times):
+        return None
+    if is_within(settings, match.outside, occasion.at):
+        return None
+    times = times[:1] + [OUTSIDE + each for each in match.outside]
+    return [*(f"task {each}" for each in tasks[:1]), *(f"time {each}" for each in times)]

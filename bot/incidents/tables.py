@@ -135,10 +135,11 @@ class Receiver(Record):
     dag_id: Mapped[str | None]
     mentions: Mapped[list[str]] = mapped_column(sa.JSON)
     log_text: Mapped[bool | None]
+    quiet_hours: Mapped[list[str] | None] = mapped_column(sa.JSON)
     inherited: Mapped[bool]  # no alert, because the startup summary or a fix's message reports it
     told: Mapped[bool]
     in_trouble: Mapped[bool] = mapped_column(server_default=sa.false())  # as last announced
-    held: Mapped[bool] = mapped_column(server_default=sa.false())  # firing under a mute
+    held: Mapped[bool] = mapped_column(server_default=sa.false())  # firing under a mute or in quiet hours
     reminded: Mapped[bool] = mapped_column(server_default=sa.false())
     episode: Mapped[int] = mapped_column(server_default="1")  # as this channel counts them
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
@@ -12,6 +12,7 @@ from bot.core.ports import Place
 from bot.core.text import Text, counted, join, say
 from bot.deployments.fleet import Fleet
 from bot.incidents.alert import Alert
+from bot.incidents.quiet_hours import quiet_until
 from bot.incidents.redaction import Redactor
 from bot.incidents.silences import active_silences
 from bot.incidents.tables import Incident, Receiver, get_incident, occurrences, receivers
@@ -32,6 +33,7 @@ TIMELINE = "incident-timeline"
 
 REMINDER_JOB = "incident-reminder"
 PAGE_JOB = "page"
+QUIET_HOURS_JOB = "quiet-hours-end"
 STARTUP_SUMMARY = "first-look"  # a job, and an outbox kind
 SUMMARY_DELAY = timedelta(seconds=10)  # for the rechecks that tell which old failures are over already
 
@@ -85,11 +87,15 @@ class Notifier:
             for row in await _receivers_of(transaction, incident_id)
             if row.subject in sizes and not (row.inherited or row.mode == "digest")
         ]
-        muted = await self._muted(transaction, incident, everyone)
+        quiet = self._quiet(everyone)
+        muted = await self._muted(transaction, incident, everyone) | quiet.keys()
         states = [
-            ReceiverState(its, firing, muted, sizes.keys() if if_over else firing)
+            ReceiverState(its, firing, muted, sizes.keys() if if_over else firing | _kept_for_later(its))
             for its in _by_destination(everyone)
         ]
+        waiting = (row for row in everyone if row.subject in firing or not row.told)
+        if ends := [quiet[row.id] for row in waiting if row.id in quiet]:
+            await self.jobs.schedule(transaction, QUIET_HOURS_JOB, str(incident_id), due=min(ends))
         await self._open_or_close(transaction, incident, states, is_open=bool(firing))
         for state in states:
             await state.store(transaction)
@@ -119,9 +125,11 @@ class Notifier:
             await self._ping(transaction, rows, key, text, [*also, *mentions_of(rows)])
 
     async def remind(self, transaction: Transaction, incident: Incident, about: Collection[str]) -> None:
-        """Once in each channel. One where it is muted keeps its reminder for after the mute."""
+        """Once in each channel. One that is muted or in quiet hours keeps its reminder for later."""
         everyone = await _receivers_of(transaction, incident.id)
         reminded = {row.channel for row in everyone if row.reminded}
+        if quiet := self._quiet([row for row in everyone if row.mode == "alert" and not row.reminded]):
+            await self.jobs.schedule(transaction, REMINDER_JOB, str(incident.id), due=min(quiet.values()))
         age = self.clock() - incident.opened_at
         text = say("⏰ Nobody has acknowledged this, after {}. I will not remind you again.", age)
         for rows in await self._listening(transaction, incident, about):
@@ -170,7 +178,8 @@ class Notifier:
             return
         if released := state.released:
             names = await self.redactor.names(transaction, incident.deployment, released)
-            text = say("🔔 The mute is over, and this still affects {}.", names)
+            hold = "The quiet time" if released[0].quiet_hours else "The mute"
+            text = say("🔔 {} is over, and this still affects {}.", hold, names)
             key = f"unmuted/{released[0].id}/{self.clock()}"
             await self._ping(transaction, released, key, text, mentions_of(released), broadcast=True)
         elif state.comes_back:
@@ -221,8 +230,14 @@ class Notifier:
     ) -> list[list[Receiver]]:
         everyone = await _receivers_of(transaction, incident.id)
         rows = [row for row in everyone if row.mode == "alert" and row.in_trouble and row.subject in about]
-        muted = await self._muted(transaction, incident, rows)
+        muted = await self._muted(transaction, incident, rows) | self._quiet(rows).keys()
         return _by_destination([row for row in rows if row.id not in muted])
+
+    def _quiet(self, everyone: Sequence[Receiver]) -> dict[int, datetime]:
+        """When the quiet hours end, for each receiver that is in them."""
+        hours = {row.id: tuple(row.quiet_hours) for row in everyone if row.quiet_hours}
+        ends = {each: quiet_until(self.settings.alerts, each, self.clock()) for each in set(hours.values())}
+        return {number: end for number, each in hours.items() if (end := ends[each])}
 
     async def _muted(
         self, transaction: Transaction, incident: Incident, everyone: Sequence[Receiver]
@@ -256,6 +271,11 @@ async def reply(outbox: Outbox, transaction: Transaction, to: Receiver, key: str
 async def _receivers_of(transaction: Transaction, incident_id: int) -> list[Receiver]:
     query = receivers.select().filter_by(incident_id=incident_id).order_by(receivers.c.id)
     return await fetch(transaction, Receiver, query)
+
+
+def _kept_for_later(rows: Sequence[Receiver]) -> set[str]:
+    """After quiet hours a channel also hears of what has ended meanwhile, as its run may still be owed."""
+    return {row.subject for row in rows if row.quiet_hours and row.mode == "alert"}
 
 
 def _by_destination(everyone: Sequence[Receiver]) -> list[list[Receiver]]:

@@ -1,4 +1,4 @@
-"""Jobs that notify later: the one reminder, and the end of a snooze or of a mute."""
+"""Jobs that notify later: the one reminder, and the end of a snooze, a mute or quiet hours."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -55,6 +55,11 @@ class Reminders:
             )
             await self.notifier.refresh(transaction, view.incident.id)
         return None
+
+    async def end_quiet_hours(self, job: Job) -> None:
+        async with self.database.transaction() as transaction:
+            if view := await self._locked(transaction, job):
+                await self.notifier.refresh(transaction, view.incident.id)
 
     async def end_mute(self, job: Job) -> None:
         await self.refresh_muted(Matcher(**job.payload))

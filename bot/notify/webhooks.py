@@ -16,6 +16,7 @@ from bot.core.masking import Masker
 from bot.core.ports import Place
 from bot.core.text import Text, say
 from bot.deployments.fleet import Fleet
+from bot.incidents.quiet_hours import quiet_until
 from bot.incidents.redaction import Redactor
 from bot.incidents.silences import active_silences
 from bot.incidents.tables import receivers, webhook_events
@@ -32,6 +33,7 @@ from bot.store.jobs import Job
 from bot.store.outbox import Outbox
 
 FAILURES_BEFORE_TELLING = 3
+FAILURES_BEFORE_GIVING_UP = 5  # for a page that had to wait for more than a day
 GIVE_UP_AFTER = timedelta(days=1)
 MOST_SUBJECTS = 100
 
@@ -77,9 +79,15 @@ class Webhooks:
             return None
         deployment = view.incident.deployment
         is_muted = all(silences.is_muted(deployment, line.subject, line.dag_id) for line in view.open)
-        event = _next_event(view, last, is_quiet=is_muted or bool(view.incident.snoozed_until))
+        is_quiet = is_muted or bool(view.incident.snoozed_until)
+        event = _next_event(view, last, is_quiet=is_quiet)
         if event is None:
             return None
+        if event == "open" and (webhook.unacknowledged_for or all(e.quiet_hours for e in view.receivers)):
+            if is_quiet or not view.open or (webhook.unacknowledged_for and view.incident.acknowledged_by):
+                return None
+            if due := self._not_before(job, webhook, view):
+                return due
         try:
             await self._send(name, webhook, event, view)
         except SendError as error:
@@ -90,6 +98,14 @@ class Webhooks:
             insert = upsert(transaction, webhook_events).values(**key, event=event)
             await transaction.execute(insert.on_conflict_do_update(index_elements=key, set_={"event": event}))
         return self.clock()
+
+    def _not_before(self, job: Job, webhook: Webhook, view: IncidentView) -> datetime | None:
+        """The job was made when there was first something to send, so the wait counts from then."""
+        now = self.clock()
+        if job.created_at <= now < (due := job.created_at + (webhook.unacknowledged_for or timedelta())):
+            return due
+        ends = [quiet_until(self.settings.alerts, row.quiet_hours or (), now) for row in view.receivers]
+        return min(filter(None, ends)) if all(ends) else None
 
     async def _send(self, name: str, webhook: Webhook, event: str, view: IncidentView) -> None:
         # One call at a time waits for a webhook that is silent, which leaves the workers to the others.
@@ -117,7 +133,9 @@ class Webhooks:
     ) -> None:
         """Raises to have the job run again. An event that is given up on is reported in the chat."""
         is_refused = error.status in _NEVER_ACCEPTED
-        if not is_refused and self.clock() - job.created_at <= GIVE_UP_AFTER:
+        if not is_refused and (
+            job.failures < FAILURES_BEFORE_GIVING_UP or self.clock() - job.created_at <= GIVE_UP_AFTER
+        ):
             metrics.webhook_events.labels(name, "failed").inc()
             if job.failures + 1 == FAILURES_BEFORE_TELLING:
                 text = "⚠️ The webhook `{}` is not taking incidents: {}. I keep trying for a day."

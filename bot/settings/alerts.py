@@ -1,10 +1,20 @@
 """`[alerts]`: when and where to alert."""
 
 import re
-from datetime import time, timedelta
-from typing import Annotated, Any, Literal
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from bot.settings.deployments import Mode
 from bot.settings.fields import (
@@ -18,55 +28,44 @@ from bot.settings.fields import (
     WebAddress,
     ZoneName,
     lowercased,
+    matches_any,
 )
+from bot.settings.time_intervals import WEEK, TimeInterval, TimeOfDay, Weekdays
 
 Severity = Literal["critical", "warning", "info"]
 
-WEEK = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
-_TIME_OF_DAY = re.compile(r"(\d{1,2})(?:[:.](\d\d))?(?::00)?\s*(?:([ap])\.?m\.?)?")
+_CHAT_ID = re.compile(r"<.*>|@?(?:[UWS][A-Z0-9_]+|(?i:[uws](?=.*\d)[a-z0-9]{8,}))")
 
 
 def _listed(value: Any) -> Any:
     return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
-def _time_of_day(value: Any) -> Any:
-    if isinstance(value, time):
-        return value
-    found = _TIME_OF_DAY.fullmatch(str(value).strip().lower())
-    if found and (found[2] or found[3]):
-        hour, minute = int(found[1]), int(found[2] or 0)
-        if minute < 60 and (1 <= hour <= 12 if found[3] else hour < 24):
-            return time(hour % 12 + 12 * (found[3] == "p") if found[3] else hour, minute)
-    raise ValueError('expected a time of day such as "07:30"')
-
-
-def _weekday(name: str) -> str:
-    for day in WEEK:
-        if len(name) >= 3 and day.startswith(name.lower()):
-            return day
-    raise ValueError(f'expected a day such as "mon", not {name!r}')
-
-
 def _one_dag(dag_id: str) -> str:
     if not re.fullmatch(r"[\w.-]+", dag_id):
         raise ValueError(
-            f"expected the id of one DAG, not {dag_id!r}. Give each DAG a deadline of its own, "
-            "and name its deployment in `deployments`"
+            f"expected the id of one DAG, not {dag_id!r}. For several, use `dags` or `tags`, "
+            "and name a deployment in `deployments`"
         )
     return dag_id
 
 
 def _mention(text: str) -> str:
-    if (everyone := text.strip("<!@>").lower()) in ("here", "channel"):
-        return everyone
-    try:
-        (chat_id,) = TypeAdapter[tuple[str, ...]](ChatIds).validate_python([text])
-    except ValidationError:
-        raise ValueError(
-            f'expected "here", "channel", or a Slack user or user-group id such as U012AB3CD, not {text!r}'
-        ) from None
-    return chat_id
+    """An id, `here`, `channel`, or `@handle`, which is looked up when it is posted."""
+    if (name := text.strip("<!@>").lower()) in ("here", "channel"):
+        return name
+    with suppress(ValidationError):
+        if _CHAT_ID.fullmatch(text):
+            return TypeAdapter[tuple[str, ...]](ChatIds).validate_python([text])[0]
+    if name != "everyone" and re.fullmatch(r"@?[\w.-]+", text):
+        return f"@{name}"
+    raise ValueError(
+        f'expected "here", "channel", a handle such as "@on-call", or an id such as U012AB3CD, not {text!r}'
+    )
+
+
+def _one_or_more_tables(value: Any) -> Any:
+    return [value] if isinstance(value, dict) else value
 
 
 def _secret_address(url: SecretStr) -> SecretStr:
@@ -83,23 +82,31 @@ def _at_least_a_second(length: timedelta) -> timedelta:
     return length
 
 
-TimeOfDay = Annotated[time, BeforeValidator(_time_of_day)]
 Period = Annotated[Duration, AfterValidator(_at_least_a_second)]
 SecretAddress = Annotated[Secret, AfterValidator(_secret_address)]
 Severities = Annotated[tuple[Annotated[Severity, BeforeValidator(lowercased)], ...], BeforeValidator(_listed)]
 Mentions = Annotated[tuple[Annotated[str, AfterValidator(_mention)], ...], BeforeValidator(_listed)]
-Weekdays = Annotated[tuple[Annotated[str, AfterValidator(_weekday)], ...], BeforeValidator(_listed)]
+IntervalName = Annotated[str, BeforeValidator(lowercased), Field(pattern=r"^[\w.-]+$")]
+IntervalNames = Annotated[tuple[IntervalName, ...], BeforeValidator(_listed)]
+Intervals = Annotated[tuple[TimeInterval, ...], BeforeValidator(_one_or_more_tables)]
+
+INTERVAL_KEYS = ("during", "outside", "quiet_during", "quiet_outside")
 
 
 class Match(Section):
-    """Every list that is given must have an entry that matches."""
+    """Every list that is given must have an entry that matches. Quiet hours only hold back what does."""
 
     deployments: IdPatterns = ()
     dags: IdPatterns = ()
     tags: Patterns = ()
     owners: Patterns = ()
+    tasks: IdPatterns = ()
     causes: IdPatterns = ()
     severities: Severities = ()
+    during: IntervalNames = ()
+    outside: IntervalNames = ()
+    quiet_during: IntervalNames = ()
+    quiet_outside: IntervalNames = ()
 
 
 class Route(Match):
@@ -115,14 +122,33 @@ class Webhook(Match):
     token: Secret | None = None
     pagerduty_key: Secret | None = None
     severities: Severities = ("critical",)
+    unacknowledged_for: Period | None = None
 
 
 class Deadline(Section):
-    dag: Annotated[str, AfterValidator(_one_dag)]
-    by: TimeOfDay
+    dag: Annotated[str, AfterValidator(_one_dag)] | None = None
+    dags: IdPatterns = ()
+    tags: Patterns = ()
+    owners: Patterns = ()
+    deployments: IdPatterns = ()
+    by: TimeOfDay | None = None
+    within: Period | None = None  # of the time at which each run falls due
     timezone: ZoneName | None = None
     days: Weekdays = WEEK
-    deployments: IdPatterns = ()
+
+    @model_validator(mode="after")
+    def _says_which_and_when(self) -> Self:
+        if bool(self.dag) == bool(self.dags or self.tags or self.owners):
+            raise ValueError("give either `dag`, or some of `dags`, `tags` and `owners`")
+        if (self.by is None) == (self.within is None):
+            raise ValueError('give either `by`, such as "07:30", or `within`, such as "20m"')
+        return self
+
+    def covers(self, dag_id: str, tags: Sequence[str], owners: Sequence[str]) -> bool:
+        if self.dag:
+            return self.dag == dag_id
+        pairs = ((self.dags, [dag_id]), (self.tags, tags), (self.owners, owners))
+        return all(not patterns or _has_any(values, patterns) for patterns, values in pairs)
 
 
 class AlertSettings(Section):
@@ -130,7 +156,10 @@ class AlertSettings(Section):
     routes: tuple[Route, ...] = ()
     webhooks: dict[str, Webhook] = Field(default_factory=dict)
     deadlines: tuple[Deadline, ...] = ()
+    time_intervals: dict[IntervalName, Intervals] = Field(default_factory=dict)
     critical_dags: IdPatterns = ()
+    critical_tags: Patterns = ()
+    critical_owners: Patterns = ()
     latest_run_is_enough: IdPatterns = ()
     group_within: Period = timedelta(hours=1)
     reopen_within: Period = timedelta(hours=1)
@@ -141,3 +170,21 @@ class AlertSettings(Section):
     sweep_every: Period = timedelta(minutes=1)
     digest_at: TimeOfDay | None = None
     heartbeat_url: SecretAddress | None = None
+
+    @model_validator(mode="after")
+    def _intervals_exist(self) -> Self:
+        for rule in (*self.routes, *self.webhooks.values()):
+            for name in (name for key in INTERVAL_KEYS for name in getattr(rule, key)):
+                if name not in self.time_intervals:
+                    raise ValueError(
+                        f"there is no time interval {name!r}. Add [alerts.time_intervals.{name}]"
+                    )
+        return self
+
+    def is_critical(self, dag_id: str | None, tags: Sequence[str], owners: Sequence[str]) -> bool:
+        is_named = bool(dag_id and matches_any(dag_id, self.critical_dags))
+        return is_named or _has_any(tags, self.critical_tags) or _has_any(owners, self.critical_owners)
+
+
+def _has_any(values: Sequence[str], patterns: tuple[str, ...]) -> bool:
+    return any(matches_any(value, patterns) for value in values)

@@ -11,7 +11,7 @@ from bot.settings.alerts import Match, Route
 from bot.settings.fields import is_pattern, matches_any
 from bot.settings.model import Settings
 
-_MATCHING_KEYS = tuple(Match.model_fields)
+_MATCHING_KEYS = tuple(key for key in Match.model_fields if not key.endswith(("outside", "quiet_during")))
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def review(settings: Settings, causes: Collection[str]) -> Iterator[Problem]:
             yield from unmatched(f"{key}.deployments", named, "deployment", settings.deployments)
         yield from unmatched(f"{key}.causes", getattr(rule, "causes", ()), "cause", causes)
         for name in sorted(rule.model_fields_set & {*_MATCHING_KEYS, "fixes"}):
-            if not getattr(rule, name):
+            if not getattr(rule, name) and (name != "tasks" or isinstance(rule, Match)):
                 yield Problem(
                     f"{key}.{name}", "an empty list matches everything, not nothing.", is_error=False
                 )
@@ -82,6 +82,9 @@ def _routes(routes: tuple[Route, ...]) -> Iterator[Problem]:
             yield Problem(key, f"it is never reached, as route {first} takes all that it matches. {advice}")
         if route.mention and route.mode == "off":
             yield Problem(f"{key}.mention", 'nobody is pinged, because the mode is "off".', is_error=False)
+        if route.mode == "off" and (route.during or route.outside):
+            message = "what goes wrong at those times is never posted. To post it later, use quiet_during."
+            yield Problem(key, message, is_error=False)
 
 
 def _covers(wide: Match, narrow: Match) -> bool:
@@ -91,7 +94,7 @@ def _covers(wide: Match, narrow: Match) -> bool:
         return pattern in patterns or ("[" not in pattern and matches_any(pattern, sure))
 
     pairs = ((getattr(wide, key), getattr(narrow, key)) for key in _MATCHING_KEYS)
-    return all(
+    return set(wide.outside) <= set(narrow.outside) and all(
         not theirs or (ours and all(is_covered(each, theirs) for each in ours)) for theirs, ours in pairs
     )
 

@@ -10,6 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.core.ports import ChatError
 from bot.slack.api import call
+from bot.slack.handles import Handles
 from bot.slack.markup import is_channel_id
 
 # Short, because someone taken out of a group keeps its rights for this long.
@@ -34,6 +35,7 @@ class SlackDirectory:
         self._channel_ids: dict[str, str] = {}
         self._channels = _ChannelList()
         self._listing = asyncio.Lock()
+        self.handles = Handles(client, self.identity)
 
     def note_team(self, user: str, team: str | None) -> None:
         """Every interaction names its user's team, which spares a look-up and the scope for it."""

@@ -8,8 +8,11 @@ REQUIRED_SCOPES = ("commands", "chat:write")
 OPTIONAL_SCOPES = {
     ("app_mentions:read",): "the bot cannot be asked inside a thread",
     ("chat:write.public",): "the bot must be invited to every channel that it posts in",
-    ("usergroups:read",): "rights can be given to users only, not to user groups",
-    ("users:read",): "Airflow's notes name people by id, and colleagues in other Grid workspaces are refused",
+    ("usergroups:read",): "user groups cannot be given rights, or be mentioned by handle",
+    ("users:read",): (
+        "people cannot be mentioned by handle, Airflow's notes name them by id, "
+        "and colleagues in other Grid workspaces are refused"
+    ),
     ("channels:read", "groups:read"): (
         "log text is left out of every channel unless a route sets log_text, "
         "and private channels must be given by id"

@@ -45,7 +45,7 @@ class SlackPublisher:
                 ),
             )
 
-        posted = await with_plain_fallback(send, message)
+        posted = await with_plain_fallback(send, await self._directory.handles.as_ids(message))
         self._directory.note_channel(place.channel, posted["channel"])
         return Posted(posted["channel"], posted["ts"])
 
@@ -56,7 +56,7 @@ class SlackPublisher:
                     channel=posted.channel, ts=posted.message_id, parse="none", **payload
                 )
             ),
-            message,
+            await self._directory.handles.as_ids(message),
         )
 
     async def find(self, place: Place, delivery_id: str, since: datetime) -> Posted | None:

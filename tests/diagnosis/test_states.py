@@ -31,7 +31,9 @@ async def alert_about(airflow, task):
     scope = Candidate("stall", task.dag_id, task.run_id).scope
     suspect = SimpleNamespace(reason="stall", dag_id=task.dag_id, scope=scope, detail="waiting")
     finding, _ = await examine(
-        lambda evidence: ask_about(evidence, suspect, is_only_deployment=True), airflow, airflow.rule_config
+        lambda evidence: ask_about(evidence, suspect, is_only_deployment=True, is_named=True),
+        airflow,
+        airflow.rule_config,
     )
     return finding and finding.cause
 

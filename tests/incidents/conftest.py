@@ -1,7 +1,11 @@
+import asyncio
 from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 from structlog.testing import capture_logs
 
 from tests.incidents.harness import open_bot
@@ -59,3 +63,35 @@ async def start(tmp_path, airflow, clock, chat, crashes):
 @pytest.fixture
 async def bot(start):
     return await start()
+
+
+@dataclass
+class Pager:
+    url: str = ""
+    status: int = 202
+    reason: str = ""
+    is_silent: bool = False
+    calls: int = 0
+    taken: list = field(default_factory=list)
+    authorization: str | None = None
+
+    async def take(self, request):
+        self.calls += 1
+        if self.is_silent:
+            await asyncio.Event().wait()
+        if self.status == 202:
+            self.taken.append(await request.json() if request.can_read_body else request.method)
+            self.authorization = request.headers.get("Authorization")
+        return web.Response(status=self.status, text=self.reason)
+
+    def toml(self, more=""):
+        return f'[alerts]\ncritical_dags = "orders"\n[alerts.webhooks.pager]\nurl = "{self.url}"\n{more}'
+
+
+@pytest.fixture
+async def pager():
+    pager, app = Pager(), web.Application()
+    app.router.add_route("*", "/secret-path", pager.take)
+    async with TestServer(app) as server:
+        pager.url = str(server.make_url("/secret-path"))
+        yield pager

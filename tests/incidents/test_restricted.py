@@ -212,7 +212,7 @@ def test_unknown_tags_do_not_let_a_later_route_silence_the_alert(tmp_path, airfl
     )
 
     def modes(is_known):
-        labels = Labels("default", DagMetadata("payroll", is_known=is_known), "zombie", "warning")
+        labels = Labels("default", DagMetadata("payroll", is_known=is_known), "zombie", "warning", None)
         return [each.mode for each in destinations(settings, labels)]
 
     assert (modes(True), modes(False)) == (["off"], ["off", "alert"])

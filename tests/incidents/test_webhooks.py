@@ -1,48 +1,11 @@
 """The webhook and the heartbeat, against a server of the test's own."""
 
-import asyncio
-from dataclasses import dataclass, field
-
-import pytest
-from aiohttp import ClientTimeout, web
-from aiohttp.test_utils import TestServer
+from aiohttp import ClientTimeout
 from prometheus_client import REGISTRY
 
 from bot.core.ports import ChatError
 from bot.notify import http
 from tests.incidents.harness import BUG
-
-
-@dataclass
-class Pager:
-    url: str = ""
-    status: int = 202
-    reason: str = ""
-    is_silent: bool = False
-    calls: int = 0
-    taken: list = field(default_factory=list)
-    authorization: str | None = None
-
-    async def take(self, request):
-        self.calls += 1
-        if self.is_silent:
-            await asyncio.Event().wait()
-        if self.status == 202:
-            self.taken.append(await request.json() if request.can_read_body else request.method)
-            self.authorization = request.headers.get("Authorization")
-        return web.Response(status=self.status, text=self.reason)
-
-    def toml(self, more=""):
-        return f'[alerts]\ncritical_dags = "orders"\n[alerts.webhooks.pager]\nurl = "{self.url}"\n{more}'
-
-
-@pytest.fixture
-async def pager():
-    pager, app = Pager(), web.Application()
-    app.router.add_route("*", "/secret-path", pager.take)
-    async with TestServer(app) as server:
-        pager.url = str(server.make_url("/secret-path"))
-        yield pager
 
 
 async def test_a_severe_incident_is_opened_acknowledged_and_resolved_under_one_key(start, airflow, pager):

@@ -31,6 +31,7 @@ class Methods:
             "files.getUploadURLExternal": (self._begin_upload, "files:write"),
             "usergroups.list": (self._group_list, "usergroups:read"),
             "usergroups.users.list": (self._group_members, "usergroups:read"),
+            "users.list": (self._user_list, "users:read"),
             "users.info": (self._user_info, "users:read"),
             "views.open": (self._open_view, None),
             "views.push": (lambda args: self._open_view(args, push=True), None),
@@ -182,6 +183,10 @@ class Methods:
     def _group_list(self, _: Json) -> Json:
         groups = self._workspace.groups.values()
         return {"usergroups": [{"id": each.id, "handle": each.handle, "team_id": TEAM} for each in groups]}
+
+    def _user_list(self, _args: Json) -> Json:
+        users = (each for each in self._workspace.users.values() if not each.outsider)
+        return {"members": [self._user_info({"user": each.id})["user"] for each in users]}
 
     def _group_members(self, args: Json) -> Json:
         if not (group := self._workspace.groups.get(args.get("usergroup", ""))):

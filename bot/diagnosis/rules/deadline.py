@@ -14,8 +14,20 @@ from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.diagnosis.why import why
 
 
-def explain_deadline(evidence: Evidence, dag_id: str, due: datetime, *, must_exist: bool) -> Finding | None:
-    """`must_exist` is false where the DAG may belong to another deployment."""
+def explain_deadline(
+    evidence: Evidence,
+    dag_id: str,
+    due: datetime,
+    run_due: datetime | None,
+    *,
+    must_exist: bool,
+    is_named: bool,
+) -> Finding | None:
+    """`run_due` picks the run, which is otherwise the last one due before the deadline.
+
+    `must_exist` is false where the DAG may belong to another deployment. A DAG that the deadline does not
+    name, but only matches, is excused on a day when it has no run due.
+    """
     evidence.need(GetDag(dag_id), latest_due(dag_id))
     if evidence.is_missing(GetDag(dag_id)):
         return _no_such_dag(evidence, dag_id, due) if must_exist else None
@@ -23,8 +35,11 @@ def explain_deadline(evidence: Evidence, dag_id: str, due: datetime, *, must_exi
     if dag and evidence.problem(latest_due(dag_id)):
         raise UserError(f"The runs of {dag_id} cannot be read.")
     runs = [run for run in known_runs(evidence, dag_id) if run.run_type != "backfill"] if dag else []
-    last = next((run for run in reversed(runs) if due - timedelta(days=1) < run.run_after < due), None)
-    if dag and _is_met(dag, runs, last, due):
+    cutoff = run_due + timedelta(seconds=1) if run_due else due
+    last = next((run for run in reversed(runs) if cutoff - timedelta(days=1) < run.run_after < cutoff), None)
+    if dag and (
+        _is_met(dag, runs, last, cutoff) or not (is_named or last or _expects_a_run(dag, runs, cutoff))
+    ):
         return None
     causes = why(evidence, dag_id).findings
     return Finding(
@@ -63,6 +78,12 @@ def _is_met(dag: Dag, runs: list[Run], last: Run | None, due: datetime) -> bool:
     missing = due_time(dag)
     is_one_missing = missing is not None and last is not None and last.run_after < missing < due
     return last is not None and last.state == "success" and not is_one_missing
+
+
+def _expects_a_run(dag: Dag, runs: list[Run], before: datetime) -> bool:
+    if dag.schedule.kind == "assets":
+        return any(run.run_after < before for run in runs)
+    return (due_time(dag) or before) < before
 
 
 def _state(last: Run | None) -> Text:
