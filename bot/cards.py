@@ -1,7 +1,8 @@
 """Findings as chat messages with their buttons, for answers and alerts alike."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from bot.advice.adviser import Adviser, other_findings
 from bot.advice.picture import timeline_picture
@@ -21,7 +22,15 @@ MOST_FIX_BUTTONS = 3
 # The actions of a card's buttons. Posted messages hold them, so they must not change.
 OPEN_RUNBOOK, SHOW_FINDING, OPEN_LINK = "runbook", "finding", "link"
 
-FixButtons = Callable[[Deployment, Sequence[Fix]], Awaitable[Sequence[Button]]]
+
+class FixButtons(Protocol):
+    async def buttons(self, deployment: Deployment, fixes: Sequence[Fix], /) -> Sequence[Button]: ...
+
+    async def later_buttons(
+        self, deployment: Deployment, finding: Finding, key: str = "", /
+    ) -> list[Button]: ...
+
+    def bulk_retry_button(self, key: str, /) -> Button: ...
 
 
 @dataclass(frozen=True)
@@ -72,7 +81,12 @@ class Cards:
             )
             for other in other_findings(diagnosis)
         ]
-        row = (*await self._fix_buttons(deployment, first), *await self._reading_buttons(deployment, first))
+        later = await self._offered.later_buttons(deployment, first)
+        row = (
+            *await self._fix_buttons(deployment, first),
+            *later,
+            *await self._reading_buttons(deployment, first),
+        )
         return replace(message, blocks=(*message.blocks, Buttons(row, tuple(menu))))
 
     async def timeline(self, key: str, _channel: str) -> Picture:
@@ -85,7 +99,7 @@ class Cards:
     async def _fix_buttons(self, deployment: Deployment, finding: Finding) -> list[Button]:
         """The first is highlighted when it is a retry that should help."""
         root = finding.root or finding
-        offered = await self._offered(deployment, finding.fixes or root.fixes)
+        offered = await self._offered.buttons(deployment, finding.fixes or root.fixes)
         buttons = [replace(button, style=None) for button in offered[:MOST_FIX_BUTTONS]]
         if buttons and root.retry == "helps" and buttons[0].action.startswith("fix:retry"):
             buttons[0] = replace(buttons[0], style="primary")

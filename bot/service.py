@@ -152,7 +152,7 @@ class Service:
         )
 
         # Notifications
-        cards = Cards(settings, library, database, clock, fixes.buttons)
+        cards = Cards(settings, library, database, clock, fixes)
         alerts = AlertMessages(settings, database, fleet, library, directory, redactor, cards, fixes)
         lists = Lists(clock, fleet, library, command)
         delivery = Delivery(outbox, database, publisher, clock, settings.channel)

@@ -32,6 +32,10 @@ class DeniedError(UserError):
         self.text = text
 
 
+class UncheckedError(DeniedError):
+    """The chat could not say who the person is."""
+
+
 class People(Protocol):
     """The part of the chat's directory that rights depend on."""
 
@@ -153,5 +157,5 @@ class ReadAccess:
         return dag.tags
 
 
-def _unchecked(question: str, error: ChatError) -> DeniedError:
-    return DeniedError(say("Slack could not tell me {} (`{}`), so I must refuse.", question, error.code))
+def _unchecked(question: str, error: ChatError) -> UncheckedError:
+    return UncheckedError(say("Slack could not tell me {} (`{}`), so I must refuse.", question, error.code))

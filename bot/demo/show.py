@@ -99,7 +99,7 @@ async def show(
 
 def _settings(airflow: LocalAirflow, slack: SlackStandIn, address: BotAddress) -> Settings:
     config = airflow.home / "dagmedic.toml"
-    config.write_text("")
+    config.write_text('[fixes.retry_later]\ngive_up_after = "30m"')  # so that the first try comes in 30 s
     environment = {
         **slack.environment(),
         "AIRFLOW_API_URL": airflow.url,

@@ -39,6 +39,7 @@ class Cause:
     effect: Effect = "stops"  # on the DAG's data, for `eta`
     plainly: str = ""  # completes "The pipeline ...", for `eta`
     traits: tuple[Trait, ...] = ()
+    fixes: tuple[str, ...] = ()
 
 
 class Causes(Protocol):

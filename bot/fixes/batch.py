@@ -150,7 +150,11 @@ def control_buttons(request: FixRequest, steps: list[Step]) -> tuple[Button, ...
     verbs = [verb for verb, (starting, _, _) in _CONTROLS.items() if request.state in starting]
     if not in_state(steps, "waiting"):
         return ()
-    return tuple(Button(verb.capitalize(), f"{CONTROL}:{verb}", f"{verb} {request.token}") for verb in verbs)
+    return tuple(control_button(request, verb) for verb in verbs)
+
+
+def control_button(request: FixRequest, verb: str) -> Button:
+    return Button(verb.capitalize(), f"{CONTROL}:{verb}", f"{verb} {request.token}")
 
 
 def first_few(lines: list[Text], most: int = 5) -> list[Text]:

@@ -9,7 +9,7 @@ from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.fixes.executor import FixExecutor
 from bot.fixes.model import FixRequest, Json, Step
-from bot.fixes.rights import FixRights
+from bot.fixes.rights import FixRights, Permission
 from bot.store.database import Transaction
 
 Inputs = Mapping[str, tuple[str, ...]]  # a form's values, by the input's name
@@ -29,7 +29,7 @@ class Proposal:
 
 class Procedure(ABC):
     label: str  # the title of its form
-    permission: str  # the fix id that `fixes.allow` and `fixes.off` know it by
+    permission: Permission
 
     def __init__(self, executor: FixExecutor, rights: FixRights) -> None:
         self.executor = executor

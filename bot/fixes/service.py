@@ -12,15 +12,17 @@ from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.core.ports import Directory
 from bot.deployments.fleet import Deployment, Fleet
-from bot.diagnosis.findings import Fix
+from bot.diagnosis.findings import Finding, Fix
 from bot.evidence.query import Unreadable
 from bot.fixes.action import FixAction
 from bot.fixes.actions import ACTIONS
+from bot.fixes.actions.retry import Retry
 from bot.fixes.audit import AuditLog
 from bot.fixes.backfill.procedure import Backfill
 from bot.fixes.backfill.progress import RETRY_FAILED
 from bot.fixes.backfill.retry_failed import RetryFailed
 from bot.fixes.bulk.procedure import BULK_RETRY, BulkRetry, RunSource
+from bot.fixes.bulk.retry_later import RetryLater
 from bot.fixes.buttons import LONGEST_VALUE, PREVIEW, fix_button
 from bot.fixes.context import FixContexts
 from bot.fixes.executor import FixExecutor
@@ -65,6 +67,7 @@ class FixService:
                 Backfill.id: Backfill(executor, rights, command),
                 RETRY_FAILED: RetryFailed(executor, rights),
                 BULK_RETRY: BulkRetry(executor, rights, failed_runs),
+                RetryLater.id: RetryLater(executor, rights, failed_runs),
             }
         )
         self.workflow = FixWorkflow(self.store, contexts, executor.procedures, masker.mask, command)
@@ -90,8 +93,28 @@ class FixService:
         button = fix_button(BulkRetry.label, "", Fix(remedy=BULK_RETRY, arguments={"key": key}))
         return replace(button, action=f"{PREVIEW}:retry:all")
 
+    async def later_buttons(self, deployment: Deployment, finding: Finding, key: str = "") -> list[Button]:
+        """Retry later, where waiting can help: for the `failed_runs` of `key`, or else the finding's run."""
+        root, retry = finding.root or finding, ACTIONS[Retry.id]
+        fix = next((each for each in finding.fixes or root.fixes if each.remedy == retry.id), None)
+        can_help = (
+            RetryLater.id in deployment.rule_config.causes.get(root.cause).fixes and root.retry != "futile"
+        )
+        if (
+            not (fix and can_help)
+            or root.facts.get("retry_policy")
+            or self._rights.why_off(RetryLater.permission)
+        ):
+            return []
+        if not await self._is_offered(deployment, retry, fix):
+            return []
+        wanted = (
+            Fix(remedy=RetryLater.id, arguments={"key": key}) if key else replace(fix, remedy=RetryLater.id)
+        )
+        return [fix_button(RetryLater.label, "" if key else deployment.name, wanted)]
+
     async def _is_offered(self, deployment: Deployment, action: FixAction, fix: Fix) -> bool:
-        if self._rights.why_off(action.id):
+        if self._rights.why_off((action.id,)):
             return False
         try:
             server = await deployment.reader.read(GetServer())

@@ -28,7 +28,7 @@ class Single(Procedure):
         self, executor: FixExecutor, rights: FixRights, action: FixAction, mask: Callable[[str], str]
     ) -> None:
         super().__init__(executor, rights)
-        self.action, self.label, self.permission = action, action.label, action.id
+        self.action, self.label, self.permission = action, action.label, (action.id,)
         self._mask = mask
 
     async def authorize(self, user: str, deployment: str, fix: Fix) -> None:

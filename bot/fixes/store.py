@@ -44,6 +44,11 @@ async def find_requests(
     return [_record(FixRequest, row) for row in await transaction.execute(query)]
 
 
+async def open_requests(transaction: Transaction) -> list[tuple[FixRequest, list[Step]]]:
+    found = await find_requests(transaction, fix_requests.c.state.in_(OPEN))
+    return [(request, await steps_of(transaction, request)) for request in found]
+
+
 async def get_request(transaction: Transaction, token: str) -> FixRequest | None:
     return next(iter(await find_requests(transaction, fix_requests.c.token == token)), None)
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 from bot.access.restrictions import is_private_to_us
 from bot.advice.picture import timeline_picture
-from bot.cards import Cards, Shown
+from bot.cards import Cards, FixButtons, Shown
 from bot.core.blocks import Block, Button, Buttons, Message, Note, Paragraph, Picture, Preformatted
 from bot.core.ports import Directory
 from bot.core.text import Text, counted, quoted, say
@@ -28,12 +27,6 @@ _LETTERS_IN_A_BLOCK = 2800
 _MOST_BLOCKS = 3
 _RUNS_NAMED = 20  # more are only counted, unless all belong to one DAG
 _STATES: dict[State, str] = {"open": "OPEN", "owed": "OWED", "done": "OVER"}
-
-
-class FixButtons(Protocol):
-    async def buttons(self, deployment: Deployment, fixes: Sequence[Fix], /) -> Sequence[Button]: ...
-
-    def bulk_retry_button(self, key: str, /) -> Button: ...
 
 
 @dataclass(frozen=True)
@@ -112,6 +105,8 @@ class AlertMessages:
         view = words.view
         is_one = len(view.subjects) == 1
         buttons = await self._bulk_retry(deployment, view, least=2 if is_one and finding.fixes else 1)
+        if runs_of(view.open) and not is_partly_withheld(view):
+            buttons += await self.fixes.later_buttons(deployment, finding, view.reference)
         if not view.incident.acknowledged_by:
             buttons.append(Button("Acknowledge", "acknowledge", view.as_shown))
         if is_partly_withheld(view) or (finding.root and finding.root.cause == WITHHELD):

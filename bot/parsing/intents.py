@@ -62,9 +62,10 @@ def intent_of(typed: str, commands: Mapping[str, Syntax]) -> tuple[str, str]:
         return "thanks" if has_thanks or whole.lower().startswith((":", "ok")) else "help", ""
     first, *others = text.split(maxsplit=1)
     name, rest = (spellings(first) or ["help"])[-1].lower().lstrip("-").replace("_", "-"), "".join(others)
-    if name in commands:
+    ordered = _order_in(text, commands)
+    if name in commands and not (ordered and ordered[0].startswith(f"{name}-")):
         return _question_behind(name, rest, commands) or name, rest
-    if ordered := _order_in(text, commands):
+    if ordered:
         return ordered
     is_english = any(word.is_ordinary for word in words_of(first))
     near = process.extractOne(name, list(commands), scorer=OSA.distance, score_cutoff=1 + len(name) // 6)
@@ -94,7 +95,7 @@ def _without_courtesies(text: str) -> str:
 def _order_in(text: str, commands: Mapping[str, Syntax]) -> tuple[str, str] | None:
     """The command that "rerun it" or "mark load as done" stands for, and what it is to act on."""
     line = " ".join(text.split()).rstrip(".!?")
-    for name, command in commands.items():
+    for name, command in sorted(commands.items(), key=lambda pair: -len(pair[0])):  # retry-later before retry
         if command.phrases and (found := re.fullmatch(command.phrases, line, re.I)):
             return name, "".join(filter(None, found.groups()))
     return None

@@ -54,7 +54,6 @@ class Runbook(Cause):
     title: str
     severity: Severity = "warning"
     retry: RetryOutlook = "unclear"
-    fixes: tuple[str, ...] = ()
     signatures: tuple[Signature, ...] = ()
     parts: Mapping[str, Passage] = field(default_factory=dict)
     origin: Literal["built-in", "team", "overridden"] = "built-in"

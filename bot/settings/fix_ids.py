@@ -16,4 +16,4 @@ ActionId = Literal[
     "resize-pool",
     "reparse",
 ]
-FixId = Literal[ActionId, "backfill"]
+FixId = Literal[ActionId, "retry-later", "backfill"]

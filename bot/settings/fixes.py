@@ -62,6 +62,13 @@ class BackfillSettings(Section):
     new_task_failures: NewTaskPolicy = "expect"
 
 
+class RetryLaterSettings(Section):
+    give_up_after: Annotated[Duration, Field(ge=timedelta(minutes=1), le=timedelta(days=7))] = timedelta(
+        hours=6
+    )
+    tries: Annotated[int, Field(ge=1, le=10)] = 6
+
+
 class FixSettings(Section):
     read_only: bool = False
     off: FixIds = ()
@@ -71,3 +78,4 @@ class FixSettings(Section):
     readers: tuple[Readers, ...] = ()
     never_retry: tuple[NeverRetry, ...] = ()
     backfill: BackfillSettings = BackfillSettings()
+    retry_later: RetryLaterSettings = RetryLaterSettings()

@@ -2,6 +2,7 @@
 
 import asyncio
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pytest
 
@@ -107,7 +108,9 @@ async def router(questions, chat, tmp_path):
 
     settings, clock, router = questions.settings, HandClock(), Router()
     async with open_database(f"sqlite:///{tmp_path}/dagmedic.db") as database:
-        cards = Cards(settings, LIBRARY, database, clock, no_fixes)
+        cards = Cards(
+            settings, LIBRARY, database, clock, SimpleNamespace(buttons=no_fixes, later_buttons=no_fixes)
+        )
         outbox = Outbox(Jobs(database, clock), clock)
         sharing = Sharing(settings, questions.fleet, database, clock, outbox, chat, cards)
         asking = QuestionCommands(

@@ -8,9 +8,11 @@ from bot.core.blocks import Message
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.core.ports import Conversation
-from bot.core.text import counted, say
+from bot.core.text import Text, counted, person, say
 from bot.deployments.fleet import Fleet
+from bot.fixes.model import FixRequest, Step, in_state
 from bot.fixes.pauses import paused_dags
+from bot.fixes.store import open_requests
 from bot.incidents.access import IncidentAccess
 from bot.incidents.redaction import Redactor
 from bot.incidents.silences import active_silences
@@ -62,7 +64,8 @@ class IncidentsCommand:
                 transaction, is_unfinished(), incidents.c.deployment.in_(deployments)
             )
             mutes = (await active_silences(transaction, self.clock())).mutes
-            paused = await paused_dags(transaction)
+            paused, fixes = await paused_dags(transaction), await open_requests(transaction)
+        under_way = [_fix_line(*each) for each in fixes if await _is_shown(each[1], deployments, redactor)]
         views = await redactor.views(everything)
         paused = [each for each in paused if each.deployment in deployments]
         pauses = [each for each in paused if await redactor.shows_dag(each.deployment, each.dag_id)]
@@ -76,8 +79,33 @@ class IncidentsCommand:
             say("*{}.*", headline),
             (
                 *section("Open", wrong),
+                *section("Fixes under way", under_way, most=5),
                 *self.lists.follow_ups(views, pauses, shown),
                 *section("Expected", expected, most=5),
                 *self.lists.how_to_open(views),
             ),
         )
+
+
+async def _is_shown(steps: Sequence[Step], deployments: Sequence[str], redactor: Redactor) -> bool:
+    dags = {(step.deployment, step.fix.dag_id or "") for step in steps}
+    is_here = any(deployment in deployments for deployment, _ in dags)
+    return is_here and all([await redactor.shows_dag(*each) for each in dags])
+
+
+def _fix_line(request: FixRequest, steps: Sequence[Step]) -> Text:
+    waiting = len(in_state(steps, "waiting"))
+    left = f", {counted(waiting, 'run')} waiting" if waiting else ""
+    state, who = (
+        "" if request.state == "running" else f", {request.state}",
+        person(request.confirmed_by or ""),
+    )
+    return say(
+        "`{}` of {}, by {} at {}{}{}",
+        request.fix.remedy,
+        request.what,
+        who,
+        request.confirmed_at,
+        left,
+        state,
+    )

@@ -26,6 +26,8 @@ _POKING = re.compile(
     r"Poking for (?:tasks? (?P<tasks>\[[^\]]*\]|\S+) in dag|task_group '[^']*' in dag|DAG) "
     r"'?(?P<dag>[\w.-]+)'? on (?P<dates>.*)"
 )
+_POLICY_FAILS = re.compile(r"""\baction"?[:=] ?["']?fail\b""")
+_POLICY_REASON = re.compile(r"""\breason"?[:=] ?(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(.*?)(?= \w+=|$))""")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?")
 _IDENTITY = (
     r"dag_id=(?P<dag>[\w.-]+)/run_id=(?P<run>[\w.:+~-]+)/task_id=(?P<task>[\w.-]+)",
@@ -60,3 +62,11 @@ def identity(log: bytes) -> tuple[str | None, str | None, str | None]:
     found = next(filter(None, (search(pattern, log) for pattern in _IDENTITY)), None)
     names = groups_of(found)
     return names.get("dag"), names.get("task"), names.get("run")
+
+
+def retry_policy_reason(raw: bytes) -> str | None:
+    """Why a retry policy failed the task for good. Airflow logs the decision only when it has a reason."""
+    start = raw.rfind(b"Retry policy decision")
+    line = raw[raw.rfind(b"\n", 0, start) + 1 :].split(b"\n", 1)[0].decode() if start >= 0 else ""
+    reason = _POLICY_REASON.search(line) if _POLICY_FAILS.search(line) else None
+    return reason and reason[reason.lastindex or 0].replace('\\"', '"').strip()[:200]

@@ -1,6 +1,7 @@
 """Puts what a log says into the shape that every diagnosis has."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from bot.core.text import Text, listing, quoted, say
 from bot.diagnosis.findings import Finding, Subject
@@ -10,7 +11,7 @@ from bot.diagnosis.logs.verdict import LogVerdict
 def finding_from_log(verdict: LogVerdict, subject: Subject) -> Finding:
     """For a task that failed. If its log shows no failure, the cause is `unknown`."""
     explained = verdict.cause is not None
-    return Finding(
+    finding = Finding(
         cause=verdict.cause or "unknown",
         subject=subject,
         confidence=verdict.confidence if explained else "low",
@@ -25,6 +26,17 @@ def finding_from_log(verdict: LogVerdict, subject: Subject) -> Finding:
         exception_type=verdict.exception_type,
         thing=verdict.thing,
         links={"Remote job": verdict.remote_url} if verdict.remote_url else {},
+    )
+    return _ended_by_policy(finding, verdict.retry_policy) if verdict.retry_policy else finding
+
+
+def _ended_by_policy(finding: Finding, reason: str) -> Finding:
+    return replace(
+        finding,
+        retry="unclear" if finding.retry == "helps" else finding.retry,
+        retry_reason=say("Its retry policy ended its retries."),
+        evidence=(say("Its retry policy said: {}", quoted(reason)), *finding.evidence),
+        facts=finding.facts | {"retry_policy": "fail"},
     )
 
 

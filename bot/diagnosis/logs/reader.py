@@ -50,6 +50,7 @@ def read_log(text: str, signatures: Sequence[Signature]) -> LogVerdict:
         verdict,
         failed_items=details.failed_items(attempt.lines) if verdict.cause else (),
         skipped_models=dbt.skipped_models(attempt.text) if verdict.cause else (),
+        retry_policy=details.retry_policy_reason(attempt.raw) if verdict.cause else None,
         remote_url=details.remote_url(attempt.raw),
         awaited=details.awaited_run(attempt.lines),
         set_aside=tuple(_set_aside(match, attempt)),

@@ -59,6 +59,7 @@ class LogVerdict:
     dbt_node: DbtNode | None = None
     skipped_models: tuple[str, ...] = ()
     remote_url: str | None = None
+    retry_policy: str | None = None  # its reason for ending the retries
     set_aside: tuple[str, ...] = ()
     awaited: AwaitedRun | None = None
     dag_id: str | None = None

@@ -39,7 +39,7 @@ _ALL = ("--all", "-all")
 class Backfill(Batch, TypedFix):
     id = "backfill"
     label = "Backfill"
-    permission = "backfill"
+    permission = ("backfill",)
     example = "my_dag 2026-01-01 2026-03-31 [task…] [--all]"
     purpose = "fill a range of dates, a few runs at a time"
     acts_on = "dag"

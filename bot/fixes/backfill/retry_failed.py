@@ -25,7 +25,7 @@ from bot.store.database import Transaction, lock
 
 class RetryFailed(Procedure):
     label = "Retry failed"
-    permission = Backfill.id
+    permission = (Backfill.id,)
 
     async def propose(self, user: str, deployment: str, fix: Fix) -> Proposal:
         context, loaded = self.contexts.new(deployment), await self.store.load(fix.arguments["backfill"])

@@ -34,7 +34,7 @@ MOST_RUNS = 300
 _BOXES_IN_A_GROUP = 10
 _READ_AT_ONCE = 4
 _RISKS = (
-    say("Where later runs have finished, these run out of order. Untick DAGs that keep a checkpoint."),
+    say("Where later runs have finished, these run out of order. Leave out DAGs that keep a checkpoint."),
     say("The process of a zombie, or a remote job, may still be running."),
 )
 
@@ -46,6 +46,8 @@ class FailedRun:
     run_id: str
     presumed: bool  # its own log was not read, so it only seems to share the cause
     cause: str
+    task_id: str | None = None  # when only that task is meant
+    map_index: int | None = None
 
 
 # Gives the runs of an incident that still need a retry, for the key on its button.
@@ -54,7 +56,7 @@ RunSource = Callable[[str], Awaitable[Sequence[FailedRun]]]
 
 class BulkRetry(Batch):
     label = "Retry runs"
-    permission = Retry.id
+    permission: tuple[str, ...] = (Retry.id,)
 
     def __init__(self, executor: FixExecutor, rights: FixRights, source: RunSource | None) -> None:
         super().__init__(executor, rights)
@@ -69,13 +71,23 @@ class BulkRetry(Batch):
 
     async def authorize_control(self, user: str, request: FixRequest, steps: list[Step]) -> None:
         for deployment, dag_id in dict.fromkeys((step.deployment, step.fix.dag_id) for step in steps):
-            await super().authorize(user, deployment, Fix(remedy=Retry.id, dag_id=dag_id))
+            await self.authorize_run(user, deployment, dag_id)
+
+    async def authorize_run(self, user: str, deployment: str, dag_id: str | None) -> None:
+        await super().authorize(user, deployment, Fix(remedy=Retry.id, dag_id=dag_id))
+
+    async def failed_runs(self, fix: Fix) -> list[FailedRun]:
+        return list(dict.fromkeys(await self.source(fix.arguments["key"]) if self.source else ()))
 
     async def propose(self, user: str, deployment: str, fix: Fix) -> Proposal:
-        scope = f"{BULK_RETRY}/{fix.arguments['key']}"
+        return await self.propose_runs(user, fix, await self.failed_runs(fix))
+
+    async def propose_runs(self, user: str, fix: Fix, failed: list[FailedRun], scope: str = "") -> Proposal:
+        scope = scope or f"{BULK_RETRY}/{fix.arguments['key']}"
         replaces, warning = await self.to_replace(user, scope)
-        failed = list(dict.fromkeys(await self.source(fix.arguments["key"]) if self.source else ()))
         found, left_out = await self._plan_each(user, failed)
+        if not found and fix.dag_id:
+            raise NotApplicableError(str(left_out[0]))
         if not found:
             reason = f" For example: {left_out[0]}" if left_out else ""
             raise NotApplicableError(f"None of this incident's runs is left for you to retry.{reason}")
@@ -85,16 +97,19 @@ class BulkRetry(Batch):
         names = list(dict.fromkeys(str(contexts[step.deployment].name(step.fix.dag_id)) for step, _ in found))
         codes = [await commits.of_run(contexts[step.deployment], run) for step, run in found]
         code_lines = commits.lines_for_many(codes) or [say("The code is each DAG's latest.")]
+        extent = say("up to {} of {}", counted(len(found), "run"), counted(len(names), "DAG"))
+        if fix.dag_id:
+            extent = say("the run `{}` of `{}`", fix.run_id, names[0])
         blocks = (
-            Paragraph(say("*Retry up to {} of {}*", counted(len(found), "run"), counted(len(names), "DAG"))),
+            Paragraph(say("*{}*", self.heading(extent))),
             *warning,
-            *section("What will change", [*self._changes(found), *code_lines]),
+            *section("What will change", [*self.changes(found), *code_lines]),
             *section("Risks", _RISKS),
             *section(f"Left out ({len(left_out)})", first_few(left_out)),
             *commits.choice_for_many(codes),
-            *_checkboxes(contexts, found),
+            *(() if fix.dag_id else _checkboxes(contexts, found)),
         )
-        what = say("runs of {}", listing(map(code, names), most=2))
+        what = code(names[0]) if fix.dag_id else say("runs of {}", listing(map(code, names), most=2))
         steps = tuple(step for step, _ in found)
         return Proposal(
             fix=fix,
@@ -119,21 +134,26 @@ class BulkRetry(Batch):
         if request.state != "running" or not in_state(steps, "waiting"):
             return
         if wrong := in_state(ended_since_resume(request, steps), *WENT_WRONG):
-            await self.stop(request, say("{} The rest were not retried.", self._line(wrong[0])))
+            await self.stop(request, say("{} The rest were not retried.", self.line(wrong[0])))
             return
-        in_flight = in_state(steps, *IN_FLIGHT)
         canary_passed = any(
             step.sent_at and step.sent_at >= (resumed_at(request) or request.asked_at)
             for step in in_state(steps, "worked", "recovering")
         )
-        room = (self.contexts.settings.bulk_runs_at_once if canary_passed else 1) - len(in_flight)
+        await self.start_in_order(
+            request, steps, self.contexts.settings.bulk_runs_at_once if canary_passed else 1
+        )
+
+    async def start_in_order(self, request: FixRequest, steps: list[Step], at_once: int) -> None:
+        in_flight = in_state(steps, *IN_FLIGHT)
+        room = at_once - len(in_flight)
         ahead = {dag_key(step) for step in in_flight}
         for step in in_state(steps, "waiting"):
             if room <= 0:
                 return
             must_wait = ahead & {dag_key(step), *request.memory["upstream"][dag_key(step)]}
             if not must_wait and not (
-                await self._shares_cause(request, step) and await self.executor.start(request, step)
+                await self.may_start(request, step) and await self.executor.start(request, step)
             ):
                 continue
             room -= not must_wait
@@ -145,16 +165,19 @@ class BulkRetry(Batch):
             blocks.append(Paragraph(request.remark))
         elif request.state == "running" and not in_state(steps, "worked", "recovering"):
             blocks.append(Paragraph(say("One run goes first. The rest follow if it succeeds.")))
-        if notable := [
-            step
-            for step in in_state(steps, *WENT_WRONG, "skipped")
-            if str(step.remark) not in str(request.remark)
-        ]:
-            blocks.append(Bullets(tuple(first_few([self._line(step) for step in notable]))))
-        blocks.append(started_by(request))
+        blocks += [*self.notable(request, steps), started_by(request)]
         if buttons := control_buttons(request, steps):
             blocks.append(Buttons(buttons))
         return Message(say("{} *Retry of {}*", ICONS[request.state], request.what), tuple(blocks))
+
+    def notable(self, request: FixRequest, steps: list[Step]) -> list[Block]:
+        """The runs that went wrong or were skipped, unless the request's own remark says why."""
+        odd = in_state(steps, *WENT_WRONG, "skipped")
+        lines = [self.line(step) for step in odd if str(step.remark) not in str(request.remark)]
+        return [Bullets(tuple(first_few(lines)))] if lines else []
+
+    def heading(self, runs_of_dags: Text) -> Text:
+        return say("Retry {}", runs_of_dags)
 
     async def _plan_each(self, user: str, runs: list[FailedRun]) -> tuple[list[tuple[Step, Run]], list[Text]]:
         found: list[tuple[Step, Run]] = []
@@ -167,25 +190,32 @@ class BulkRetry(Batch):
                     left_out.append(say("Runs past the first {}. Ask again when these are done.", MOST_RUNS))
                     return
                 try:
-                    found.append(await self._plan(user, each))
+                    found.append(await self.plan_run(user, each))
                 except UserError as error:
                     left_out.append(say("{}", error))
 
         await asyncio.gather(*(work() for _ in range(_READ_AT_ONCE)))
         return found, list(dict.fromkeys(left_out))
 
-    async def _plan(self, user: str, run: FailedRun) -> tuple[Step, Run]:
+    async def plan_run(self, user: str, run: FailedRun) -> tuple[Step, Run]:
         presumed = {"presumed": run.cause} if run.presumed else {}
-        fix = Fix(remedy=Retry.id, dag_id=run.dag_id, run_id=run.run_id, arguments=presumed)
+        fix = Fix(
+            remedy=Retry.id,
+            dag_id=run.dag_id,
+            run_id=run.run_id,
+            task_id=run.task_id,
+            map_index=run.map_index,
+            arguments=presumed,
+        )
         # First, because this refusal does not name the DAG.
         await self.rights.access.require_reader(user, self.contexts.fleet.named(run.deployment), run.dag_id)
-        await super().authorize(user, run.deployment, fix)
+        await self.authorize_run(user, run.deployment, run.dag_id)
         step, _, context = await self.executor.plan(run.deployment, fix)
         if stall := await risks.will_not_start(context, fix):
             raise NotApplicableError(f"{context.name(fix.dag_id)}: {stall[0]}")
         return step, await context.run(fix)
 
-    async def _shares_cause(self, request: FixRequest, step: Step) -> bool:
+    async def may_start(self, request: FixRequest, step: Step) -> bool:
         """Reads the log of a run whose cause was only presumed, and skips it if it shows another."""
         if not (presumed := step.fix.arguments.get("presumed")):
             return True
@@ -207,7 +237,7 @@ class BulkRetry(Batch):
         await self.executor.skip(request, step, seen)
         return False
 
-    def _changes(self, found: list[tuple[Step, Run]]) -> list[Text]:
+    def changes(self, found: list[tuple[Step, Run]]) -> list[Text]:
         at_once = self.contexts.settings.bulk_runs_at_once
         changes = [
             say("In each ticked run, the failed tasks and those waiting for them run again."),
@@ -227,7 +257,7 @@ class BulkRetry(Batch):
             )
         return changes
 
-    def _line(self, step: Step) -> Text:
+    def line(self, step: Step) -> Text:
         context = self.contexts.new(step.deployment)
         return say("{}, run `{}`: {}", context.name(step.fix.dag_id), step.fix.run_id, step.remark)
 

@@ -27,7 +27,7 @@ async def retry_until_cleared(slack, airflow, failure):
 
 async def _preview(person, failure):
     with suppress(*SETBACKS):
-        sent = await person.command(f"/airflow retry {failure.dag_id} {failure.run_id}")
+        sent = await person.command(f"/airflow {failure.fix} {failure.dag_id} {failure.run_id}")
         return await sent.modal(lambda modal: modal.submit_label, within=PREVIEW_SECONDS)
     return None
 

@@ -39,6 +39,11 @@ class Failure:
     fixers: int  # how many people retry it at once
     channel: str
 
+    @property
+    def fix(self):
+        """A later retry of a run that fails again would rightly clear it again."""
+        return "retry-later" if self.after_clear == "success" and self.callbacks else "retry"
+
 
 @dataclass(frozen=True)
 class Fault:

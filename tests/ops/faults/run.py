@@ -22,6 +22,7 @@ SETTLING_SECONDS = 420
 ROUTES = "\n".join(
     f'[[alerts.routes]]\ndags = ["{team}_*"]\nchannel = "{channel}"' for team, channel in CHANNELS.items()
 )
+TOML = ROUTES + '\n[fixes.retry_later]\ngive_up_after = "10m"'  # the first try comes after 9 s
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ async def fault_run(folder, seed, size):
             airflow.add_dag(dag_id)
         settings = airflow.environment() | {"DAGMEDIC_DATABASE_URL": url, "DAGMEDIC_POLL_SECONDS": "3"}
         replicas = [
-            await stack.enter_async_context(Replica(folder, slack, settings, toml=ROUTES)) for _ in range(2)
+            await stack.enter_async_context(Replica(folder, slack, settings, toml=TOML)) for _ in range(2)
         ]
         for replica in replicas:
             await replica.ready()
