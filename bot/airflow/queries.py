@@ -242,6 +242,17 @@ class GetLog(TaskInstanceQuery[model.TaskLog]):
         return replace(answer, text=mask(answer.text))
 
 
+@dataclass(frozen=True)
+class GetCompiledSql(TaskInstanceQuery[str]):
+    """The SQL that Cosmos keeps among the rendered fields of the latest try. Empty if there is none."""
+
+    recorded_as = "GetCompiledSql"
+    gap = None  # the log holds the cause
+
+    def masked(self, answer: str, mask: Mask) -> str:
+        return mask(answer)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ListEvents(_NoLogText[Page[model.Event]]):
     """Newest first."""
@@ -356,6 +367,7 @@ AIRFLOW_QUERIES = (
     ListTries,
     ListDependencies,
     GetLog,
+    GetCompiledSql,
     ListEvents,
     ListBrokenFiles,
     ListWarnings,

@@ -44,6 +44,7 @@ class AirflowReader:
             queries.ListTries: self._tries,
             queries.ListDependencies: self._dependencies,
             queries.GetLog: logs.read,
+            queries.GetCompiledSql: self._compiled_sql,
             queries.ListEvents: self._events,
             queries.ListBrokenFiles: self._broken_files,
             queries.ListWarnings: self._warnings,
@@ -145,6 +146,10 @@ class AirflowReader:
 
     async def _task_instance(self, query: queries.GetTaskInstance, release: Release) -> model.TaskInstance:
         return rows.task_instance(await self._api.get(release, _path_of(query)), release)
+
+    async def _compiled_sql(self, query: queries.GetCompiledSql, release: Release) -> str:
+        rendered = (await self._api.get(release, _path_of(query))).get("rendered_fields") or {}
+        return await asyncio.to_thread(self._api.mask, str(rendered.get("compiled_sql") or ""))
 
     async def _tries(self, query: queries.ListTries, release: Release) -> tuple[model.TaskInstance, ...]:
         release.require(release.capabilities.tries, "does not list a task's earlier tries")

@@ -8,6 +8,7 @@ from typing import TypeVar
 from bot.airflow.model import ACTIVE_RUN_STATES, Run, Task, TaskInstance
 from bot.airflow.queries import (
     MOST_ROWS,
+    GetCompiledSql,
     GetDag,
     GetDetails,
     GetHealth,
@@ -126,6 +127,13 @@ def log_of(instance: TaskInstance) -> GetLog:
         finished=instance.state in ("success", "failed", "skipped", "up_for_retry"),
         ended=instance.end,
     )
+
+
+def compiled_sql_of(instance: TaskInstance) -> GetCompiledSql | None:
+    """Only Cosmos's operators that run dbt on the worker keep it."""
+    if not re.fullmatch(r"Dbt\w+(Local|Virtualenv)Operator", instance.operator):
+        return None
+    return GetCompiledSql(instance.dag_id, instance.run_id, instance.task_id, instance.map_index)
 
 
 def verdict_on(evidence: Evidence, instance: TaskInstance) -> LogVerdict | None:

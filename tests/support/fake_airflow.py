@@ -43,7 +43,7 @@ class FakeAirflow:
         self.unhealthy = set()  # names of components
         self.dags, self.details, self.sources, self.tasks = {}, {}, {}, {}  # by DAG
         self.runs = {}  # by DAG and run
-        self.task_instances, self.dependencies = {}, {}  # by DAG, run, task and map index
+        self.task_instances, self.dependencies, self.compiled_sql = {}, {}, {}  # by DAG, run, task and map index
         self.tries, self.logs = {}, {}  # by those and the try's number
         self.broken_files, self.pools = {}, {}  # by file; by name
         self.events, self.warnings, self.assets = [], [], []
@@ -312,6 +312,7 @@ _ANSWERS = {
     queries.ListTries: FakeAirflow._tries,
     queries.ListDependencies: lambda fake, query: tuple(fake.dependencies.get(_key(query), ())),
     queries.GetLog: FakeAirflow._log,
+    queries.GetCompiledSql: lambda fake, query: fake.compiled_sql.get(_key(query), ""),
     queries.ListEvents: FakeAirflow._events,
     queries.ListBrokenFiles: lambda fake, query: _page(fake.broken_files.values(), query.limit),
     queries.ListWarnings: lambda fake, query: _page(w for w in fake.warnings if _matches(query, w, "dag_id")),

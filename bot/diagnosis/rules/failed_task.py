@@ -10,10 +10,11 @@ from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import length
-from bot.diagnosis.logs import LogVerdict
+from bot.diagnosis.logs import LogVerdict, dbt
 from bot.diagnosis.logs.finding import finding_from_log
 from bot.diagnosis.naming import run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import (
+    compiled_sql_of,
     endings_in,
     is_log_arriving,
     is_log_pending,
@@ -66,6 +67,7 @@ def _need_all(evidence: Evidence, instance: TaskInstance, run: Run | None) -> No
         lambda: evidence.need(GetServer(), GetDetails(dag_id), ListTasks(dag_id)),
         lambda: evidence.need(log_of(instance), endings_in(dag_id, instance.run_id)),
         lambda: evidence.need(task_history(evidence, instance)),
+        lambda: evidence.need(sql) if (sql := compiled_sql_of(instance)) else None,
         lambda: None if run else evidence.need(GetRun(dag_id, instance.run_id)),
     ]
     side_by_side(steps)
@@ -88,7 +90,15 @@ def _cause(evidence: Evidence, instance: TaskInstance) -> Finding:
     is_whole = is_log_whole(evidence, instance)
     if verdict.cause is None or verdict.ending == "cut-off":
         return replace(_unknown(instance, _no_error(verdict, is_whole)), excerpt="\n".join(verdict.excerpt))
-    return _from_log(instance, verdict, is_whole)
+    finding = _from_log(instance, verdict, is_whole)
+    return replace(finding, excerpt=_dbt_sql(evidence, instance, verdict) or finding.excerpt)
+
+
+def _dbt_sql(evidence: Evidence, instance: TaskInstance, verdict: LogVerdict) -> str | None:
+    query = compiled_sql_of(instance)
+    if query is None or verdict.dbt_node is None:
+        return None
+    return dbt.sql_excerpt(verdict.dbt_node, evidence.get(query) or "")
 
 
 def plain_failure(evidence: Evidence, instance: TaskInstance) -> Finding | None:
