@@ -43,7 +43,8 @@ class FakeAirflow:
         self.unhealthy = set()  # names of components
         self.dags, self.details, self.sources, self.tasks = {}, {}, {}, {}  # by DAG
         self.runs = {}  # by DAG and run
-        self.task_instances, self.dependencies, self.compiled_sql = {}, {}, {}  # by DAG, run, task and map index
+        self.task_instances, self.dependencies = {}, {}  # by DAG, run, task and map index
+        self.compiled_sql = {}  # likewise
         self.tries, self.logs = {}, {}  # by those and the try's number
         self.broken_files, self.pools = {}, {}  # by file; by name
         self.events, self.warnings, self.assets = [], [], []

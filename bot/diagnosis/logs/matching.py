@@ -187,7 +187,7 @@ def type_names(raised: Raised) -> list[str]:
 def _line_of(found: re.Match[bytes] | None, searched: bytes, whole: bytes) -> str:
     """The line that a pattern was found in, as the log has it."""
     line = searched.split(b"\n")[searched.count(b"\n", 0, found.start()) if found else 0]
-    start = line.partition("…".encode())[0]
+    start = line.partition("…".encode())[0].removesuffix(b"'")  # the log may quote with another mark
     return next((each for each in whole.split(b"\n") if start in each), line).decode()
 
 

@@ -26,6 +26,7 @@ _ROUTINE = re.compile(
     r"│\W*\d+ |::(?:end)?group::|P(?:re|ost) Execute|\[… lines left out|Running (?:command|statement)"
     r"|Executing(?: cmd|:| <Task)|Output:$"
     r"|\++ "
+    r"|[\d:\s]*compiled [Cc]ode at "
     r"|Spark-Submit cmd|Exporting |Command exited with|Task exited with|Marking task as|Failed to execute job"
     r"|(?:Deleting|Skipping deleting|Building|Creating) pod|Pod \S+ (?:has phase|returned)"
     r"|Pod not yet started"
@@ -54,7 +55,7 @@ _HARMLESS = re.compile(
     r"|\b(?:rm|rmdir|unlink): (?:cannot|failed to) remove .*No such file|setlocale: "
     r"|Permanently added .* known hosts"
     r"|Could not chdir to home|Connection pool is full|Running pip as the .root"
-    r"|no version information available"
+    r"|no version information available|Unable to do partial parsing"
 )
 _NOT_THE_TASK = re.compile(
     r"Exception ignored in|--- Logging error|Skipping mini scheduling|dagmedic may not have heard"

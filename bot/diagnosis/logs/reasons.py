@@ -14,6 +14,7 @@ _NOISE = tuple(
         r"^\S*\b(?:ba)?sh: (?:line )?\d+: ",
         r"(?<![\w.])(?:[a-z_]\w*\.)+(?=[A-Z]\w*(?:Error|Exception)\b)",  # a type's module
         r"\((?:\w+\.)+[A-Z]\w+\) ",  # SQLAlchemy names the driver's type
+        r"^SparkException: Job aborted due to stage failure: .*? Lost task .*?\): ",
         r"\[Errno -?\d+\] ",
         r"\b\d{6}(?: \(\w{5}\))?: (?:[0-9a-f-]{36}: |None: )?",  # Snowflake's code and query id
         r"Uncaught exception of type '\w+' on line \d+ at position -?\d+ : ",
@@ -24,6 +25,8 @@ _NOISE = tuple(
         r"\s*\(Background on this error.*|, PID: \d+$",
     )
 )
+# MySQL's and ODBC's drivers raise a code and a message together.
+_DRIVERS_TUPLE = re.compile(r"""^\((?:\d{3,5}|'\w{5}'), b?(["'])(?:\[[^\]]*\] ?)*+(.+)\1\)$""")
 _MESSAGE_FIELDS = (
     "error_description|error_?message|state_message|FailureReason|StateChangeReason|message|detail|msg|error"
 )
@@ -32,7 +35,10 @@ _JSON_MESSAGE = re.compile(
     r"""(?:"(?P<a>(?:[^"\\]|\\.){4,})"|'(?P<b>(?:[^'\\]|\\.){4,})')"""
 )
 _XML_MESSAGE = re.compile(r"(?i)<(?:message|faultstring)>([^<]{4,})<")
-_SAYS_NOTHING = re.compile(r"<[^>]*>$|\W*$|HTTP response headers|\[SQL|\(Background|Traceback \(most|File \"")
+_SAYS_NOTHING = re.compile(
+    r"<[^>]*>$|\W*$|HTTP response headers|\[SQL|\(Background|Traceback \(most|File \""
+    r"|(?:\S*Py4JJavaError: )?An error occurred while calling \S+$"  # the Java exception follows
+)
 
 
 def reason_in(message: str, start: str = "") -> str | None:
@@ -54,7 +60,7 @@ def cleaned(line: str) -> str:
     line = line.strip()[:_LONGEST_LINE]
     for noise in _NOISE:
         line = noise.sub("", line)
-    return line
+    return _DRIVERS_TUPLE.sub(r"\2", line)
 
 
 def message_in_body(text: str) -> str | None:
