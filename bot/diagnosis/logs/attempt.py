@@ -172,7 +172,8 @@ class Attempt:
 
     @cached_property
     def not_this_task(self) -> frozenset[int]:
-        return self.other_files | self.while_parsing
+        names_its_host = len(self.lines) > 1 and self.lines[1].preamble and " " not in self.lines[0].text
+        return self.other_files | self.while_parsing | frozenset([0] if names_its_host else [])
 
     @cached_property
     def is_a_task_log(self) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 from bot.diagnosis.logs import dbt, frames, python_names, things
@@ -34,6 +35,8 @@ _STATUS = re.compile(r"(?i)(?:^|: |\(|(?:status|code|HTTP|error)\W{1,4})([45]\d\
 _PORT = re.compile(r"\bport[= ](\d{2,5})\b|[a-z\d]:(\d{2,5})(?:[/\s'\"]|$)|', (\d{2,5})\)")
 _URL = re.compile(r"""(https?://[^\s'"<>?]*[\w/])""")
 _OPERATOR = re.compile(r"<Task\((\w+)\)")
+_GENERAL = re.compile(r"Airflow(?:Fail)?Exception|Exception|RuntimeError|RetryError")
+_BARE = re.compile(r"(?:RetryError\[)?(?:<Future at .*)?")
 _BODY_LINES = 4  # HttpHook logs the answer's body just before it raises
 
 
@@ -52,8 +55,17 @@ class Failure:
 
     @cached_property
     def error(self) -> Raised:
-        """Where a message quotes a child process's traceback, the child's exception is the error."""
+        """A child's exception stands for the message that quotes it, and a cause for a bare wrapper."""
+        is_general = _GENERAL.fullmatch(self.raised.type.rpartition(".")[2])
+        if self.earlier and is_general and _BARE.fullmatch(self.raised.message):
+            return self.earlier
         return self.raised.child or self.raised
+
+    @cached_property
+    def earlier(self) -> Raised | None:
+        """The exception that was being handled when this one was raised, if it says anything."""
+        before = takewhile(lambda member: member is not self.raised, self.passage.chain)
+        return next((member for member in reversed(list(before)) if member.message), None)
 
     @cached_property
     def text(self) -> str:
@@ -127,7 +139,8 @@ class Failure:
     def library(self) -> str | None:
         """The library that the DAG or the provider called, rather than one which that library uses."""
         called = None
-        for frame in self.error.frames:
+        # A timeout's handler runs on top of whatever the task was doing.
+        for frame in takewhile(lambda frame: frame.function != "handle_timeout", self.error.frames):
             if frames.owner_of(frame) in ("dag", "provider", "airflow"):
                 called = None
             elif called is None:

@@ -57,7 +57,8 @@ def _evidence(verdict: LogVerdict) -> Iterator[Text]:
         yield say(
             "Your code was at {}, line {}, in {}.", quoted(frame.file), frame.line, quoted(frame.function)
         )
-    elif verdict.values.get("origin") == "provider":
+    elif verdict.values.get("origin") == "provider" and not {"output", "response"} & verdict.values.keys():
+        # A provider that passes on a command's or a server's error is not at fault.
         yield say("It was raised in {}, and no frame is in your code.", quoted(verdict.values["provider"]))
     if awaited := verdict.awaited:
         names = [f"{awaited.dag_id}.{task_id}" for task_id in awaited.task_ids] or [awaited.dag_id]

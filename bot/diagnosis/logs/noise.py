@@ -1,7 +1,7 @@
 """Tells the errors in a log from its routine lines, and from errors that the task went on from."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from enum import Enum
 
 from bot.diagnosis.logs.attempt import Attempt
@@ -97,6 +97,8 @@ def looking_back(end: int, attempt: Attempt) -> Iterator[tuple[Passage, Reach]]:
             continue
         first_line = passage.chain[-1].first_line
         reach = _reach(passage, heading, attempt)
+        if reach is Reach.ERROR and _heads_a_caught_error(passages[index : index + 2], attempt):
+            reach = Reach.CAUGHT
         if passage.is_traceback or reach is Reach.EXCEPTION or not _RECOVERED.search(first_line):
             yield passage, reach
         elif not _ALARMING.search(first_line) and "skipping" not in first_line.lower():
@@ -159,6 +161,12 @@ def _reach(passage: Passage, heading: str, attempt: Attempt) -> Reach:
     if _EXCEPTION.search(text):
         return Reach.EXCEPTION
     return Reach.ERROR if level or re.search(r"(?i)\b(?:error|failure|fatal)\b", text) else Reach.PLAIN
+
+
+def _heads_a_caught_error(pair: Sequence[Passage], attempt: Attempt) -> bool:
+    """`log.exception` writes a message and its traceback as one record."""
+    under = pair[-1]
+    return under.is_traceback and not under.line.opens_record and _was_caught(under) and bool(attempt.failure)
 
 
 def _was_caught(traceback: Passage) -> bool:

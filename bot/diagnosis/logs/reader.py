@@ -146,6 +146,8 @@ def _verdict(match: Match, attempt: Attempt) -> LogVerdict:
     advice = advise(signature, failure)
     names = type_names(failure.error)
     behind = failure.output.text.split("\n")[:2] if match.is_wrapper and failure.output else []
+    if failure.earlier and match.rank < SPECIFIC_RANK:
+        behind.append(failure.earlier.first_line)
     shown = [*behind, *_shown(match, attempt), *failure.error.text.split("\n")[:3]]
     if failure.dbt_node and failure.dbt_node.error:
         shown = [line for line in failure.dbt_node.error.split("\n") if line.strip(" ^")]

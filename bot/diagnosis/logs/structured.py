@@ -15,6 +15,7 @@ _DETAIL_KEYS = ("error_detail", "exception", "exc_info", "exc_text")
 _LIST_KEYS = ("content", "event_logs", "events")
 _ROUTINE_KEYS = {*_LEVEL_KEYS, *_TIME_KEYS, *_SOURCE_KEYS, *_DETAIL_KEYS, "lineno", "ti_id"}
 _MAX_GROUP_DEPTH = 3
+_NO_LITERAL = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError)
 
 _SALVAGE = re.compile(r'"(event|level|exc_type|exc_value)": ?"((?:[^"\\]|\\.)*)')
 _CHAINED = "\nDuring handling of the above exception, another exception occurred:\n"
@@ -28,8 +29,18 @@ def as_plain_text(text: str) -> str:
 
 def _line(line: str) -> str:
     if not line.startswith('{"'):
-        return line
+        return _console_line(line) if " error_detail=[{" in line else line
     return _document(line.rstrip().removesuffix(",")) or _salvaged(line)
+
+
+def _console_line(line: str) -> str:
+    """A worker's console repeats the task's exception in the Python spelling of its JSON."""
+    start, _, rest = line.partition(" error_detail=")
+    detail, end, fields = rest.rpartition("}]")
+    try:
+        return f"{start}{fields}\n{_chain(ast.literal_eval(detail + end), 0)}"
+    except _NO_LITERAL:
+        return line
 
 
 def _document(text: str) -> str | None:
@@ -52,7 +63,7 @@ def _airflow_2_content(content: str) -> str:
     """Airflow 2 answers with the Python spelling of a list of (host, text) pairs."""
     try:
         return "\n".join(str(text) for _, text in ast.literal_eval(content))
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except _NO_LITERAL:
         return content
 
 
