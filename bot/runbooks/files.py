@@ -25,7 +25,8 @@ _HEADING = re.compile(r"(#{1,6})[ \t]*(.*)")
 
 def read_file(path: Path, built_in: Mapping[str, Runbook] | None = None) -> Runbook | Note:
     """Reads one of our files, or, given our runbooks, one of a team's. Raises RunbookError."""
-    fields, body, body_line = split(_text_of(path), (*_RUNBOOK_FIELDS, *_NOTE_FIELDS))
+    allowed = (*_RUNBOOK_FIELDS, *_NOTE_FIELDS)
+    fields, body, body_line = split(_text_of(path), allowed, is_ours=built_in is None)
     passage = Passage(path, body_line, body)
     if "dags" in fields.names or "causes" in fields.names:
         return _note(fields, passage)

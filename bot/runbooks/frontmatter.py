@@ -84,7 +84,7 @@ class Fields:
         return int(self._first_line + node.start_mark.line)
 
 
-def split(text: str, allowed: Collection[str]) -> tuple[Fields, str, int]:
+def split(text: str, allowed: Collection[str], *, is_ours: bool) -> tuple[Fields, str, int]:
     """Returns the front matter, the body, and the line on which the body begins."""
     found = _FRONT_MATTER.match(text)
     if not found:
@@ -92,7 +92,8 @@ def split(text: str, allowed: Collection[str]) -> tuple[Fields, str, int]:
             raise RunbookError(1, "the front matter is never closed; end it with a line of `---`")
         return Fields(None, 1, allowed), text, 1
     first_line = text.count("\n", 0, found.start(1)) + 1
-    shallow = sum(map(found[1].count, ("[", "{", "- ", "? "))) < _MAX_BRACKETS
+    # Our advice is full of brackets that nest nothing, and the loader in Python is far slower.
+    shallow = is_ours or sum(map(found[1].count, ("[", "{", "- ", "? "))) < _MAX_BRACKETS
     try:
         node = yaml.compose(found[1], yaml.CBaseLoader if shallow else yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
