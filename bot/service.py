@@ -15,8 +15,10 @@ from bot.chat.commands.alert_buttons import AlertButtons
 from bot.chat.commands.audit import audit_command
 from bot.chat.commands.fixes import FixCommands
 from bot.chat.commands.help import help_command
+from bot.chat.commands.history import HistoryCommand
 from bot.chat.commands.incidents import IncidentsCommand
 from bot.chat.commands.mute import MuteCommands
+from bot.chat.commands.notes import NoteButtons
 from bot.chat.commands.questions import QuestionCommands
 from bot.chat.interpreter import Interpreter
 from bot.chat.router import Router
@@ -45,6 +47,7 @@ from bot.incidents.access import IncidentAccess
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.feedback import FeedbackStore
 from bot.incidents.lifecycle import REROUTE_JOB, Lifecycle, recheck_job
+from bot.incidents.precedents import Precedents
 from bot.incidents.receivers import Receivers
 from bot.incidents.redaction import Redactor
 from bot.incidents.rerouting import Rerouting
@@ -55,7 +58,7 @@ from bot.notify.digest import DIGEST, Digest
 from bot.notify.fix_updates import FIX_UPDATE_JOB, FixUpdates
 from bot.notify.heartbeat import HEARTBEAT_JOB, Heartbeat
 from bot.notify.lists import Lists
-from bot.notify.messages import AlertMessages, failed_runs_of
+from bot.notify.messages import AlertMessages, failed_runs_of, link_to_alert
 from bot.notify.notifier import (
     ALERT,
     DETAILS,
@@ -153,7 +156,12 @@ class Service:
 
         # Notifications
         cards = Cards(settings, library, database, clock, fixes)
-        alerts = AlertMessages(settings, database, fleet, library, directory, redactor, cards, fixes)
+        precedents = Precedents(
+            settings, clock, database, library, partial(link_to_alert, database, directory)
+        )
+        alerts = AlertMessages(
+            settings, database, fleet, library, directory, redactor, cards, fixes, precedents
+        )
         lists = Lists(clock, fleet, library, command)
         delivery = Delivery(outbox, database, publisher, clock, settings.channel)
         webhooks = Webhooks(settings, clock, database, outbox, fleet, library, masker, redactor)
@@ -207,9 +215,10 @@ class Service:
         readers = ReadAccess(settings, directory)
         access = IncidentAccess(database, fleet, readers, redactor)
         sharing = Sharing(settings, fleet, database, clock, outbox, directory, cards)
-        questions = QuestionCommands(Questions(settings, fleet, library, readers), cards, sharing, command)
+        asking = Questions(settings, fleet, library, readers, precedents.added_to)
+        questions = QuestionCommands(asking, cards, sharing, command)
         fixing = FixCommands(fixes.workflow)
-        incidents = IncidentsCommand(settings, clock, database, fleet, lists, alerts, access)
+        incidents = IncidentsCommand(clock, database, fleet, lists, alerts, access)
         mutes = MuteCommands(settings, clock, database, jobs, fleet, masker, lifecycle, reminders, access)
         feedback = FeedbackStore(settings, clock, database, fleet, library, masker)
         buttons = AlertButtons(
@@ -228,7 +237,9 @@ class Service:
         )
         router.add([*questions.commands, help_command(router, command)], questions.actions)
         router.add([*fixing.commands(), audit_command(fixes.audit, command)], fixing.actions())
-        router.add([*incidents.commands, *mutes.commands], incidents.actions | buttons.actions)
+        history = HistoryCommand(settings, database, directory, lists, access)
+        actions = incidents.actions | buttons.actions | NoteButtons(database, masker, access).actions
+        router.add([*incidents.commands, *history.commands, *mutes.commands], actions)
         threads = Threads(fleet, database, clock)
         router.interpret = Interpreter(router, fleet, readers, threads, masker.mask).interpret
         router.is_new = Memos(database, clock).add

@@ -64,6 +64,8 @@ class Directory(Protocol):
 
     async def channel_id(self, channel: str) -> str: ...
 
+    async def link_to(self, posted: Posted) -> str: ...
+
     async def name_of(self, user: str) -> str:
         """The user's name for use outside the chat, or their id when it cannot be read."""
 

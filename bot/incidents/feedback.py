@@ -19,6 +19,8 @@ from bot.settings.model import Settings
 from bot.store.database import Database, Transaction, upsert
 from bot.store.schema import fetch
 
+OTHER_CAUSE = "other"
+
 
 @dataclass(frozen=True)
 class FeedbackStore:

@@ -97,6 +97,7 @@ class Occurrence(Record):
     ended_at: Mapped[datetime | None]
     ended_by: Mapped[str | None]
     waived_by: Mapped[str | None]
+    note: Mapped[str | None]  # what a person said had mended it
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from bot.incidents.tables import incidents, occurrences, receivers
 from bot.incidents.view import IncidentView, is_unfinished, views_where
 from bot.notify.daily import latest_passing, next_passing
 from bot.notify.lists import Lists, section
-from bot.notify.wording import way_it_ended
+from bot.notify.wording import how_it_ended
 from bot.settings.model import Settings
 from bot.store.database import Database, Transaction
 from bot.store.jobs import Job
@@ -31,14 +31,6 @@ DIGEST = "digest"  # a job, and an outbox kind
 USUAL_TIME = time(9)  # for routes in digest mode, when no time is set
 WEEK = timedelta(days=7)
 RUNS_OF_AN_OFFENDER = 3
-
-_ENDINGS = {
-    "rerun": "a rerun succeeded",
-    "later-run": "a later run succeeded",
-    "cleared": "Airflow no longer shows it",
-    "deleted": "its run was deleted",
-    "superseded": "it now fails in another way",
-}
 
 
 @dataclass(frozen=True)
@@ -137,7 +129,7 @@ class Digest:
 
     def _ended(self, view: IncidentView) -> Text:
         words, last = self.lists.words(view), view.last_to_end
-        how = _ENDINGS.get(last.ending or "") or say("it was {}", way_it_ended(last))
+        how = how_it_ended(last)
         took = last.ended_at - view.began_at
         return say("*{}:* {}. After {}, {} (#{}).", words.name, words.trouble, took, how, view.incident.id)
 

@@ -7,21 +7,26 @@ from bot.access.restrictions import is_private_to_us
 from bot.advice.picture import timeline_picture
 from bot.cards import Cards, FixButtons, Shown
 from bot.core.blocks import Block, Button, Buttons, Message, Note, Paragraph, Picture, Preformatted
-from bot.core.ports import Directory
+from bot.core.ports import ChatError, Directory
 from bot.core.text import Text, counted, quoted, say
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.causes import WITHHELD
 from bot.diagnosis.findings import Finding, Fix, Subject
 from bot.fixes.bulk.procedure import FailedRun
+from bot.incidents.precedents import Precedents
 from bot.incidents.redaction import Redactor, is_partly_withheld, is_wholly_withheld
 from bot.incidents.tables import State
 from bot.incidents.view import IncidentView, Line, runs_of, view_by_reference, view_for
+from bot.notify.notifier import ALERT, entry_key
 from bot.notify.wording import Wording, pings, without_file_name
 from bot.runbooks import Library
 from bot.settings.model import Settings
 from bot.store.database import Database
+from bot.store.outbox import Entry, outbox
+from bot.store.schema import fetch
 
 OPEN_PRIVATELY = "incident"  # the action that answers as `incidents N` does
+ADD_NOTE = "add-note"
 
 _LETTERS_IN_A_BLOCK = 2800
 _MOST_BLOCKS = 3
@@ -39,6 +44,16 @@ class AlertMessages:
     redactor: Redactor
     cards: Cards
     fixes: FixButtons
+    precedents: Precedents
+
+    async def finding_of(self, view: IncidentView) -> Finding:
+        """With what is known from earlier incidents, and no more text than `excerpts` allows."""
+        finding = (
+            await self.precedents.added_to(view.incident.deployment, view.finding, view.lead.own_key)
+            if view.open
+            else view.finding
+        )
+        return finding.limited_to(self.settings.excerpts)
 
     async def message(self, view: IncidentView, finding: Finding) -> Message:
         deployment = self.fleet.named(view.incident.deployment)
@@ -58,7 +73,7 @@ class AlertMessages:
     async def render_alert(self, key: str, channel: str) -> Message | None:
         if (view := await self._redacted(key, channel)) is None:
             return None
-        allowed = view.finding.limited_to(self.settings.excerpts)
+        allowed = await self.finding_of(view)
         shown = allowed if await self._may_quote_logs(view, channel) else allowed.limited_to("none")
         message = await self.message(view, shown)
         if shown == allowed or not view.open:
@@ -147,7 +162,10 @@ class AlertMessages:
         stored = await self.cards.findings.put(Shown(deployment.name, replace(finding, fixes=())))
         row = Buttons(
             (*buttons, Button("Diagnosis", "finding", stored)),
-            (Button("Wrong cause?", "wrong-cause", view.reference),),
+            (
+                Button("Add a note…", ADD_NOTE, view.reference),
+                Button("Wrong cause?", "wrong-cause", view.reference),
+            ),
         )
         return Message(words.headline, (*_paragraphs(was, owed), row, Note(words.handling)))
 
@@ -171,6 +189,17 @@ async def failed_runs_of(database: Database, reference: str) -> list[FailedRun]:
         for ids in runs_of([line]):
             runs.setdefault(ids, FailedRun(view.incident.deployment, *ids, line.basis != "read", line.cause))
     return list(runs.values())
+
+
+async def link_to_alert(database: Database, directory: Directory, incident_id: int) -> str | None:
+    its = outbox.select().filter_by(kind=ALERT).where(outbox.c.key.startswith(entry_key(incident_id, "")))
+    async with database.transaction() as transaction:
+        entries = await fetch(transaction, Entry, its.order_by(outbox.c.id))
+    posted = next((each.posted for each in entries if each.posted), None)
+    try:
+        return await directory.link_to(posted) if posted else None
+    except ChatError:
+        return None
 
 
 def subject_to_open(view: IncidentView) -> Subject:

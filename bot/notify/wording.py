@@ -166,6 +166,18 @@ class Wording:
         return max(by_task.values(), default=0)
 
 
+def how_it_ended(ended: Line) -> Text:
+    """A clause for any ending."""
+    clause = {
+        "rerun": "a rerun succeeded",
+        "later-run": "a later run succeeded",
+        "cleared": "Airflow no longer shows it",
+        "deleted": "its run was deleted",
+        "superseded": "it now fails in another way",
+    }.get(ended.ending or "")
+    return say("{}", clause) if clause else say("it was {}", way_it_ended(ended))
+
+
 def way_it_ended(ended: Line) -> Text:
     """For an ending that is not among `RECOVERIES`."""
     if ended.ending == "corrected" and ended.ended_by:

@@ -29,6 +29,7 @@ _QUESTIONS = tuple(
     (command, re.compile(rf"\b(?:{pattern})\b"))
     for command, pattern in (
         ("help", r"what can you do|how do (?:i use you|you work)"),
+        ("history", r"(?:seen|happened|failed)\b.*\bbefore|how often"),
         ("why", r"why|how come|^when (?:did|was)"),
         ("audit", r"who (?:\w+ )?(?:retried|reran|triggered|cleared|marked|changed|touched)"),
         ("eta", rf"eta|how (?:much )?long(?:er)?|^(?:when|what time|is|are|will|has)\b.*\b(?:{_READY})"),

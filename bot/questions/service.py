@@ -1,7 +1,7 @@
 """`why`, `when`, `eta`, `status` and `check`, for every front end."""
 
 import asyncio
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass, replace
 
@@ -39,6 +39,8 @@ class Questions:
     fleet: Fleet
     library: Library
     access: ReadAccess
+    # Adds what the store knows of earlier incidents to a deployment's finding.
+    with_precedents: Callable[[str, Finding], Awaitable[Finding]] | None = None
 
     async def why(
         self, user: Person, dag: str, run_id: str | None = None, task_id: str | None = None
@@ -119,6 +121,9 @@ class Questions:
         diagnosis = replace(diagnosis, not_checked=(*diagnosis.not_checked, *silent))
         others = dags_named_by(diagnosis) - {diagnosis.dag_id or ""}
         diagnosis = without(diagnosis, await self.access.hidden_from(user, deployment, others))
+        if self.with_precedents and diagnosis.findings:
+            first = await self.with_precedents(deployment.name, diagnosis.findings[0])
+            diagnosis = replace(diagnosis, findings=(first, *diagnosis.findings[1:]))
         return self._why_answer(deployment, diagnosis), Question(dag_id, run_id, task_id), evidence
 
     def _why_answer(self, deployment: Deployment, diagnosis: Diagnosis) -> WhyAnswer:

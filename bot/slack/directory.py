@@ -8,7 +8,7 @@ from typing import Any
 from cachetools import TTLCache
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.core.ports import ChatError
+from bot.core.ports import ChatError, Posted
 from bot.slack.api import call
 from bot.slack.handles import Handles
 from bot.slack.markup import is_channel_id
@@ -89,6 +89,11 @@ class SlackDirectory:
         except ChatError:
             return user
         return str(profile.get("real_name") or profile.get("name") or user)
+
+    async def link_to(self, posted: Posted) -> str:
+        """Built from the workspace's address, which spares a call for each link."""
+        workspace = (await self.identity())["url"].rstrip("/")
+        return f"{workspace}/archives/{posted.channel}/p{posted.message_id.replace('.', '')}"
 
     async def identity(self) -> Any:
         return await _cached(self._lookups, "identity", lambda: call(self._client.auth_test()))

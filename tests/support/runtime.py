@@ -91,6 +91,9 @@ class RecordingChat:
     async def state(self):
         return ChatState("not listening")
 
+    async def link_to(self, posted):
+        return f"https://chat.test/{posted.channel}/{posted.message_id}"
+
     async def name_of(self, user):
         return f"name of {user}"
 

@@ -5,6 +5,7 @@ from datetime import timedelta
 
 import sqlalchemy as sa
 
+from bot.chat.commands.notes import note_form
 from bot.chat.router import Handler
 from bot.core.blocks import Choice, Form, Message, Note, Paragraph, TextInput
 from bot.core.clock import Clock
@@ -14,7 +15,7 @@ from bot.core.ports import Conversation, Directory
 from bot.core.text import Text, code, counted, duration, listing, say
 from bot.deployments.fleet import Fleet
 from bot.incidents.access import IncidentAccess
-from bot.incidents.feedback import FeedbackStore
+from bot.incidents.feedback import OTHER_CAUSE, FeedbackStore
 from bot.incidents.lifecycle import Lifecycle
 from bot.incidents.silences import Matcher, add_mute
 from bot.incidents.tables import PENDING, get_incident, locked, occurrences
@@ -30,7 +31,6 @@ from bot.store.payloads import PayloadStore
 from bot.store.schema import update
 
 SNOOZES = ("30m", "1h", "4h", "12h", "1d", "3d", "7d")
-OTHER_CAUSE = "other"
 MOST_OPTIONS = 100
 _LARGEST_ID = 2**31 - 1
 
@@ -115,7 +115,8 @@ class AlertButtons:
             )
             await conversation.reply(Message(text))
         else:
-            await _confirm_if_private(conversation, view, "resolved")
+            resolved = say("Incident {} is resolved.", view.incident.id)
+            await conversation.show_form(note_form(view, "Resolved", resolved))
 
     async def _require_unchanged(self, transaction: Transaction, view: IncidentView, newest: int) -> None:
         is_left = sa.exists().where(view.covers, occurrences.c.id <= newest, occurrences.c.state == "open")

@@ -21,13 +21,11 @@ from bot.incidents.view import is_unfinished, views_where
 from bot.notify.lists import Lists, expected_line, section
 from bot.notify.messages import OPEN_PRIVATELY, AlertMessages, details
 from bot.parsing.words import words
-from bot.settings.model import Settings
 from bot.store.database import Database
 
 
 @dataclass(frozen=True)
 class IncidentsCommand:
-    settings: Settings
     clock: Clock
     database: Database
     fleet: Fleet
@@ -49,8 +47,7 @@ class IncidentsCommand:
             raise UserError("Write: incidents, or add one deployment or the number of one incident.")
         if typed and typed[0].isdecimal():
             view = await self.access.to_read(conversation.user, typed[0])
-            finding = view.finding.limited_to(self.settings.excerpts)
-            message = await self.alerts.message(view, finding)
+            message = await self.alerts.message(view, await self.alerts.finding_of(view))
             more = details(view) if len(view.lines) > 1 else ()
             await conversation.reply(replace(message, blocks=(*message.blocks, *more)))
             return

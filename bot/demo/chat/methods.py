@@ -120,7 +120,7 @@ class Methods:
 
     def _permalink(self, args: Json) -> Json:
         message = self._stored(self._channel(args.get("channel")), args.get("message_ts"))
-        link = f"{self._store.url}/?channel={message.channel}&thread={message.thread_ts or message.ts}"
+        link = f"{self._store.url}/archives/{message.channel}/p{message.ts.replace('.', '')}"
         return {"channel": message.channel, "permalink": link}
 
     def _channel_info(self, args: Json) -> Json:

@@ -42,6 +42,11 @@ class Sidebar:
     scenes: dict[str, Callable[[], Awaitable[str | None]]] = field(default_factory=dict)
 
 
+async def _open_permalink(request: web.Request) -> web.StreamResponse:
+    channel, ts = request.match_info["channel"], request.match_info["ts"]
+    raise web.HTTPFound(f"/?channel={channel}&thread={ts[:-6]}.{ts[-6:]}")
+
+
 @web.middleware
 async def same_origin_only(request: web.Request, handler: Handler) -> web.StreamResponse:
     """Anyone who reaches the page can act as an operator, so other sites may only link to it."""
@@ -69,6 +74,7 @@ class Page:
     def routes(self) -> list[web.AbstractRouteDef]:
         return [
             web.get("/", self._index),
+            web.get(r"/archives/{channel:\w+}/p{ts:\d+}", _open_permalink),
             web.static("/static", _STATIC),
             web.get("/files/{id}", self._file),
             web.get("/page", self._poll),

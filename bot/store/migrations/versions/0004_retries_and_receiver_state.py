@@ -18,6 +18,7 @@ def upgrade() -> None:
 
     for name in ("in_trouble", "held", "reminded"):
         op.add_column("audiences", sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column("occurrences", sa.Column("note", sa.Text))
     op.add_column("audiences", sa.Column("quiet_hours", sa.JSON))
     op.add_column("audiences", sa.Column("episode", sa.Integer, nullable=False, server_default="1"))
     op.execute(

@@ -1,6 +1,5 @@
 """Two DAGs that lose one service, one that only reads from it, and one whose retry policy gives up."""
 
-import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -16,7 +15,7 @@ USUAL = {"schedule": None, "start_date": datetime(2025, 1, 1, tzinfo=UTC)}
 def query():
     print("Connecting to postgresql://ledger-db.internal:5432/sales")
     if not Path(__file__).with_name("later_is_up.txt").exists():
-        raise socket.gaierror(-3, "Temporary failure in name resolution for host 'ledger-db.internal'")
+        raise OSError('connection to server at "ledger-db.internal", port 5432 failed: Connection refused')
 
 
 for name in ("orders", "refunds", "bystander"):
