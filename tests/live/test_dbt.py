@@ -31,7 +31,9 @@ def cosmos(tmp_path_factory):
     project = shutil.copytree(DAGS / "dbt" / "shop", tmp_path_factory.mktemp("dbt") / "shop")
     environment = {"SHOP_PROJECT": str(project), **NO_TELEMETRY}
     options = {"packages": PACKAGES, "environment": environment, "plugins": {}, "triggerer": False}
-    with running_airflow(AIRFLOW_3, **options) as airflow, airflow.dags("dbt", *WORDS):
+    with running_airflow(AIRFLOW_3, **options) as airflow:
+        airflow.write_file("dbt_shop.py", (DAGS / "dbt" / "dbt_shop.py").read_text())
+        airflow.wait_for_dags(*WORDS)
         airflow.unpause(*WORDS)
         for dag_id, run_id in [(dag_id, airflow.trigger(dag_id)) for dag_id in WORDS]:
             airflow.wait_for_run(dag_id, run_id, "failed")
