@@ -130,5 +130,5 @@ async def test_an_alert_that_is_over_is_not_reopened(bot, airflow):
     said = len(bot.chat.sent)
     arrives(airflow, task, BUG)
     await bot.polls()
-    assert ("resolved by" in bot.alerts()[0], "does not expect" in bot.alerts()[0]) == (True, True)
+    assert ("resolved by" in bot.alerts()[0], "KeyError" in bot.alerts()[0]) == (True, True)
     assert len(bot.chat.sent) == said

@@ -13,6 +13,7 @@ from bot.diagnosis.dag_file.import_errors import Trace, read_trace
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix, Resource, Subject
 from bot.diagnosis.history import typical
+from bot.diagnosis.logs import read_log
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.rules.components import component_down
 from bot.diagnosis.rules.ids import DAG_VANISHED, IMPORT_ERROR
@@ -43,7 +44,14 @@ def explain_broken_file(evidence: Evidence, broken_file: BrokenFile) -> Finding:
     if timeout := _IMPORT_TIMEOUT.search(broken_file.trace):
         limit = timedelta(seconds=float(timeout[1]))
         return _too_slow(finding, name, limit, trace)
-    return finding
+    return replace(finding, next_step=_advice_on(broken_file, evidence))
+
+
+def _advice_on(broken_file: BrokenFile, evidence: Evidence) -> Text:
+    """What `explain` says of the same error, as Airflow's UI shows it."""
+    own = [each for each in evidence.rule_config.causes.signatures if each.cause == IMPORT_ERROR]
+    verdict = read_log(f"Broken DAG: [{broken_file.file}]\n{broken_file.trace}", own)
+    return verdict.next_step if verdict.cause == IMPORT_ERROR else Text()
 
 
 def _too_slow(finding: Finding, name: str, limit: timedelta, trace: Trace) -> Finding:
