@@ -14,13 +14,20 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import callback, explain, mapped, memory, old_runs, poll, start, storm, why
+from benchmarks import callback, explain, mapped, memory, old_runs, poll, sources, start, storm, why
 from benchmarks.bench import FULL, SMALL, Bench, Figure
 from benchmarks.fleet import real_fleet
 
 # In this order, because the later ones leave many rows in Airflow's database.
 ON_REAL_AIRFLOW = {"callback": callback, "why": why, "mapped": mapped, "old-runs": old_runs}
-ON_THEIR_OWN = {"poll": poll, "storm": storm, "memory": memory, "explain": explain, "start": start}
+ON_THEIR_OWN = {
+    "poll": poll,
+    "storm": storm,
+    "sources": sources,
+    "memory": memory,
+    "explain": explain,
+    "start": start,
+}
 ROWS = ON_REAL_AIRFLOW | ON_THEIR_OWN
 VERDICTS = {True: "yes", False: "**no**", None: ""}
 

@@ -29,6 +29,7 @@ from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.core.ports import ChatState, Directory, Publisher
 from bot.deployments.fleet import Fleet, connect, fleet_of
+from bot.deployments.optional_sources import open_sources
 from bot.detection.callbacks import Callbacks, confirm_job
 from bot.detection.corrections import Corrections
 from bot.detection.dag_scan import DAG_SCAN_JOB, DagScan
@@ -111,6 +112,7 @@ class Service:
         publisher: Publisher,
         chat_state: Callable[[], Awaitable[ChatState]],
     ) -> None:
+        fleet = fleet.keeping(Memos(database, clock), masker.mask, keep_text=settings.excerpts == "masked")
         self.settings, self.clock, self.database, self.fleet = settings, clock, database, fleet
         self.library, command = library, settings.slack.command
         self.jobs = jobs = Jobs(database, clock)
@@ -280,11 +282,12 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
         connections = await stack.enter_async_context(connect(settings, masker))
         slack = SlackGateway(settings.slack, router, masker.mask)
         database = await stack.enter_async_context(open_database(settings.database_url.get_secret_value()))
+        sources = await stack.enter_async_context(open_sources(settings, connections, masker.mask))
         service = Service(
             settings=settings,
             clock=clock,
             database=database,
-            fleet=fleet_of(connections, settings, library),
+            fleet=fleet_of(connections, settings, library, sources),
             writers={name: Writer(connection) for name, connection in connections.items()},
             library=library,
             masker=masker,
@@ -296,6 +299,8 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
         await service.start()
         mentions = [each for route in settings.alerts.routes for each in route.mention]
         stack.callback(slack.directory.handles.look_up_soon(mentions).cancel)
+        for source in (each for of_one in sources.values() for each in of_one.values()):
+            source.warm_up()
         health = HealthRoutes(clock, database, service.outbox, service.polls, slack.state)
         callbacks = CallbackRoute(settings.callback_token, service.fleet, service.callbacks)
         routes = [*health.routes(), *callbacks.routes(), *slack.routes()]

@@ -27,6 +27,8 @@ spec:
         prometheus.io/scrape: "true"
         prometheus.io/port: "3000"
     spec:
+      # To read Airflow's pods, apply kubernetes-role.yaml, set this to true, and add
+      # `serviceAccountName: dagmedic`.
       automountServiceAccountToken: false
       enableServiceLinks: false
       terminationGracePeriodSeconds: 60

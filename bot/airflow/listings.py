@@ -54,6 +54,7 @@ def task_instances(query: queries.ListTaskInstances, release: Release) -> Listin
     common: Row = {
         "state": (*query.states, model.AWAITING_INPUT) if may_await_input else query.states,
         "pool": _one(query.pool),
+        "queue": _one(query.queue),
         "start_date_gte": query.started_since,
         "end_date_gte": query.ended_since,
         "end_date_lte": query.ended_before,

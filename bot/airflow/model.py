@@ -165,6 +165,7 @@ class TaskInstance:
     operator: str = ""
     pool: str = "default_pool"
     queue: str | None = None
+    executor: str | None = None  # only when the DAG chose one
     hostname: str | None = None
     logical_date: datetime | None = None
     queued_at: datetime | None = None

@@ -150,6 +150,7 @@ class ListTaskInstances(_NoLogText[Page[model.TaskInstance]]):
     task_id: str | None = None
     states: tuple[str, ...] = ()
     pool: str | None = None
+    queue: str | None = None
     updated_since: datetime | None = None
     updated_before: datetime | None = None
     started_since: datetime | None = None

@@ -152,6 +152,7 @@ def task_instance(row: Row, release: Release) -> model.TaskInstance:
         operator=row.get("operator") or "",
         pool=row.get("pool") or "default_pool",
         queue=row.get("queue"),
+        executor=row.get("executor"),
         hostname=row.get("hostname") or None,
         logical_date=time_in(row, "logical_date", "execution_date"),
         queued_at=time_in(row, "queued_when"),

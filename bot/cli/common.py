@@ -36,14 +36,19 @@ async def open_fleet(config: Path | None) -> AsyncIterator[OpenFleet]:
     from bot.core.logging import silence_logs
     from bot.core.masking import Masker
     from bot.deployments.fleet import connect, fleet_of
+    from bot.deployments.optional_sources import open_sources
     from bot.runbooks import Library
     from bot.settings.load import load_settings
 
     silence_logs()
     settings = load_settings(config)
     library = Library.load(settings.runbooks)
-    async with connect(settings, Masker(settings.mask, settings.secrets())) as connections:
-        yield OpenFleet(settings, fleet_of(connections, settings, library), library)
+    masker = Masker(settings.mask, settings.secrets())
+    async with (
+        connect(settings, masker) as connections,
+        open_sources(settings, connections, masker.mask) as sources,
+    ):
+        yield OpenFleet(settings, fleet_of(connections, settings, library, sources), library)
 
 
 @asynccontextmanager

@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from bot.advice.adviser import Adviser
 from bot.airflow.connection import Connection
@@ -11,15 +12,19 @@ from bot.airflow.queries import AIRFLOW
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.core.metrics import diagnosis_seconds
+from bot.deployments.optional_sources import SourcesByDeployment
 from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.logs import condense
 from bot.evidence.answers import Result
-from bot.evidence.query import Query
+from bot.evidence.keeping import Keeper, Memos
+from bot.evidence.query import Mask, Query
 from bot.evidence.sources import OptionalSource, Reader, Sources
 from bot.runbooks import Library, RunbookContext
 from bot.settings.deployments import DeploymentSettings
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
+
+ALERT_WAITS_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -40,7 +45,19 @@ class Deployment:
         self, question: Callable[[Evidence], Result], known: Mapping[Query[object], object] | None = None
     ) -> tuple[Result, Evidence]:
         with diagnosis_seconds.labels(self.name).time():
-            return await examine(question, self.sources, self.rule_config, known)
+            rule_config = replace(self.rule_config, sources=frozenset(self.other_sources))
+            return await examine(question, self.sources, rule_config, known)
+
+    def in_a_hurry(self) -> "Deployment":
+        """For an alert, which is posted without a slow source's answer and corrected later."""
+        return self._with_sources(patience_seconds=ALERT_WAITS_SECONDS)
+
+    def keeping(self, keeper: Keeper) -> "Deployment":
+        return self._with_sources(keeper=keeper)
+
+    def _with_sources(self, **changes: Any) -> "Deployment":
+        changed = {name: replace(each, **changes) for name, each in self.other_sources.items()}
+        return replace(self, other_sources=changed)
 
     def adviser(self, library: Library, command: str) -> Adviser:
         context = RunbookContext(deployment=self.name, platform=self.settings.platform, command=command)
@@ -57,6 +74,12 @@ class Fleet:
 
     def find(self, name: str) -> Deployment | None:
         return next((each for each in self.deployments if each.name.lower() == name.strip().lower()), None)
+
+    def keeping(self, memos: Memos, mask: Mask, *, keep_text: bool) -> "Fleet":
+        """The same fleet, which now stores the answers that its optional sources will forget."""
+        return Fleet(
+            tuple(each.keeping(Keeper(memos, each.name, mask, keep_text)) for each in self.deployments)
+        )
 
     def named(self, name: str) -> Deployment:
         if deployment := self.find(name):
@@ -78,7 +101,12 @@ async def connect(settings: Settings, masker: Masker) -> AsyncIterator[dict[str,
         }
 
 
-def fleet_of(connections: Mapping[str, Connection], settings: Settings, library: Library) -> Fleet:
+def fleet_of(
+    connections: Mapping[str, Connection],
+    settings: Settings,
+    library: Library,
+    sources: SourcesByDeployment | None = None,
+) -> Fleet:
     return Fleet(
         tuple(
             Deployment(
@@ -88,6 +116,7 @@ def fleet_of(connections: Mapping[str, Connection], settings: Settings, library:
                 connections[name].links,
                 RuleConfig(causes=library, limits=each.limits, settings=settings.diagnosis),
                 one_of_several=len(settings.deployments) > 1,
+                other_sources=sources[name] if sources else {},
             )
             for name, each in settings.deployments.items()
         )

@@ -1,4 +1,4 @@
-"""Diagnoses a failure again when its log was not final, and corrects the alert."""
+"""Diagnoses a failure again when its log was not final or a source did not answer, and corrects the alert."""
 
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
@@ -73,7 +73,7 @@ class Corrections:
                 alert = replace(alert, incident_id=old.incident_id)
             await filing.add(alert)
             (new,) = await fetch(transaction, Occurrence, stored)
-            await self._retire(transaction, old, new)
+            await self._retire(transaction, old, new, _newly_read(alert))
             await filing.notify()
 
     async def _reword(self, transaction: Transaction, old: Occurrence, alert: Alert) -> None:
@@ -97,7 +97,9 @@ class Corrections:
             is_different |= column.basis == "read"
         return not await _has_others(filing.transaction, old, is_different)
 
-    async def _retire(self, transaction: Transaction, old: Occurrence, new: Occurrence) -> None:
+    async def _retire(
+        self, transaction: Transaction, old: Occurrence, new: Occurrence, newly_read: str
+    ) -> None:
         """Removes the old occurrence, or closes it if its message must say where the failure went."""
         has_moved = old.incident_id and new.incident_id != old.incident_id
         if old.incident_id and new.incident_id:
@@ -118,11 +120,17 @@ class Corrections:
         if has_moved:
             await self.lifecycle.refresh(transaction, [old.incident_id])
         elif old.incident_id and new.cause != old.cause:
-            text = say("I have now read its log, and corrected the alert above.")
+            text = say("I have now read {}, and corrected the alert above.", newly_read)
             incident = await get_incident(transaction, old.incident_id)
             await self.notifier.call_out(
                 transaction, incident, f"corrected/{new.cause}", text, about=[old.subject]
             )
+
+
+def _newly_read(alert: Alert) -> str:
+    sources = alert.evidence.rule_config.sources if alert.evidence else ()
+    is_from_a_source = alert.evidence and any(query.source in sources for query in alert.evidence.answers)
+    return "more about it" if is_from_a_source else "its log"
 
 
 def _says_more(alert: Alert, old: Occurrence, *, is_final: bool) -> bool:

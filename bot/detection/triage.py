@@ -86,7 +86,7 @@ class Triage:
         """Diagnoses and files it. A network error with no host is returned, to join an outage later."""
         alert = await self._ignored_if_ours(deployment, _alert_of(failure))
         if not alert.presumption:
-            alert = await diagnose_failure(deployment, failure)
+            alert = await diagnose_failure(deployment.in_a_hurry(), failure)
         if alert.finding.log_pending:
             await self._read_later(deployment, [failure])
             alert = await self._presumed_a_repeat(deployment, alert)
@@ -153,6 +153,8 @@ async def diagnose_failure(deployment: Deployment, failure: Failure) -> Alert:
         lambda evidence: explain(evidence, failure),
         lambda reason: replace(fallback.failure(failure.failed, reason), log_pending=True),
     )
+    if evidence and evidence.awaits_a_source:
+        finding = replace(finding, log_pending=True)
     return replace(_alert_of(failure), finding=finding, evidence=evidence)
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from bot.diagnosis.causes import Cause, Causes
 from bot.evidence.answers import Answers
+from bot.evidence.query import Answer, Query, Unreadable
 from bot.settings.deployments import Limits
 from bot.settings.diagnosis import DiagnosisSettings
 
@@ -18,6 +19,7 @@ class RuleConfig:
     settings: DiagnosisSettings = DiagnosisSettings()  # noqa: RUF009 - frozen
     # Whether a DAG, given by its id and tags, may be suggested to the person who asks.
     may_read: Callable[[str | None, tuple[str, ...]], bool] = lambda _dag_id, _tags: True
+    sources: frozenset[str] = frozenset()  # the optional sources that are set up
 
 
 @dataclass(frozen=True)
@@ -30,3 +32,20 @@ class Evidence(Answers):
 
     def cause(self, cause_id: str) -> Cause:
         return self.rule_config.causes.get(cause_id)
+
+    def optional(self, query: Query[Answer], *, would_settle: bool) -> Answer | None:
+        """Asks an optional source. One that is not set up costs no wave, and is named if it would help."""
+        if query.source in self.rule_config.sources:
+            return self.get(query)
+        if would_settle and (gap := query.not_checked()):
+            self.skip(f"{gap.what} ({query.source} is not set up), so {gap.cost}")
+        return None
+
+    @property
+    def awaits_a_source(self) -> bool:
+        """Whether an optional source was slow, down or over its budget, so that asking again may say more."""
+        return any(
+            isinstance(answer, Unreadable) and answer.reason == "failed"
+            for query, answer in self.answers.items()
+            if query.source in self.rule_config.sources
+        )

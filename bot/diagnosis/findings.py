@@ -87,7 +87,7 @@ class Finding:
     found: dict[str, str] = field(default_factory=dict)  # for the runbook; values from the log
     since: datetime | None = None
     alertable: bool = True
-    log_pending: bool = False  # the log was not final or could not be read, so asking again may say more
+    log_pending: bool = False  # a log was not final or a source did not answer: asking again may say more
     named_dags: tuple[str, ...] = ()  # every DAG that its words name, for `readers` to check
 
     def limited_to(self, excerpts: Excerpts) -> "Finding":

@@ -16,6 +16,7 @@ from bot.diagnosis.why import why
 from bot.evidence.entries import Entry, QueryType, from_entries, plain, to_entries
 from bot.evidence.query import Mask
 from bot.evidence.waves import answer_offline
+from bot.kubernetes.queries import GetPods
 from bot.settings.deployments import Limits
 from bot.settings.diagnosis import DiagnosisSettings
 
@@ -24,7 +25,7 @@ VERSION = 1
 LARGEST_FILE = 50 * 2**20
 
 # The queries of every source. A recording can be replayed only if it holds no others.
-QUERY_TYPES: tuple[QueryType, ...] = (*AIRFLOW_QUERIES,)
+QUERY_TYPES: tuple[QueryType, ...] = (*AIRFLOW_QUERIES, GetPods)
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class _Recording(BaseModel):
     now: AwareDatetime
     limits: Limits = Limits()
     settings: DiagnosisSettings = DiagnosisSettings()
+    sources: frozenset[str] = frozenset()
     answers: list[Entry]
 
 
@@ -52,6 +54,8 @@ def to_json(question: Question, evidence: Evidence, mask: Mask, excerpts: Excerp
         "limits": _spelled(evidence.rule_config.limits),
         "settings": _spelled(evidence.settings),
     }
+    if sources := evidence.rule_config.sources:
+        head["sources"] = sorted(sources)
     entries = to_entries(evidence.answers, mask, keep_text=excerpts == "masked")
     lines = ",\n".join(json.dumps(entry, ensure_ascii=False) for entry in entries)
     return f'{json.dumps(head).removesuffix("}")}, "answers": [\n{lines}\n]}}\n'
@@ -78,7 +82,9 @@ def from_json(content: str | bytes, causes: Causes) -> tuple[Question, Evidence]
         fault = error.errors()[0]
         place = ".".join(map(str, (error.title.strip("_"), *fault["loc"])))
         raise UserError(f"This recording is damaged at {place}: {fault['msg']}.") from None
-    rule_config = RuleConfig(causes=causes, limits=recording.limits, settings=recording.settings)
+    rule_config = RuleConfig(
+        causes=causes, limits=recording.limits, settings=recording.settings, sources=recording.sources
+    )
     return recording.question, Evidence(recording.now, answers, rule_config)
 
 

@@ -3,17 +3,22 @@
 import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import starmap
 
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.deployments.fleet import connect, fleet_of
+from bot.deployments.optional_sources import open_sources
 from bot.doctor.airflow import Check, check_connection
 from bot.doctor.names import review_names
 from bot.doctor.slack import check_slack
+from bot.evidence.sources import OptionalSource
 from bot.runbooks import Library
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
 from bot.settings.review import Problem, review
 from bot.store.migrate import schema_state
+
+SOURCE_SECONDS = 30
 
 
 async def check_everything(settings: Settings) -> dict[str, list[Check]]:
@@ -46,8 +51,13 @@ async def _check_airflow(
     settings: Settings, masker: Masker, library: Library
 ) -> tuple[dict[str, list[Check]], list[Problem]]:
     try:
-        async with connect(settings, masker) as connections:
+        async with (
+            connect(settings, masker) as connections,
+            open_sources(settings, connections, masker.mask) as sources,
+        ):
             results = await asyncio.gather(*map(check_connection, connections.values()))
+            for checks, its_sources in zip(results, sources.values(), strict=True):
+                checks.extend(await asyncio.gather(*starmap(_check_source, its_sources.items())))
             # An Airflow that cannot be read has its own error, and would make every name look wrong.
             is_any_read = any(check.ok and check.label == "Reads" for checks in results for check in checks)
             fleet = fleet_of(connections, settings, library)
@@ -56,6 +66,17 @@ async def _check_airflow(
         return {"Airflow": [Check(False, "Settings", str(error))]}, []
     titles = ("Airflow" if name == DEFAULT_DEPLOYMENT else f"Airflow ({name})" for name in connections)
     return dict(zip(titles, results, strict=True)), problems
+
+
+async def _check_source(name: str, optional: OptionalSource) -> Check:
+    label = name.replace("_", " ").capitalize()
+    try:
+        async with asyncio.timeout(SOURCE_SECONDS):
+            return Check(True, label, await optional.source.check())
+    except TimeoutError:
+        return Check(False, label, f"It did not answer within {SOURCE_SECONDS} s.")
+    except UserError as error:
+        return Check(False, label, str(error))
 
 
 async def _check_database(settings: Settings) -> Check:

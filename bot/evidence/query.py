@@ -58,6 +58,10 @@ class Query(Generic[Answer_co]):
         """What a recording may keep of the answer when `excerpts` allows no log or source text."""
         return EXCLUDED
 
+    def is_worth_keeping(self, answer: Any) -> bool:
+        """Whether an optional source's answer is final, and will be gone by the time someone asks again."""
+        return False
+
     def not_checked(self) -> Gap | None:
         return self.gap
 

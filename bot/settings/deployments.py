@@ -60,6 +60,12 @@ def _certificates(path: Path) -> Path:
     return path
 
 
+def _namespace(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name.lower()):
+        raise ValueError("expected the name of one namespace: letters, digits and hyphens")
+    return name.lower()
+
+
 def _not_zero(length: Any) -> Any:
     if not length:
         raise ValueError("expected a duration longer than zero")
@@ -79,6 +85,13 @@ class Limits(Section):
     dag_file_processor_timeout: Duration | None = None
     min_file_process_interval: Duration | None = None
     parallelism: Annotated[int, Field(ge=1)] | None = None
+
+
+class KubernetesSettings(Section):
+    """Where Airflow's pods run. Without `kubeconfig`, the bot uses its own pod's service account."""
+
+    namespace: Annotated[str, AfterValidator(_namespace)]
+    kubeconfig: _File | None = None
 
 
 class DeploymentSettings(Section):
@@ -101,6 +114,7 @@ class DeploymentSettings(Section):
     log_timeout: _Wait = parse_duration("30s")
     mode: Mode = "alert"
     limits: Limits = Limits()
+    kubernetes: KubernetesSettings | None = None
 
     @field_validator("platform", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""Small facts about chat messages. They are stored and pruned with the payloads, under their own names."""
+"""Small facts, such as about chat messages. They are stored and pruned with the payloads."""
 
 from dataclasses import dataclass
 from typing import Any

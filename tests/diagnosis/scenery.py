@@ -1,11 +1,14 @@
 """An Airflow in memory that can be asked why, for what a real one cannot stage quickly."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from bot.advice.adviser import Adviser
+from bot.airflow.queries import AIRFLOW
 from bot.diagnosis.evidence import RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.why import why
+from bot.evidence.sources import Sources
 from bot.runbooks import Library, RunbookContext
 from bot.settings.deployments import Limits
 from tests.support.fake_airflow import FakeAirflow
@@ -47,7 +50,10 @@ class Scenery(FakeAirflow):
             self.waves += 1
             return why(evidence, dag_id, run_id, task_id)
 
-        diagnosis, _ = await examine(ask, self, self.rule_config)
+        sources = Sources({AIRFLOW: self, **self.other_sources}, self.now)
+        diagnosis, _ = await examine(
+            ask, sources, replace(self.rule_config, sources=frozenset(self.other_sources))
+        )
         self.words = words_of(Adviser(LIBRARY, RunbookContext(airflow=self.server.major)).answer(diagnosis))
         return diagnosis
 

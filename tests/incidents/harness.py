@@ -117,7 +117,15 @@ def settings_and_fleet(folder, airflows, toml="", **environment):
     settings = load_settings(config, usual | environment)
     rule_config = RuleConfig(causes=LIBRARY, settings=settings.diagnosis)
     deployments = (
-        Deployment(name, settings.deployments[name], each, each.links, rule_config, len(airflows) > 1)
+        Deployment(
+            name,
+            settings.deployments[name],
+            each,
+            each.links,
+            rule_config,
+            len(airflows) > 1,
+            each.other_sources,
+        )
         for name, each in airflows.items()
     )
     return settings, Fleet(tuple(deployments))

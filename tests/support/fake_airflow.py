@@ -50,6 +50,7 @@ class FakeAirflow:
         self.events, self.warnings, self.assets = [], [], []
         self.arrived_assets, self.asset_events = {}, {}  # by DAG; by asset id
         self.required_actions = {}  # by run id
+        self.other_sources = {}  # by name, for the deployment that a test builds around it
         self._updated = {}
         self._dead = set()
         self.add_pool("default_pool", 128)
@@ -231,7 +232,7 @@ class FakeAirflow:
         found = [
             task
             for task in self.task_instances.values()
-            if _matches(query, task, "dag_id", "run_id", "task_id", "pool")
+            if _matches(query, task, "dag_id", "run_id", "task_id", "pool", "queue")
             and query.selects(task.state)
             and _within(self._updated_at(task), query.updated_since, query.updated_before)
             and _within(task.start, query.started_since, None)

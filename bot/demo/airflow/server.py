@@ -90,6 +90,11 @@ class LocalAirflow:
         for component in components:
             self._wait_until_healthy(component)
 
+    def start_beside(self, name: str, command: Sequence[str], environment: Mapping[str, str]) -> None:
+        """Starts another program of this Airflow's, such as a worker, with the same settings."""
+        program = self._installation.program(command[0])
+        self.sandbox.start(name, [program, *command[1:]], {**self._environment, **environment})
+
     def stop(self, component: Component) -> None:
         """Stopping the scheduler also ends the tasks that it runs."""
         self.sandbox.stop(component)

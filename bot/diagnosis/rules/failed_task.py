@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any
 
 from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetDetails, GetRun, GetServer, ListTasks
@@ -25,6 +27,7 @@ from bot.diagnosis.queries import (
 )
 from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
+from bot.diagnosis.rules.pods import pods_of_failure, with_pods
 from bot.diagnosis.rules.retry_outlook import with_retry_outlook
 from bot.evidence.answers import side_by_side
 
@@ -74,12 +77,21 @@ def _need_all(evidence: Evidence, instance: TaskInstance, run: Run | None) -> No
 
 
 def _cause_in_run(evidence: Evidence, instance: TaskInstance, run: Run | None) -> Finding:
-    finding = _cause(evidence, instance)
+    finding = _with_other_sources(evidence, instance)
     return (explain_new_task(evidence, run, instance, finding) if run else None) or finding
 
 
-def _cause(evidence: Evidence, instance: TaskInstance) -> Finding:
+def _with_other_sources(evidence: Evidence, instance: TaskInstance) -> Finding:
+    """Every optional source is asked in the wave in which Airflow is asked its last questions."""
     verdict = verdict_on(evidence, instance)
+    cause = partial(_cause, evidence, instance, verdict)
+    pods = partial(pods_of_failure, evidence, instance, verdict)
+    steps: list[Callable[[], Any]] = [cause, pods]
+    finding, its_pods = side_by_side(steps)
+    return with_pods(finding, instance, verdict, its_pods)
+
+
+def _cause(evidence: Evidence, instance: TaskInstance, verdict: LogVerdict | None) -> Finding:
     if lost := explain_lost_task(evidence, instance, verdict):
         return lost
     if verdict is None:

@@ -20,7 +20,9 @@ from bot.diagnosis.queries import (
     is_log_arriving,
     is_log_whole,
 )
+from bot.diagnosis.rules.executors import explain_mismatch
 from bot.diagnosis.rules.ids import ZOMBIE
+from bot.diagnosis.rules.queues import with_its_queue
 
 SAME_MINUTE = timedelta(minutes=1)
 DEFAULT_QUEUED_TIMEOUT = timedelta(minutes=10)
@@ -35,12 +37,11 @@ def explain_lost_task(
 ) -> Finding | None:
     """Explains a failure from Airflow's events. None when the task's log has the cause."""
     cause = verdict.cause if verdict else None
-    mark = _mark(evidence, instance, was_asleep=verdict is not None and verdict.ending == "waiting")
-    if mark and cause in ENDED_FROM_OUTSIDE:
+    if (mark := mark_on(evidence, instance, verdict)) and cause in ENDED_FROM_OUTSIDE:
         return _marked(instance, mark)
     if cause not in _SAYS_NOTHING_OF_WHY:
         return None
-    if timeout := _event(evidence, instance, HEARTBEAT_TIMEOUT):
+    if timeout := event_about(evidence, instance, HEARTBEAT_TIMEOUT):
         return _zombie(evidence, instance, verdict, timeout)
     # A handler's "not found" text stops short too, but holds no record of the task's.
     stops_short = (
@@ -49,7 +50,13 @@ def explain_lost_task(
         and (cause == ZOMBIE or verdict.may_have_succeeded)
     )
     is_final = is_log_whole(evidence, instance) and not is_log_arriving(evidence, instance)
-    if stops_short and is_final and not _are_heartbeats_recorded(evidence, instance):
+    has_executors_word = event_about(evidence, instance, STATE_MISMATCH) is not None
+    if (
+        stops_short
+        and is_final
+        and not has_executors_word
+        and not _are_heartbeats_recorded(evidence, instance)
+    ):
         return _zombie(evidence, instance, verdict, None)
     if verdict is None or verdict.ending in ("cut-off", "no-log"):
         return _never_reported(evidence, instance)
@@ -69,9 +76,10 @@ def marker_of(event: Event) -> Text:
     return say("`{}`", event.owner) if event.owner else say("someone")
 
 
-def _mark(evidence: Evidence, instance: TaskInstance, *, was_asleep: bool) -> Event | None:
+def mark_on(evidence: Evidence, instance: TaskInstance, verdict: LogVerdict | None) -> Event | None:
     """A sensor that is marked between two pokes keeps the end time of its last poke."""
     events = evidence.items(endings_in(instance.dag_id, instance.run_id))
+    was_asleep = verdict is not None and verdict.ending == "waiting"
     began = instance.start or instance.queued_at
     of_task = [
         event
@@ -83,11 +91,11 @@ def _mark(evidence: Evidence, instance: TaskInstance, *, was_asleep: bool) -> Ev
         for event in marked_failed(events, RUN_MARKED, began)
         if was_asleep or (instance.end and abs(event.when - instance.end) < SAME_MINUTE)
     ]
-    timeout = _event(evidence, instance, HEARTBEAT_TIMEOUT)
+    timeout = event_about(evidence, instance, HEARTBEAT_TIMEOUT)
     return next((mark for mark in (*of_task, *of_run) if not timeout or mark.when < timeout.when), None)
 
 
-def _event(evidence: Evidence, instance: TaskInstance, name: str) -> Event | None:
+def event_about(evidence: Evidence, instance: TaskInstance, name: str) -> Event | None:
     """Events outlive a retry or a clear, so only this very try's count."""
     for event in evidence.items(endings_in(instance.dag_id, instance.run_id)):
         if event.name == name and _is_about(event, instance):
@@ -228,29 +236,17 @@ def _who_else_died(evidence: Evidence, instance: TaskInstance, timeout: Event | 
 
 
 def _never_reported(evidence: Evidence, instance: TaskInstance) -> Finding | None:
-    name = task_name(instance)
     waited = instance.end - instance.queued_at if instance.end and instance.queued_at else timedelta()
-    gave_up = _event(evidence, instance, GAVE_UP_QUEUED)
-    mismatch = _event(evidence, instance, STATE_MISMATCH)
+    gave_up = event_about(evidence, instance, GAVE_UP_QUEUED)
+    mismatch = event_about(evidence, instance, STATE_MISMATCH)
     if gave_up or (not instance.start and not mismatch and waited >= DEFAULT_QUEUED_TIMEOUT):
-        return _finding(
+        finding = _finding(
             instance,
             "stuck-queued",
             "high" if gave_up else "medium",
             "helps",
-            say("no worker took {}, so Airflow failed it", name),
-            say("It waited in queue `{}` and never started.", instance.queue or "default"),
+            say("no worker took {}, so Airflow failed it", task_name(instance)),
+            say("It stayed queued until Airflow gave up, and never started."),
         )
-    if mismatch:
-        return _finding(
-            instance,
-            "executor-state-mismatch",
-            "medium" if instance.start else "high",
-            "unclear",
-            say("{} died outside Airflow's sight", name),
-            say("The executor reported it as ended at {}, but the task itself never did.", mismatch.when),
-            Text()
-            if instance.start
-            else say("It never started: the worker may have failed to import the DAG."),
-        )
-    return None
+        return with_its_queue(evidence, finding, instance, instance.queued_at or instance.end or evidence.now)
+    return explain_mismatch(instance, mismatch) if mismatch else None

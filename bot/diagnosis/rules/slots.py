@@ -9,10 +9,12 @@ from bot.airflow.queries import GetDag, GetServer, ListPools
 from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained
 from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.findings import Finding, Resource
+from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import names, run_subject
 from bot.diagnosis.queries import tasks_in
+from bot.diagnosis.rules.pods import explain_waiting_pod
 from bot.diagnosis.rules.pools import explain_pool, explain_unseen_pool
+from bot.diagnosis.rules.queues import executor_for, queue_queries, with_its_queue
 from bot.diagnosis.rules.slot_wait import (
     AT_WORK,
     Wait,
@@ -56,9 +58,19 @@ def explain_slots(
         return full
     unclaimed = [each for each in queued if each.queued_at and each.queued_at < overdue]
     if unclaimed:
-        wait = wait_of(evidence, run, unclaimed)
-        return _global_limit(wait) or _no_worker(wait)
+        return _unclaimed(wait_of(evidence, run, unclaimed))
     return None
+
+
+def _unclaimed(wait: Wait) -> Finding:
+    evidence, task = wait.evidence, wait.task
+    queries = (AT_WORK, *queue_queries(task, wait.since))
+    evidence.while_reading(queries, [lambda: explain_waiting_pod(evidence, task, is_in_a_pod=False)])
+    is_in_a_pod = executor_for(evidence, task, wait.since) == "kubernetes"
+    if pod := explain_waiting_pod(evidence, task, is_in_a_pod=is_in_a_pod):
+        waiting = wait.finding(pod.cause, pod.confidence, Text(), *pod.evidence)
+        return replace(pod, evidence=waiting.evidence, since=waiting.since, alertable=waiting.alertable)
+    return _global_limit(wait) or _no_worker(wait, is_in_a_pod=is_in_a_pod)
 
 
 def _in_order(instance: TaskInstance) -> tuple[str, int]:
@@ -160,29 +172,20 @@ def _global_limit(wait: Wait) -> Finding | None:
     return replace(finding, facts={"limit": "parallelism"})
 
 
-def _no_worker(wait: Wait) -> Finding:
-    evidence, queue = wait.evidence, wait.task.queue or "default"
+def _no_worker(wait: Wait, *, is_in_a_pod: bool) -> Finding:
+    evidence = wait.evidence
     running = [
         each for each in at_work(evidence) if each.state == "running" and each.queue == wait.task.queue
     ]
     is_passed_over = any(each.queued_at and each.queued_at > wait.since for each in running)
-    if running and not is_passed_over:
+    if running and not is_passed_over and not is_in_a_pod:
         taken = _places_taken(evidence, running)
         finding = wait.finding(
             "concurrency-limit", "medium", say("waits: all workers seem to be busy"), taken
         )
         return replace(finding, facts={"limit": "parallelism"})
-    seen = "Tasks queued after it have started" if running else "No task from it is running"
-    finding = wait.finding(
-        "stuck-queued",
-        "medium",
-        say("is queued, and no worker has taken it"),
-        say("Its queue is `{}`. {}.", queue, seen),
-    )
-    finding = replace(finding, thing=Resource("queue", queue))
-    if running:  # the executor may have lost it
-        return replace(finding, retry="unclear")
-    return replace(finding, next_step=say("Check that a worker is running and listens on queue `{}`.", queue))
+    finding = wait.finding("stuck-queued", "medium", say("is queued, and no worker has taken it"))
+    return with_its_queue(evidence, replace(finding, retry="unclear"), wait.task, wait.since)
 
 
 def _places_taken(evidence: Evidence, holders: Sequence[TaskInstance]) -> Text:

@@ -1,0 +1,120 @@
+"""Stages the DAGs in dags/celery and dags/pods. In the cluster, it does what a kubelet would."""
+
+import signal
+
+from bot.demo.airflow.stage import wait_for
+from tests.diagnosis.staged_executors import IN_PODS, ON_CELERY
+from tests.support.cluster import PODS, timestamp
+from tests.support.executors import WORKER, run_pod, start_worker
+
+RUN = "manual__2026-12-29T00:00:00+00:00"  # which is no valid label
+LOW_ON_MEMORY = "The node was low on resource: memory. Threshold quantity: 100Mi, available: 52Mi. "
+
+
+def start(airflow, *dag_ids):
+    airflow.unpause(*dag_ids)
+    for dag_id in dag_ids:
+        airflow.trigger(dag_id, RUN)
+
+
+def wait_until_at_work(airflow, dag_id):
+    airflow.wait_for_task(dag_id, RUN, "export", "running")
+    logs = airflow.dags_folder.parent / "logs" / f"dag_id={dag_id}"
+    wait_for("its first batch", lambda: any("batch 1" in each.read_text() for each in logs.rglob("*.log")))
+
+
+def killed_for_memory():
+    return {"terminated": {"reason": "OOMKilled", "exitCode": 137, "finishedAt": timestamp()}}
+
+
+class Kubelet:
+    """`fates` says what happens to each DAG's first pod, and to its second."""
+
+    def __init__(self, airflow, cluster):
+        self.airflow, self.cluster = airflow, cluster
+        self.seen = set()
+        self.fates = {
+            "pods_evicted": [self.evict, self.evict],
+            "pods_killed": [self.kill, self.kill],
+            "pods_bad_image": [self.fail_to_pull],
+            "pods_killed_midway": [self.run],
+            "pods_preempted": [self.run],
+            "pods_relaunched": [self.evict, self.run],
+            "pods_own_error": [self.kill, self.run],
+        }
+
+    def tend(self):
+        for pod in self.cluster.pods(kubernetes_executor="True"):
+            name, fates = pod["metadata"]["name"], self.fates.get(pod["metadata"]["labels"]["dag_id"])
+            if fates and "nodeName" in pod["spec"] and name not in self.seen:
+                self.seen.add(name)
+                fates.pop(0)(pod)
+
+    def evict(self, pod):
+        self.cluster.set_status(pod, "Failed", reason="Evicted", message=LOW_ON_MEMORY)
+
+    def kill(self, pod):
+        self.airflow.server.sandbox.stop(pod["metadata"]["name"], signal.SIGKILL)
+        self.cluster.set_status(pod, "Failed", {"state": killed_for_memory()})
+
+    def fail_to_pull(self, pod):
+        waiting = {"reason": "ImagePullBackOff", "message": 'Back-off pulling image "airflow"'}
+        self.cluster.set_status(pod, "Pending", {"state": {"waiting": waiting}})
+
+    def run(self, pod):
+        self.cluster.set_status(pod, "Running", {"state": {"running": {"startedAt": timestamp()}}})
+        run_pod(self.airflow, pod)
+
+    def preempt(self, pod):
+        """The real scheduler picks the victim."""
+        urgent = {"metadata": {"name": "urgent"}, "value": 1000}
+        self.cluster.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", urgent)
+        container = {"name": "main", "image": "other", "resources": {"requests": {"memory": "9Gi"}}}
+        spec = {"priorityClassName": "urgent", "containers": [container]}
+        self.cluster.call("POST", PODS, {"metadata": {"name": "urgent"}, "spec": spec})
+        name = pod["metadata"]["name"]
+        wait_for(
+            "the preemption",
+            lambda: self.cluster.call("GET", f"{PODS}/{name}")["metadata"],
+            lambda metadata: "deletionTimestamp" in metadata,
+        )
+        self.airflow.server.sandbox.stop(name, signal.SIGKILL)
+        self.cluster.call("DELETE", f"{PODS}/{name}?gracePeriodSeconds=0")
+
+
+def stage_pods(airflow, cluster):
+    kubelet = Kubelet(airflow, cluster)
+    start(airflow, *IN_PODS)
+
+    def unfinished():
+        kubelet.tend()
+        others = set(IN_PODS) - {"pods_killed_midway", "pods_preempted", "pods_no_room", "pods_bad_image"}
+        return [each for each in others if airflow.run(each, RUN)["state"] not in ("success", "failed")]
+
+    wait_for("the pods to end", unfinished, lambda left: not left)
+    for dag_id, end in (("pods_killed_midway", kubelet.kill), ("pods_preempted", kubelet.preempt)):
+        wait_until_at_work(airflow, dag_id)
+        end(*cluster.pods(dag_id=dag_id))
+    for dag_id in ("pods_killed_midway", "pods_preempted"):
+        airflow.wait_for_run(dag_id, RUN, "failed")
+
+
+def stage_celery(airflow):
+    start(airflow, *ON_CELERY.keys() - {"celery_worker_killed"})
+    airflow.wait_for_task("celery_no_worker", RUN, "train", "queued")
+    for dag_id in ("celery_healthy", "celery_own_error", "celery_child_killed"):
+        airflow.wait_for_run(dag_id, RUN, "success", "failed")
+
+
+def kill_the_worker(airflow, cluster):
+    """Last, as nothing runs afterwards. The tasks that failed on it earlier must keep their own causes."""
+    if airflow.major == 2:  # whose worker can fail to replace a killed child, and then takes no task
+        airflow.server.sandbox.stop(WORKER, signal.SIGKILL)
+        start_worker(airflow)
+    start(airflow, "celery_worker_killed")
+    wait_until_at_work(airflow, "celery_worker_killed")
+    airflow.server.sandbox.stop(WORKER, signal.SIGKILL)
+    if cluster:
+        restarted = {"state": {"running": {}}, "lastState": killed_for_memory(), "restartCount": 1}
+        cluster.set_status(cluster.add_pod(WORKER, "1Gi"), "Running", restarted)
+    airflow.wait_for_run("celery_worker_killed", RUN, "failed")

@@ -1,0 +1,28 @@
+"""Servers that tests fetch from conda-forge, once per machine."""
+
+import shutil
+import subprocess
+
+from filelock import FileLock
+from platformdirs import user_cache_path
+
+from bot.demo.airflow import MissingProgramError
+from tests.support.servers import skip_if_program_missing
+
+
+def conda_programs(*packages):
+    """The folder that holds the packages' programs. Without micromamba, the test says what to install."""
+    folder = user_cache_path("dagmedic", ensure_exists=True) / "-".join(("conda", *packages))
+    complete = folder / "complete"
+    with FileLock(f"{folder}.lock"), skip_if_program_missing():
+        if not complete.exists():
+            if not (micromamba := shutil.which("micromamba")):
+                raise MissingProgramError(
+                    f"This test fetches {', '.join(packages)} with micromamba, which is not installed. "
+                    "Install it with `brew install micromamba`, or put it on the PATH."
+                )
+            shutil.rmtree(folder, ignore_errors=True)
+            command = [micromamba, "create", "--yes", "--quiet", "--prefix", folder, "--channel=conda-forge"]
+            subprocess.run([*command, *packages], check=True)
+            complete.touch()
+    return folder / "bin"
