@@ -250,7 +250,8 @@ def _set_aside(match: Match | None, attempt: Attempt) -> Iterator[str]:
         for found in attempt.passages
         if found.end < decided_at - 1 and found.start not in attempt.not_this_task
     )
-    if (match or attempt.ending == "success") and any(found.is_traceback for found in earlier):
+    went_on = (match or attempt.ending == "success") and not attempt.is_a_component_log
+    if went_on and any(found.is_traceback for found in earlier):
         yield "earlier errors that the task went on from"
     if match and attempt.failure and decided_at < attempt.failure.start and not match.signature.event:
         yield "the final exception, which only follows from this error"
