@@ -107,6 +107,10 @@ class Evaluator:
         finding, evidence = await deployment.examine(
             lambda evidence: ask_about(evidence, candidate, is_only_deployment=must_exist, is_named=is_named)
         )
+        if evidence.awaits_a_source and await self.lifecycle.keys_in(deployment, candidate.scope):
+            # A vaguer cause would replace the alert, and be replaced again once the source answers.
+            await self._reschedule(deployment, candidate, wanted=True, was_seen=True)
+            return len(evidence.answers)
         is_unsure = finding is None and any(
             isinstance(answer, Unreadable) and answer.reason == "failed"
             for answer in evidence.answers.values()

@@ -13,7 +13,7 @@ from bot.kubernetes.rows import Row
 from bot.settings.deployments import KubernetesSettings
 
 if TYPE_CHECKING:
-    from kubernetes_asyncio.client import ApiClient
+    from kubernetes_asyncio.client import ApiClient, Configuration
 
 Resource = Literal["pods", "events"]
 MOST_ITEMS: dict[Resource, int] = {"pods": 1000, "events": 5000}
@@ -34,6 +34,25 @@ class Client:
         self, resource: Resource, parse: Callable[[Row], Item], **selectors: str
     ) -> tuple[list[Item], bool]:
         """The first page, and whether that is all."""
+        status, body = await self._request(resource, selectors)
+        if status == 401:  # tokens expire, and their file or program may have a new one
+            await self._log_in((await self._open()).configuration)
+            status, body = await self._request(resource, selectors)
+        if status == 401:
+            raise UserError("Kubernetes refuses the bot's login")
+        if status == 403:
+            raise ForbiddenError(
+                f"the bot may not list {resource} in the namespace {self._settings.namespace}"
+            )
+        if status != 200:
+            raise UserError(f"Kubernetes answered with status {status}")
+        return await asyncio.to_thread(_page, body, parse)
+
+    async def close(self) -> None:
+        if self._api:
+            await self._api.close()
+
+    async def _request(self, resource: Resource, selectors: dict[str, str]) -> tuple[int, bytes]:
         from aiohttp import ClientError
         from kubernetes_asyncio.client import CoreV1Api
 
@@ -45,40 +64,34 @@ class Client:
             # The client's own models would take seconds to build for a large namespace.
             reply = await request(namespace, limit=MOST_ITEMS[resource], _preload_content=False, **selectors)
             async with reply:
-                body = await self._budget.read(reply.content.iter_any())
+                return reply.status, await self._budget.read(reply.content.iter_any())
         except (ClientError, OSError) as error:
             raise UserError(f"{api.configuration.host} cannot be reached: {error}") from None
-        if reply.status == 401:
-            await self.close()  # the next request reads the login again, which may have been renewed
-            raise UserError("Kubernetes refuses the bot's login")
-        if reply.status == 403:
-            raise ForbiddenError(f"the bot may not list {resource} in the namespace {namespace}")
-        if reply.status != 200:
-            raise UserError(f"Kubernetes answered with status {reply.status}")
-        return await asyncio.to_thread(_page, body, parse)
-
-    async def close(self) -> None:
-        api, self._api = self._api, None
-        if api:
-            await api.close()
 
     async def _open(self) -> "ApiClient":
-        from kubernetes_asyncio import client, config
+        from kubernetes_asyncio.client import ApiClient, Configuration
 
         async with self._opening:
             if self._api is None:
-                configuration, file = client.Configuration(), self._settings.kubeconfig
+                await self._log_in(configuration := Configuration())
                 try:
-                    if file:
-                        await config.load_kube_config(
-                            str(file), client_configuration=configuration, persist_config=False
-                        )
-                    else:
-                        config.load_incluster_config(configuration)
-                    self._api = client.ApiClient(configuration)
-                except Exception as error:  # noqa: BLE001 - a damaged file can raise anything
-                    raise UserError(_no_login(self._settings, error)) from None
+                    self._api = ApiClient(configuration)
+                except OSError as error:
+                    raise UserError(f"the kubeconfig's certificates cannot be loaded: {error}") from None
             return self._api
+
+    async def _log_in(self, configuration: "Configuration") -> None:
+        from kubernetes_asyncio import config
+
+        try:
+            if file := self._settings.kubeconfig:
+                await config.load_kube_config(
+                    str(file), client_configuration=configuration, persist_config=False
+                )
+            else:
+                config.load_incluster_config(configuration)
+        except Exception as error:  # noqa: BLE001 - a damaged file can raise anything
+            raise UserError(_no_login(self._settings, error)) from None
 
 
 async def import_library() -> None:

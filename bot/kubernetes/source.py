@@ -19,6 +19,7 @@ from bot.kubernetes.queries import GetPods
 from bot.settings.deployments import KubernetesSettings
 
 LISTING_LASTS = timedelta(seconds=15)
+A_WAIT_LASTS = timedelta(minutes=1)  # so that queued tasks leave most of the budget to failures
 A_LOSS_LASTS = timedelta(minutes=2)
 _TELLING_EVENTS = "involvedObject.kind=Pod,reason!=Pulling,reason!=Pulled,reason!=Created"
 
@@ -97,7 +98,7 @@ class KubernetesSource:
     async def _listing_after(self, ended: datetime | None) -> _Listing:
         """A recent listing, or its failure, will do if it was begun after the try had ended."""
         now = self._clock()
-        earliest = now - LISTING_LASTS
+        earliest = now - (LISTING_LASTS if ended else A_WAIT_LASTS)
         if ended:
             earliest = max(earliest, min(ended + CLOCKS_DIFFER_BY, now - timedelta(seconds=0.25)))
         if self._latest is None or not earliest <= self._latest[0] <= now + CLOCKS_DIFFER_BY:

@@ -153,7 +153,7 @@ def _location(key: Key, file: Path | None, variables: Mapping[Key, str]) -> str:
     for variable_key, name in variables.items():
         if key[: len(variable_key)] == variable_key:
             return name
-    if key[:1] == ("deployments",) and (*key[:2], "url") in variables:
+    if key[:1] == ("deployments",) and len(key) <= 3 and (*key[:2], "url") in variables:
         return "The AIRFLOW_* variables"
     path = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
     return f"{file or 'Settings'}, {path}" if path else str(file or "Settings")

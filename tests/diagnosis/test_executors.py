@@ -5,7 +5,7 @@ import pytest
 from bot.advice.adviser import Adviser
 from bot.diagnosis.recording import replay
 from bot.runbooks import RunbookContext
-from tests.diagnosis.scenery import DAY, LIBRARY, MINUTE, NOW, Scenery
+from tests.diagnosis.scenery import BUG, CUT_OFF, DAY, LIBRARY, MINUTE, NOW, Scenery, log
 from tests.diagnosis.staged_executors import cases, recording_of, waves_of
 from tests.support.runtime import words_of
 
@@ -72,3 +72,27 @@ async def test_the_default_executor_is_told_from_the_names_of_other_tasks_hosts(
     airflow.add_task(airflow.add_run("billing", start=NOW - MINUTE), "load", hostname="billing-load-abcd1234")
     await airflow.why("orders")
     assert "kubectl describe pod -l dag_id=orders,task_id=load" in airflow.words
+
+
+@pytest.mark.parametrize(
+    ("reason", "text", "cause"),
+    [
+        ("Pod failed because of Evicted", log("Received SIGTERM. Terminating subprocesses."), "pod-evicted"),
+        ("Pod failed because of OutOfcpu", CUT_OFF, "pod-start-failure"),
+        ("Worker exited prematurely: signal 9 (SIGKILL) Job: 3.", CUT_OFF, "out-of-memory"),
+        ("Pod failed because of Evicted", BUG, "code-error"),
+    ],
+)
+async def test_the_executors_reason_names_the_cause_unless_the_task_has_its_own(reason, text, cause):
+    airflow = Scenery()
+    task = airflow.add_failure("orders", text, end=NOW - 10 * MINUTE)
+    airflow.add_event("state mismatch", task, extra=f"Executor reported ... Extra info: {reason}")
+    assert await airflow.causes("orders") == [cause]
+
+
+async def test_a_pod_that_ended_cleanly_is_not_said_to_have_failed():
+    airflow = Scenery()
+    task = airflow.add_failure("orders", CUT_OFF, end=NOW - 10 * MINUTE, executor="KubernetesExecutor")
+    airflow.add_event("state mismatch", task, extra="The task instance finished with state success, but")
+    assert "outside Airflow's sight" in str((await airflow.first("orders")).summary)
+    assert "ended without an error" in airflow.words

@@ -97,3 +97,16 @@ async def test_how_a_pod_ended_is_known_after_it_is_gone_and_the_bot_has_restart
     answer = await bot.type("why orders")
     assert "Kubernetes evicted the pod" in answer
     assert ("low on memory" in answer) == (excerpts == "masked")
+
+
+async def test_an_alert_about_a_pending_pod_stays_as_it_is_while_the_cluster_is_down(cluster, start, airflow):
+    bot = await start()
+    task = airflow.add_task(airflow.add_run("orders", "running", took=timedelta(seconds=5)), "load", "queued")
+    no_room = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
+    cluster.add_pod_of(task, node=None, conditions=[no_room])
+    await bot.passes(steps=10, minutes=30)
+    cluster.status, asked = 500, cluster.requests
+    await bot.passes(steps=10, minutes=30)
+    (alert,) = bot.alerts()
+    assert "no node can take" in alert
+    assert cluster.requests > asked

@@ -27,7 +27,7 @@ def disrupted(reason, when, message=""):
 class ClusterStandIn:
     def __init__(self):
         self.items = {"pods": [], "events": []}
-        self.requests, self.status = 0, 200
+        self.requests, self.status, self.token = 0, 200, "first-token"
         self.answering = asyncio.Event()
         self.answering.set()
 
@@ -57,6 +57,8 @@ class ClusterStandIn:
     async def _list(self, request):
         self.requests += 1
         await self.answering.wait()
+        if request.headers["Authorization"] != f"Bearer {self.token}":
+            return web.json_response({}, status=401)
         page = {"metadata": {}, "items": self.items[request.match_info["resource"]]}
         return web.json_response(page, status=self.status)
 
@@ -70,7 +72,7 @@ class ClusterStandIn:
                 "current-context": "test",
                 "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
                 "clusters": [{"name": "test", "cluster": {"server": f"http://127.0.0.1:{server.port}"}}],
-                "users": [{"name": "test", "user": {"token": "unused"}}],
+                "users": [{"name": "test", "user": {"token": self.token}}],
             }
             (folder / "kubeconfig.yaml").write_text(yaml.safe_dump(config))
             try:

@@ -196,3 +196,11 @@ def test_an_id_stays_text_in_a_selector():
 def test_a_pod_is_not_taken_for_that_of_a_task_with_a_shorter_name():
     assert is_executor_pod("orders-load-all-abcd1234", "Orders", "load_all")
     assert not is_executor_pod("orders-load-all-abcd1234", "Orders", "load")
+
+
+async def test_a_renewed_token_is_picked_up_at_once(airflow, cluster, tmp_path):
+    cluster.add_pod_of(lost(airflow, POD), reason="Evicted")
+    await airflow.other_sources["kubernetes"].source.check()
+    kubeconfig, cluster.token = tmp_path / "kubeconfig.yaml", "second-token"
+    kubeconfig.write_text(kubeconfig.read_text().replace("first-token", cluster.token))
+    assert await airflow.causes("orders") == ["pod-evicted"]

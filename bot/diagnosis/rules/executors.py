@@ -60,6 +60,9 @@ def explain_mismatch(instance: TaskInstance, mismatch: Event) -> Finding:
         finding = replace(finding, thing=Resource("worker", instance.hostname))
     if explained := _by_its_reason(finding, instance, reason):
         return explained
+    if re.search(r"finished (with state |\()success", mismatch.extra):
+        clean = say("Its process ended without an error, yet the task never reported a result.")
+        return replace(finding, evidence=(*finding.evidence, clean), next_step=Text())
     if executor == "kubernetes":
         untold = say("Airflow was not told why. A kill for memory looks so, as does a deleted pod.")
         lines = (*finding.evidence, *([] if reason else [untold]))

@@ -25,6 +25,7 @@ from bot.diagnosis.queries import (
     task_history,
     verdict_on,
 )
+from bot.diagnosis.rules.executors import executor_of
 from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
 from bot.diagnosis.rules.pods import pods_of_failure, with_pods
@@ -47,10 +48,12 @@ def explain_failure(
             lambda: with_retry_outlook(evidence, placeholder, instance),
         ]
     )
+    executor = executor_of(instance)
     is_settled = finding.confidence == "high" and finding.cause != "log-missing"
     finding = replace(
         finding,
         since=instance.end,
+        facts={"executor": executor, **finding.facts} if executor else finding.facts,
         fixes=finding.fixes or _fixes(instance, failed_indexes),
         log_pending=not is_settled and is_log_pending(evidence, instance),
     )

@@ -39,6 +39,10 @@ def explain_lost_task(
     cause = verdict.cause if verdict else None
     if (mark := mark_on(evidence, instance, verdict)) and cause in ENDED_FROM_OUTSIDE:
         return _marked(instance, mark)
+    mismatch = event_about(evidence, instance, STATE_MISMATCH)
+    told = explain_mismatch(instance, mismatch) if mismatch else None
+    if told and told.confidence == "high" and cause in ENDED_FROM_OUTSIDE:  # such as an eviction's SIGTERM
+        return told
     if cause not in _SAYS_NOTHING_OF_WHY:
         return None
     if timeout := event_about(evidence, instance, HEARTBEAT_TIMEOUT):
@@ -50,13 +54,7 @@ def explain_lost_task(
         and (cause == ZOMBIE or verdict.may_have_succeeded)
     )
     is_final = is_log_whole(evidence, instance) and not is_log_arriving(evidence, instance)
-    has_executors_word = event_about(evidence, instance, STATE_MISMATCH) is not None
-    if (
-        stops_short
-        and is_final
-        and not has_executors_word
-        and not _are_heartbeats_recorded(evidence, instance)
-    ):
+    if stops_short and is_final and not mismatch and not _are_heartbeats_recorded(evidence, instance):
         return _zombie(evidence, instance, verdict, None)
     if verdict is None or verdict.ending in ("cut-off", "no-log"):
         return _never_reported(evidence, instance)
