@@ -14,7 +14,7 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import callback, explain, mapped, memory, old_runs, poll, sources, start, storm, why
+from benchmarks import callback, changes, explain, mapped, memory, old_runs, poll, sources, start, storm, why
 from benchmarks.bench import FULL, SMALL, Bench, Figure
 from benchmarks.fleet import real_fleet
 
@@ -25,6 +25,7 @@ ON_THEIR_OWN = {
     "storm": storm,
     "sources": sources,
     "memory": memory,
+    "changes": changes,
     "explain": explain,
     "start": start,
 }

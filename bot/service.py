@@ -28,9 +28,12 @@ from bot.core.clock import Clock, system_clock
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.core.ports import ChatState, Directory, Publisher
+from bot.deployments.copies import prune_copies, with_copies
 from bot.deployments.fleet import Fleet, connect, fleet_of
 from bot.deployments.optional_sources import open_sources
 from bot.detection.callbacks import Callbacks, confirm_job
+from bot.detection.changes.follow_up import FOLLOW_UP_JOB, FollowUp
+from bot.detection.changes.keeper import Keeper
 from bot.detection.corrections import Corrections
 from bot.detection.dag_scan import DAG_SCAN_JOB, DagScan
 from bot.detection.evaluator import EVALUATE_JOB, Evaluator
@@ -113,6 +116,7 @@ class Service:
         chat_state: Callable[[], Awaitable[ChatState]],
     ) -> None:
         fleet = fleet.keeping(Memos(database, clock), masker.mask, keep_text=settings.excerpts == "masked")
+        fleet = with_copies(fleet, database, masker.mask)
         self.settings, self.clock, self.database, self.fleet = settings, clock, database, fleet
         self.library, command = library, settings.slack.command
         self.jobs = jobs = Jobs(database, clock)
@@ -133,11 +137,13 @@ class Service:
         self.polls = polls = PollStates(settings, clock, database, fleet)
         self.callbacks = callbacks = Callbacks(clock, database, jobs, fleet, lifecycle)
         filer = SafeFiler(settings, clock, database, outbox, lifecycle)
-        triage = Triage(clock, database, jobs, fleet, library, dags, filer, own_failures)
+        keeper = Keeper(database, jobs, settings.excerpts)
+        follow_up = FollowUp(database, fleet, lifecycle, notifier, redactor)
+        triage = Triage(clock, database, jobs, fleet, library, dags, filer, own_failures, keeper.keep_from)
         corrections = Corrections(clock, database, fleet, dags, lifecycle, notifier)
         recovery = Recovery(settings, clock, database, lifecycle, own_failures)
         poll = Poll(settings, clock, database, jobs, masker, polls, callbacks, lifecycle, filer, recovery)
-        dag_scan = DagScan(settings, clock, database, polls, dags)
+        dag_scan = DagScan(settings, clock, database, polls, dags, keeper)
         evaluator = Evaluator(settings, clock, database, fleet, polls, dags, lifecycle, filer, recovery)
 
         # Fixes
@@ -189,6 +195,7 @@ class Service:
         jobs.register(EVALUATE_JOB, evaluator.run, at_once=deployments)
         jobs.register(TRIAGE_JOB, triage.run, at_once=deployments)
         jobs.register(REREAD_JOB, corrections.reread, at_once=2)
+        jobs.register(FOLLOW_UP_JOB, follow_up.run, at_once=2)
         jobs.register(REROUTE_JOB, rerouting.run)
         jobs.register(DELIVERY_JOB, delivery.deliver_next, at_once=8)
         jobs.register(PAGE_JOB, webhooks.page, at_once=8)
@@ -261,7 +268,15 @@ class Service:
     async def prune(self, before: datetime) -> None:
         names = [each.name for each in self.fleet.deployments]
         incidents = partial(prune_incidents, now=self.clock(), deployments=names)
-        for prune in (incidents, self.jobs.prune, self.fixes.store.prune, self.outbox.prune, prune_payloads):
+        copies = partial(prune_copies, excerpts=self.settings.excerpts)
+        for prune in (
+            incidents,
+            copies,
+            self.jobs.prune,
+            self.fixes.store.prune,
+            self.outbox.prune,
+            prune_payloads,
+        ):
             async with self.database.transaction() as transaction:
                 await prune(transaction, before)
 

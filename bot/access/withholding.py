@@ -84,6 +84,10 @@ def finding_without(finding: Finding, hidden: Collection[str]) -> Finding:
         root=root,
         fixes=tuple(fix for fix in finding.fixes if fix.dag_id not in hidden),
         change=finding.change if is_clean(finding.change) else None,
+        changes=tuple(
+            each for each in finding.changes if is_clean(f"{each.summary.in_detail()} {each.diff}")
+        ),
+        changes_note=_unnamed(finding.changes_note, hidden),
         links={label: url for label, url in finding.links.items() if is_clean(url)},
         facts=facts,
         found={},

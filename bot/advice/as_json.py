@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from bot.advice.adviser import Adviser
+from bot.advice.changes import change_summary, links_of
 from bot.diagnosis.findings import Diagnosis, Finding
 
 
@@ -26,12 +27,13 @@ def diagnosis_json(diagnosis: Diagnosis, adviser: Adviser) -> dict[str, Any]:
 
 
 def finding_json(finding: Finding, adviser: Adviser) -> dict[str, Any]:
+    diff = finding.culprit.diff.splitlines() if finding.culprit else []
     return {
         "cause": finding.cause,
         "confidence": finding.confidence,
         "retry": finding.retry,
         "summary": str(finding.summary.in_detail()),
-        "evidence": [str(line) for line in (*finding.evidence, *finding.excerpt.splitlines())],
+        "evidence": [str(line) for line in (*finding.evidence, *finding.excerpt.splitlines(), *diff)],
         "severity": adviser.severity(finding),
         "subject": asdict(finding.subject),
         "retry_reason": str(finding.retry_reason.in_detail()) or None,
@@ -39,8 +41,12 @@ def finding_json(finding: Finding, adviser: Adviser) -> dict[str, Any]:
         "exception_type": finding.exception_type,
         "thing": finding.thing and asdict(finding.thing),
         "code_change": finding.change and asdict(finding.change),
+        "changes": [
+            {"kind": each.kind, "summary": str(change_summary(each)), "related": each.related}
+            for each in finding.changes
+        ],
         "chain": [str(step) for step in finding.chain],
         "root": finding.root and finding_json(finding.root, adviser),
         "fixes": [asdict(fix) for fix in finding.fixes],
-        "links": finding.links,
+        "links": finding.links | links_of(finding),
     }

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from bot.advice.bars import text_bars
+from bot.advice.changes import culprit_blocks, links_of, other_changes
 from bot.advice.markdown import blocks_of
 from bot.core.blocks import Block, Bullets, Note, Paragraph, Preformatted
 from bot.core.text import Text, join, link, say
@@ -78,14 +79,16 @@ def finding_blocks(
         where = say(" in `{}`", elsewhere) if elsewhere else ""
         yield Paragraph(say("*Root cause{}:* {}{}", where, root.summary.in_detail(), _doubt(root)))
         yield from _evidence(root)
+    yield from culprit_blocks(root)
     if root.retry_reason or (root.subject.kind == "task" and "nothing-to-retry" not in cause.traits):
         yield Paragraph(join([say("*{}*", _RETRY_VERDICTS[root.retry]), root.retry_reason.in_detail()], " "))
     yield Paragraph(say("*Next:* {}", next_step))
     if root.change:
         yield from change_blocks(root.change)
+    yield from other_changes(root)
     for note in runbook.notes:
         yield from blocks_of(note)
-    yield from _links(root.links | {each.label: each.url for each in runbook.links})
+    yield from _links(root.links | links_of(root) | {each.label: each.url for each in runbook.links})
 
 
 def _evidence(finding: Finding) -> Iterator[Block]:

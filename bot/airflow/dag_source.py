@@ -3,7 +3,7 @@
 import re
 from difflib import SequenceMatcher
 
-from bot.airflow.rows import Mask
+from bot.evidence.query import Mask
 
 
 def masked_source(source: str, mask: Mask) -> str:

@@ -12,7 +12,7 @@ from bot.airflow.times import parse_time
 from bot.airflow.versions import Release
 
 # From 2.9 on, the API's events have a prefix, which tells whether Airflow's own pages made the call.
-_PREFIXES = ("", "api.", "ui.")
+PREFIXES = ("", "api.", "ui.")
 _RENAMED = {
     "update_dag_run_state": "patch_dag_run",
     "dagrun_failed": "patch_dag_run",
@@ -62,13 +62,13 @@ def listing(query: ListEvents, release: Release, mask: Mask) -> Listing[Event]:
 
 def _names_on_airflow_2(names: tuple[str, ...]) -> list[str]:
     older = [old for old, new in (_RENAMED | _RENAMED_WITH_A_FORM).items() if new in names]
-    return [prefix + name for name in dict.fromkeys((*names, *older)) for prefix in _PREFIXES]
+    return [prefix + name for name in dict.fromkeys((*names, *older)) for prefix in PREFIXES]
 
 
 def _event(row: Row, release: Release, mask: Mask) -> Event | None:
     """None for a dry run, which Airflow 2 logs like the real thing."""
     name, extra = row["event"], row.get("extra") or ""
-    form = _form(extra)
+    form = form_in(extra)
     if form.get("dry_run") is True or form.get("confirmed") == "false":
         return None
     if release.major == 2:
@@ -91,7 +91,7 @@ def _event(row: Row, release: Release, mask: Mask) -> Event | None:
     )
 
 
-def _form(extra: str) -> Row:
+def form_in(extra: str) -> Row:
     try:
         form = json.loads(extra)
     except ValueError:

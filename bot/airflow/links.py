@@ -99,3 +99,20 @@ def parse_link(url: str) -> PastedLink | None:
         found.get("task_id"),
         int(index) if re.fullmatch(r"[0-9]{1,9}", index) else UNMAPPED,
     )
+
+
+def short_commit(commit: str) -> str:
+    """A bundle's version need not be a SHA."""
+    return commit[:7] if len(commit) in (40, 64) else commit[:40]
+
+
+def compare_url(bundle_url: str, old: str, new: str) -> str | None:
+    """GitHub's, GitLab's or Bitbucket's page of the changes, from its page of any one commit."""
+    found = re.fullmatch(r"(.+?)/(tree|src)/[0-9a-f]{7,64}(?:/.*)?", bundle_url)
+    if not found or not (old + new).isalnum():
+        return None
+    return (
+        f"{found[1]}/compare/{old}...{new}"
+        if found[2] == "tree"
+        else f"{found[1]}/branches/compare/{new}%0D{old}"
+    )

@@ -115,6 +115,7 @@ class DagDetails:
     assets: AssetCondition | None = None
     version: int | None = None
     bundle_version: str | None = None  # the DAG's present commit; None unless its bundle has versions
+    bundle_url: str | None = None  # the page of a commit on the bundle's host
     rerun_with_latest_version: bool | None = None  # the DAG's own default for a clear, from 3.2
     has_old_timetable: bool = False  # before 2.8, clock changes and unpauses were handled otherwise
 
@@ -208,6 +209,20 @@ class Event:
     try_number: int | None = None
     owner: str | None = None
     extra: str = ""
+
+
+EditedKind = Literal["connection", "variable", "pool"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """Someone changed a connection, a variable or a pool."""
+
+    kind: EditedKind
+    names: tuple[str, ...]  # empty where the event does not say which
+    verb: str  # created, edited or deleted
+    when: datetime
+    owner: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

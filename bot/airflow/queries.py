@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
-from bot.airflow import model
+from bot.airflow import inputs, model
+from bot.airflow.dag_source import masked_source
 from bot.airflow.model import UNMAPPED
 from bot.core.errors import UserError
 from bot.evidence.query import Answer, Gap, Item, Mask, Page, Query
@@ -78,6 +79,20 @@ class GetSource(AirflowQuery[str]):
 
     def masked(self, answer: str, mask: Mask) -> str:
         return mask(answer)
+
+
+@dataclass(frozen=True)
+class GetPresentSource(AirflowQuery[str]):
+    """The DAG's file as Airflow last parsed it, masked. The token saves Airflow 2 a request."""
+
+    recorded_as = "GetPresentSource"
+    gap = None  # the line about what changed says it
+
+    dag_id: str
+    file_token: str | None = None
+
+    def masked(self, answer: str, mask: Mask) -> str:
+        return masked_source(answer, mask)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -277,6 +292,47 @@ class ListEvents(_NoLogText[Page[model.Event]]):
 
 
 @dataclass(frozen=True)
+class ListEdits(_NoLogText[Page[model.Edit]]):
+    """Newest first."""
+
+    recorded_as = "ListEdits"
+    gap = None
+
+    since: datetime
+
+
+@dataclass(frozen=True)
+class ListProviders(_NoLogText[dict[str, str]]):
+    """The version of each package, as the API server has it."""
+
+    recorded_as = "ListProviders"
+    gap = None
+
+
+@dataclass(frozen=True)
+class GetFields(TaskInstanceQuery[dict[str, str]]):
+    """A task's rendered fields, queue and executor settings."""
+
+    recorded_as = "GetFields"
+    gap = None
+
+    def masked(self, answer: dict[str, str], mask: Mask) -> dict[str, str]:
+        return inputs.masked(answer, mask)
+
+
+@dataclass(frozen=True)
+class GetConf(AirflowQuery[dict[str, str]]):
+    recorded_as = "GetConf"
+    gap = None
+
+    dag_id: str
+    run_id: str
+
+    def masked(self, answer: dict[str, str], mask: Mask) -> dict[str, str]:
+        return inputs.masked(answer, mask)
+
+
+@dataclass(frozen=True)
 class ListBrokenFiles(AirflowQuery[Page[model.BrokenFile]]):
     recorded_as = "ListBrokenFiles"
     gap = Gap("import errors", "the fault in a broken file cannot be shown")
@@ -370,6 +426,11 @@ AIRFLOW_QUERIES = (
     GetLog,
     GetCompiledSql,
     ListEvents,
+    GetPresentSource,
+    ListEdits,
+    ListProviders,
+    GetFields,
+    GetConf,
     ListBrokenFiles,
     ListWarnings,
     ListPools,

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from cachetools import TTLCache
 
-from bot.airflow import events, listings, model, queries, rows, zones
+from bot.airflow import edits, events, inputs, listings, model, queries, rows, zones
 from bot.airflow.client.api import HEALTH_PATH, Api, ServerChangedError
 from bot.airflow.client.messages import PARSE_ERRORS, RequestError, dag_path, run_path, segment, task_path
 from bot.airflow.client.paging import Listing, read_joined, read_page
@@ -46,6 +46,11 @@ class AirflowReader:
             queries.GetLog: logs.read,
             queries.GetCompiledSql: self._compiled_sql,
             queries.ListEvents: self._events,
+            queries.GetPresentSource: self._present_source,
+            queries.ListEdits: self._edits,
+            queries.ListProviders: self._providers,
+            queries.GetFields: self._fields,
+            queries.GetConf: self._conf,
             queries.ListBrokenFiles: self._broken_files,
             queries.ListWarnings: self._warnings,
             queries.ListPools: self._pools,
@@ -102,6 +107,12 @@ class AirflowReader:
         if release.major == 2:
             key = (await self._dag(queries.GetDag(query.dag_id), release)).file_token
         source = await self._unmasked_source(key, release, query.version)
+        return await asyncio.to_thread(masked_source, source, self._api.mask)
+
+    async def _present_source(self, query: queries.GetPresentSource, release: Release) -> str:
+        source = await self._unmasked_source(
+            query.file_token if release.major == 2 else query.dag_id, release
+        )
         return await asyncio.to_thread(masked_source, source, self._api.mask)
 
     async def _unmasked_source(self, key: str | None, release: Release, version: int | None = None) -> str:
@@ -171,6 +182,20 @@ class AirflowReader:
 
     async def _events(self, query: queries.ListEvents, release: Release) -> Page[model.Event]:
         return await self._page(release, events.listing(query, release, self._api.mask), query.limit)
+
+    async def _edits(self, query: queries.ListEdits, release: Release) -> Page[model.Edit]:
+        return await self._page(release, edits.listing(query, release, self._api.mask), _ONE_PAGE)
+
+    async def _providers(self, _: queries.ListProviders, release: Release) -> dict[str, str]:
+        reply = await self._api.get(release, "/providers", limit=_ONE_PAGE if release.major == 3 else None)
+        return {row["package_name"]: row["version"] for row in reply["providers"]}
+
+    async def _fields(self, query: queries.GetFields, release: Release) -> dict[str, str]:
+        return inputs.of_task(await self._api.get(release, _path_of(query)), self._api.mask)
+
+    async def _conf(self, query: queries.GetConf, release: Release) -> dict[str, str]:
+        row = await self._api.get(release, run_path(query.dag_id, query.run_id))
+        return inputs.flattened(row.get("conf") or {}, self._api.mask)
 
     async def _broken_files(self, query: queries.ListBrokenFiles, release: Release) -> Page[model.BrokenFile]:
         listing = Listing("import_errors", partial(rows.broken_file, mask=self._api.mask), "/importErrors")

@@ -1,5 +1,6 @@
 """Turns the rows of either version's replies into the model. A field that a release lacks is left unset."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from typing import Any, Literal
@@ -74,8 +75,14 @@ def details(row: Row) -> model.DagDetails:
         assets=_condition(expression) if expression else None,
         version=_version(row.get("latest_dag_version")),
         bundle_version=row.get("bundle_version") or None,
+        bundle_url=_web_address((row.get("latest_dag_version") or {}).get("bundle_url")),
         rerun_with_latest_version=row.get("rerun_with_latest_version"),
     )
+
+
+def _web_address(url: object) -> str | None:
+    """Not one that holds a login."""
+    return url if isinstance(url, str) and re.fullmatch(r"https?://[^@?#\s]+", url) else None
 
 
 def _condition(expression: Any) -> model.AssetCondition:

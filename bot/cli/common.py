@@ -1,7 +1,7 @@
 """Options and set-up that several commands share."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -32,7 +32,8 @@ class OpenFleet:
 
 
 @asynccontextmanager
-async def open_fleet(config: Path | None) -> AsyncIterator[OpenFleet]:
+async def open_fleet(config: Path | None, *, copies: bool = False) -> AsyncIterator[OpenFleet]:
+    """`copies` also reads the DAG files that `serve` has kept, if its database is there."""
     from bot.core.logging import silence_logs
     from bot.core.masking import Masker
     from bot.deployments.fleet import connect, fleet_of
@@ -43,12 +44,26 @@ async def open_fleet(config: Path | None) -> AsyncIterator[OpenFleet]:
     silence_logs()
     settings = load_settings(config)
     library = Library.load(settings.runbooks)
-    masker = Masker(settings.mask, settings.secrets())
+    masker, url = Masker(settings.mask, settings.secrets()), settings.database_url.get_secret_value()
     async with (
         connect(settings, masker) as connections,
         open_sources(settings, connections, masker.mask) as sources,
+        AsyncExitStack() as stack,
     ):
-        yield OpenFleet(settings, fleet_of(connections, settings, library, sources), library)
+        fleet = fleet_of(connections, settings, library, sources)
+        if copies and _exists(url):
+            from bot.deployments.copies import with_copies
+            from bot.store.database import Database
+
+            # Never migrated from here: an older release may be serving from it.
+            stack.push_async_callback((database := Database(url)).close)
+            fleet = with_copies(fleet, database, masker.mask)
+        yield OpenFleet(settings, fleet, library)
+
+
+def _exists(database_url: str) -> bool:
+    file = database_url.partition(":///")[2].partition("?")[0]
+    return not database_url.startswith("sqlite") or Path(file).is_file()
 
 
 @asynccontextmanager
@@ -56,7 +71,7 @@ async def open_questions(config: Path | None) -> AsyncIterator["Questions"]:
     from bot.access.readers import ReadAccess
     from bot.questions.service import Questions
 
-    async with open_fleet(config) as opened:
+    async with open_fleet(config, copies=True) as opened:
         yield Questions(opened.settings, opened.fleet, opened.library, ReadAccess(opened.settings))
 
 

@@ -16,6 +16,8 @@ DAGS = Path(__file__).with_name("dags")
 SHARED_FILE = "airflow_compat.py"
 SLOW_LINE = "REGIONS = fetch_regions_from_catalog()"
 QUICK_LINE = 'REGIONS = ["north", "south"]'
+GOOD_COLUMN, BAD_COLUMN = 'row["amount_eur"]', 'row["amount"]'
+AFTER_THE_DEPLOY = "after_the_deploy"
 MARTS = "invoices payments refunds payroll shipments returns suppliers stock sessions signups campaigns churn"
 
 
@@ -49,6 +51,7 @@ SCENES = {
         ("reindex_reporting_db", "refresh_dashboards"),
     ),
     "chain": Scene("A report waits for a DAG that failed", "revenue.py", ("ingest_orders", "revenue_report")),
+    "bad-deploy": _single("order_totals", "A deploy breaks a task that worked"),
     "backfill": _single("usage_rollup", "A daily DAG with days to fill in"),
 }
 OPENING = ("zombie", "overlap", "parse-timeout", "network", "code-error", "empty-run", "healthy")
@@ -62,11 +65,13 @@ class Incidents:
         self._ports: dict[str, int] = {}
         self._services = ExitStack()
         self.staged: list[str] = []
+        self.has_copy: Callable[[str], bool] = lambda _file: True  # whether the bot has kept this file
         self._repairs: dict[str, Callable[[], None]] = {
             "parse-timeout": lambda: self._deploy("parse-timeout"),
             "storm": lambda: self._start_service("warehouse_url"),
             "stall": self._finish_reindexing,
             "chain": self._deliver_orders,
+            "bad-deploy": lambda: self._deploy("bad-deploy"),
         }
 
     def __enter__(self) -> Self:
@@ -92,6 +97,8 @@ class Incidents:
             # A run under way when the file breaks would time out on the worker too.
             self._wait_for_first_run("regional_forecast", "success")
             self._deploy("parse-timeout", slow=True)
+        if "bad-deploy" in new:
+            self._deploy_a_bug()
 
     def wait_until_visible(self, *names: str) -> None:
         """Waits until Airflow shows these scenes' incidents, by default those of every staged scene."""
@@ -113,6 +120,15 @@ class Incidents:
             self._stage.write_file(SHARED_FILE, (DAGS / SHARED_FILE).read_text())
         source = (DAGS / SCENES[name].file).read_text()
         self._stage.write_file(SCENES[name].file, source if slow else source.replace(SLOW_LINE, QUICK_LINE))
+
+    def _deploy_a_bug(self) -> None:
+        file = SCENES["bad-deploy"].file
+        self._wait_for_first_run("order_totals", "success")
+        wait_for(f"the bot to copy {file}", lambda: self.has_copy(file))
+        self._stage.replace_file(
+            file, (DAGS / file).read_text().replace(GOOD_COLUMN, BAD_COLUMN), "order_totals"
+        )
+        self._stage.trigger("order_totals", AFTER_THE_DEPLOY)
 
     def _begin(self, name: str) -> None:
         match name:
@@ -146,6 +162,8 @@ class Incidents:
             case "chain":
                 self._wait_for_first_run("ingest_orders", "failed")
                 self._wait_for_first_task("revenue_report", "wait_for_orders", "running")
+            case "bad-deploy":
+                self._stage.wait_for_run("order_totals", AFTER_THE_DEPLOY, "failed")
             case "empty-run" | "healthy" | "backfill":
                 self._wait_for_first_run(dag_ids[0], "success")
             case _:

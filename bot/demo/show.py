@@ -12,7 +12,8 @@ from bot.demo.chat import SlackStandIn
 from bot.demo.chat.workspace import ALERTS, OPERATORS
 from bot.demo.scenes import Incidents
 from bot.demo.supervisor import Supervisor
-from bot.service import serving
+from bot.deployments.copies import copies
+from bot.service import Service, serving
 from bot.settings.load import load_settings
 from bot.settings.model import Settings
 
@@ -47,6 +48,12 @@ BUTTONS = (
     SceneButton("Take the warehouse down", "storm", "Twelve DAGs are about to fail. Watch for one alert."),
     SceneButton(
         "Bring the warehouse back", "storm", "It is back. Retry the runs from the alert.", repairs=True
+    ),
+    SceneButton(
+        "Deploy a bug", "bad-deploy", "order_totals worked, and is about to fail. Watch for the diff."
+    ),
+    SceneButton(
+        "Revert that deploy", "bad-deploy", "Its alert's thread will say so. Then retry.", repairs=True
     ),
     SceneButton("Fill a pool", "stall", "In a moment, try /airflow why refresh_dashboards."),
     SceneButton("Break an upstream DAG", "chain", "In a moment, try /airflow why revenue_report, or eta."),
@@ -91,15 +98,28 @@ async def show(
             slack.sidebar.note = f"{welcome} ⚠️ {problem}"
             on_trouble(problem)
 
-        async with serving(_settings(airflow, slack, address)):
+        async with serving(_settings(airflow, slack, address)) as service:
+            loop = asyncio.get_running_loop()
+            incidents.has_copy = lambda file: asyncio.run_coroutine_threadsafe(
+                _has_copy(service, file), loop
+            ).result()
             await slack.connected()
             on_ready(slack.url)
             await asyncio.gather(Supervisor(airflow.sandbox, report).run(), _in_background(incidents.stage))
 
 
+async def _has_copy(service: Service, file: str) -> bool:
+    query = copies.select().where(copies.c.file.endswith(file))
+    async with service.database.transaction() as transaction:
+        return await transaction.scalar(query) is not None
+
+
 def _settings(airflow: LocalAirflow, slack: SlackStandIn, address: BotAddress) -> Settings:
     config = airflow.home / "dagmedic.toml"
-    config.write_text('[fixes.retry_later]\ngive_up_after = "30m"')  # so that the first try comes in 30 s
+    config.write_text(
+        f'[alerts]\nsweep_every = "{POLL_SECONDS}s"\n'
+        '[fixes.retry_later]\ngive_up_after = "30m"'  # so that the first try comes in 30 s
+    )
     environment = {
         **slack.environment(),
         "AIRFLOW_API_URL": airflow.url,

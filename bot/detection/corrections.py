@@ -66,7 +66,7 @@ class Corrections:
                 await self._reword(transaction, old, alert)
                 return
             await free_keys(transaction, old.deployment, [old.key])
-            await update(transaction, old, own_key=None, run_key=None, shared_key=None)
+            await update(transaction, old, own_key=None, run_key=None, shared_key=None, change_key=None)
             alert = replace(alert, inherited=old.inherited)
             if await self._keeps_its_incident(filing, old, alert):
                 await self._retitle(transaction, old, alert)

@@ -11,7 +11,9 @@ from bot.airflow.queries import ListDags
 from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.detection.candidates import Candidate, Candidates
+from bot.detection.changes.keeper import Keeper
 from bot.detection.deadlines import passed_deadlines
+from bot.detection.fallback import contained
 from bot.detection.poll import FIRST_LOOK_BACK
 from bot.detection.poll_state import PollStates
 from bot.detection.reading import read_or_fail
@@ -39,6 +41,7 @@ class DagScan:
     database: Database
     states: PollStates
     dags: DagCache
+    copies: Keeper
 
     async def run(self, job: Job) -> datetime | None:
         if (found := await self.states.get(job.key)) is None:
@@ -60,6 +63,8 @@ class DagScan:
                 sweep_offset=0 if is_through else reached,
                 swept_once=state.swept_once or is_through,
             )
+        with contained("copying DAG files"):
+            await self.copies.refresh(deployment, state, page.items)
         return again
 
     async def _store(

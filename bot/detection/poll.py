@@ -24,6 +24,7 @@ from bot.detection.candidates import (
     run_id_of,
     stalls,
 )
+from bot.detection.changes.keeper import note_runs
 from bot.detection.deadlines import deadlines_in, late_runs
 from bot.detection.failures import Failure, enqueue, last_failure_of_runs
 from bot.detection.fallback import SafeFiler, contained
@@ -186,6 +187,10 @@ class Poll:
         with contained("storing candidates"):
             async with locked(self.database, deployment.name) as transaction:
                 await self._store_candidates(transaction, deployment, lists, is_first=state.cursor is None)
+        with contained("noting which DAGs ran"):
+            if lists.finished.items:
+                async with locked(self.database, deployment.name) as transaction:
+                    await note_runs(transaction, deployment.name, lists.finished.items)
         # One transaction, so that the cursor never moves past a failure that has not been stored.
         async with locked(self.database, deployment.name) as transaction:
             await self._queue_failures(transaction, deployment, lists)

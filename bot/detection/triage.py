@@ -1,7 +1,7 @@
 """Diagnoses queued failures and files them. One job for each deployment, so that logs are sampled once."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -51,6 +51,7 @@ class Triage:
     dags: DagCache
     filer: SafeFiler
     fixes: FixHistory
+    keep_copies: Callable[[Deployment, Evidence], Awaitable[None]]
 
     async def run(self, job: Job) -> datetime | None:
         """Takes one batch from the deployment's queue."""
@@ -90,10 +91,13 @@ class Triage:
         if alert.finding.log_pending:
             await self._read_later(deployment, [failure])
             alert = await self._presumed_a_repeat(deployment, alert)
-        if group_keys_of(self.library, alert.finding).may_follow_an_outage:
-            return alert
-        await self._file(deployment, [failure], [alert])
-        return None
+        is_held = group_keys_of(self.library, alert.finding).may_follow_an_outage
+        if not is_held:
+            await self._file(deployment, [failure], [alert])
+        with contained("keeping the file that failed"):
+            if alert.evidence:
+                await self.keep_copies(deployment, alert.evidence)
+        return alert if is_held else None
 
     async def _ignored_if_ours(self, deployment: Deployment, alert: Alert) -> Alert:
         """The bot raises no alert about a task that one of its fixes stopped."""

@@ -17,6 +17,7 @@ class RuleConfig:
     causes: Causes
     limits: Limits = Limits()  # noqa: RUF009 - frozen
     settings: DiagnosisSettings = DiagnosisSettings()  # noqa: RUF009 - frozen
+    finds_changes: bool = True  # off where many DAGs share one budget of requests
     # Whether a DAG, given by its id and tags, may be suggested to the person who asks.
     may_read: Callable[[str | None, tuple[str, ...]], bool] = lambda _dag_id, _tags: True
     sources: frozenset[str] = frozenset()  # the optional sources that are set up

@@ -55,6 +55,28 @@ class CodeChange:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Change:
+    """Something that differs from the task's last success. `diff` and each text's detail quote the DAG."""
+
+    kind: Literal["code", "connection", "variable", "pool", "version", "conf", "task"]
+    summary: Text  # a clause if it is related or `after`, and otherwise an item for a list
+    related: bool = False  # the evidence ties it to the failure
+    after: bool = False  # it came after the failure, so it may have mended it
+    undone: bool = False  # it put back what last worked
+    origin: Text = field(default_factory=Text)  # completes "new since ..."
+    advice: Text = field(default_factory=Text)
+    diff: str = ""
+    commit: str | None = None
+    links: dict[str, str] = field(default_factory=dict)
+    key: str | None = None  # the same for every failure that this change has caused
+
+    def without_text(self) -> "Change":
+        return replace(
+            self, summary=self.summary.without_detail(), origin=self.origin.without_detail(), diff=""
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class Bar:
     label: str
     start: datetime
@@ -81,6 +103,9 @@ class Finding:
     root: "Finding | None" = None  # the far end of the chain, which is where the fix belongs
     fixes: tuple[Fix, ...] = ()  # most useful first
     change: CodeChange | None = None
+    changes: tuple[Change, ...] = ()  # related ones first
+    changes_note: Text = field(default_factory=Text)  # that nothing changed, or what could not be compared
+    same_error_key: str | None = None  # shared by failures with the same error, new on the same commit
     timeline: tuple[Bar, ...] = ()
     links: dict[str, str] = field(default_factory=dict)  # label to URL, such as the remote job
     facts: dict[str, str] = field(default_factory=dict)  # for the runbook; never log text
@@ -89,6 +114,11 @@ class Finding:
     alertable: bool = True
     log_pending: bool = False  # a log was not final or a source did not answer: asking again may say more
     named_dags: tuple[str, ...] = ()  # every DAG that its words name, for `readers` to check
+
+    @property
+    def culprit(self) -> Change | None:
+        """The change that the failure began with."""
+        return next((each for each in self.changes if each.related and not each.after), None)
 
     def limited_to(self, excerpts: Excerpts) -> "Finding":
         """The same finding with no more log and source text than the setting allows."""
@@ -106,6 +136,8 @@ class Finding:
             thing=None,
             root=self.root and self.root.limited_to(excerpts),
             change=self.change and replace(self.change, before="", after=""),
+            changes=tuple(each.without_text() for each in self.changes),
+            changes_note=self.changes_note.without_detail(),
             links={},
         )
 

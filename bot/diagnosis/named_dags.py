@@ -25,6 +25,7 @@ def _words_of(finding: Finding) -> Iterator[str]:
     lines = (finding.summary, *finding.evidence, finding.retry_reason, finding.next_step, *finding.chain)
     yield from (str(form) for line in lines for form in (line, line.in_detail()))
     yield from (finding.excerpt, *finding.facts.values(), *finding.found.values())
+    yield from (f"{each.summary.in_detail()} {each.diff}" for each in finding.changes)
     if finding.root:
         yield from _words_of(finding.root)
 

@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ValidationError
 from bot.airflow.queries import AIRFLOW_QUERIES
 from bot.core.errors import UserError
 from bot.diagnosis.causes import Causes
+from bot.diagnosis.changes.copies import ListCopies
 from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.findings import Diagnosis, Excerpts
 from bot.diagnosis.why import why
@@ -25,7 +26,7 @@ VERSION = 1
 LARGEST_FILE = 50 * 2**20
 
 # The queries of every source. A recording can be replayed only if it holds no others.
-QUERY_TYPES: tuple[QueryType, ...] = (*AIRFLOW_QUERIES, GetPods)
+QUERY_TYPES: tuple[QueryType, ...] = (*AIRFLOW_QUERIES, GetPods, ListCopies)
 
 
 @dataclass(frozen=True)

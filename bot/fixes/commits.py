@@ -7,6 +7,7 @@ task makes no new version.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from bot.airflow.links import short_commit
 from bot.airflow.model import ACTIVE_RUN_STATES, Run
 from bot.core.blocks import Choice
 from bot.core.text import Text, counted, say
@@ -17,7 +18,6 @@ from bot.fixes.model import Step
 CODE = "code"  # the name of the form's choice, and of the fix's argument
 _LATEST, _ORIGINAL = "latest", "original"
 _LABEL = "Code to run"
-_SHA_LENGTHS = (40, 64)
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Commits:
     def lines(self) -> list[Text]:
         if not self.own:
             return [say("The code is the DAG's file as it is now.")]
-        own, latest = _short(self.own), _short(self.latest or "")
+        own, latest = short_commit(self.own), short_commit(self.latest or "")
         if not self.differ:
             return [say("The code is commit `{}`, {}.", own, "the DAG's latest" if latest else "as before")]
         if self.obstacle:
@@ -60,7 +60,7 @@ class Commits:
         return [say("The run used commit `{}`, and the DAG is now at `{}`.{}", own, latest, added)]
 
     def choice(self) -> tuple[Choice, ...]:
-        latest, own = _short(self.latest or ""), _short(self.own or "")
+        latest, own = short_commit(self.latest or ""), short_commit(self.own or "")
         return _choice(f"Commit {latest}, the latest", f"Commit {own}, as before") if self.can_choose else ()
 
 
@@ -121,7 +121,3 @@ def is_as_previewed(step: Step, previewed: str | None) -> bool:
 
 def _choice(latest: str, original: str) -> tuple[Choice, ...]:
     return (Choice(CODE, _LABEL, {_LATEST: latest, _ORIGINAL: original}, initial=(_LATEST,)),)
-
-
-def _short(commit: str) -> str:
-    return commit[:7] if len(commit) in _SHA_LENGTHS else commit[:40]

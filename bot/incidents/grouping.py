@@ -30,6 +30,7 @@ class GroupKeys:
     own: str  # the same fault in the same place
     run: str | None  # the same fault in another task of the run
     shared: str | None  # the same named resource, in any DAG
+    change: str | None  # the same commit or edit, in any DAG
     kind: str  # only the same sort of error
     may_follow_an_outage: bool  # a network error or timeout with no host name
 
@@ -44,10 +45,13 @@ def group_keys_of(causes: Causes, finding: Finding, shared_resource: str | None 
     is_common = subject.kind in ("pool", "component", "deployment", "file")
     place = (subject.kind, subject.name) if is_common else (subject.dag_id, subject.task_id)
     shared = key_of(resource.kind, resource.name.lower()) if resource else shared_resource
+    shared = (shared if cause.grouping != "own-dag" else None) or root.same_error_key
+    change = root.culprit and root.culprit.key
     return GroupKeys(
         own=fingerprint(*place, *kind, defining),
         run=fingerprint(subject.dag_id, subject.run_id, *kind, defining) if subject.run_id else None,
-        shared=fingerprint(shared) if shared and cause.grouping != "own-dag" else None,
+        shared=fingerprint(shared) if shared else None,
+        change=fingerprint(change) if change else None,
         kind=fingerprint(*kind),
         may_follow_an_outage="outage-symptom" in cause.traits
         and (resource is None or resource.kind == "connection"),
@@ -75,7 +79,10 @@ class Grouping:
         return await self._holding(repeats & is_current)
 
     async def related_to(self, keys: GroupKeys) -> int | None:
-        """The incident about the same resource, or else an outage or a burst that this may be part of."""
+        """The incident about the same change or resource, or else an outage or a burst that may hold this."""
+        # DAGs on different schedules meet a bad deploy hours apart.
+        if keys.change and (found := await self._holding(occurrences.c.change_key == keys.change)):
+            return found
         lately = occurrences.c.filed_at > self.now - self.settings.group_within
         if keys.shared and (found := await self._holding((occurrences.c.shared_key == keys.shared) & lately)):
             return found

@@ -388,6 +388,7 @@ class Filing:
             or await self._open(alert, keys, still_to_file),
             "own_key": keys.own,
             "run_key": keys.run,
+            "change_key": keys.change,
             "shared_key": keys.shared if draws_others else None,
         }
 

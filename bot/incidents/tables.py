@@ -88,6 +88,7 @@ class Occurrence(Record):
     own_key: Mapped[str | None] = mapped_column(index=True)
     run_key: Mapped[str | None] = mapped_column(index=True)
     shared_key: Mapped[str | None] = mapped_column(index=True)
+    change_key: Mapped[str | None] = mapped_column(index=True)
     inherited: Mapped[bool]  # it was already wrong when the bot first started
     owes_a_run: Mapped[bool]
     state: Mapped[State] = mapped_column(index=True)
@@ -198,6 +199,7 @@ class KnownDag(Record):
     read_at: Mapped[datetime]
     was_parsed: Mapped[bool | None]  # as of the last DAG scan
     due_at: Mapped[datetime | None]  # likewise
+    ran_at: Mapped[datetime | None]  # when the poll last saw one of its runs end
 
 
 class QueuedFailure(Record):
@@ -226,6 +228,7 @@ class PollState(Record):
     failing_since: Mapped[datetime | None]
     sweep_offset: Mapped[int]
     swept_once: Mapped[bool]
+    edits_read_at: Mapped[datetime | None]  # on Airflow's clock
 
 
 class StoredCandidate(Record):

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from bot.access.restrictions import is_private_to_us
+from bot.advice.changes import shared_origin
 from bot.advice.picture import timeline_picture
 from bot.cards import Cards, FixButtons, Shown
 from bot.core.blocks import Block, Button, Buttons, Message, Note, Paragraph, Picture, Preformatted
@@ -148,6 +149,8 @@ class AlertMessages:
         lead_in = _paragraphs(caveat if view.incident.is_burst else Text(), example)
         resource = None if view.incident.is_burst else (finding.root or finding).thing
         headline = say("{} ({})", words.headline, quoted(resource.name)) if resource else words.headline
+        if not view.incident.is_burst:
+            headline = say("{}{}", headline, shared_origin(finding.root or finding))
         return Message(headline, (*extent, *lead_in, *diagnosis, *foot))
 
     async def _closed(self, deployment: Deployment, words: Wording, finding: Finding) -> Message:

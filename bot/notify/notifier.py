@@ -124,6 +124,13 @@ class Notifier:
         for rows in await self._listening(transaction, incident, about):
             await self._ping(transaction, rows, key, text, [*also, *mentions_of(rows)])
 
+    async def note(
+        self, transaction: Transaction, incident: Incident, key: str, text: Text, *, about: Collection[str]
+    ) -> None:
+        """Like `call_out`, but it pings nobody."""
+        for rows in await self._listening(transaction, incident, about):
+            await self._ping(transaction, rows, key, text, ())
+
     async def remind(self, transaction: Transaction, incident: Incident, about: Collection[str]) -> None:
         """Once in each channel. One that is muted or in quiet hours keeps its reminder for later."""
         everyone = await _receivers_of(transaction, incident.id)

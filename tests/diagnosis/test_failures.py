@@ -93,9 +93,10 @@ async def test_an_edit_between_the_last_success_and_the_failure_is_shown():
     airflow.add_dag("orders", details=DagDetails(version=2))
     airflow.add_history("orders", "success", version=1)
     airflow.add_failure("orders", BUG, version=2)
-    airflow.canned = {GetSource("orders", 1): "row['cur']\n", GetSource("orders", 2): "row['currency']\n"}
+    old, new = ("\n" * 10 + f"def load():\n    row['{key}']\n" for key in ("cur", "currency"))
+    airflow.canned, airflow.sources["orders"] = {GetSource("orders", 1): old}, new
     await airflow.why("orders")
-    assert "Changed from version 1 to 2: - row['cur'] + row['currency']" in airflow.words
+    assert "- row['cur']\n+ row['currency']" in airflow.words
     assert airflow.waves <= 4
 
 

@@ -60,6 +60,12 @@ async def test_from_an_alert_to_a_green_run(tmp_path):
             private = messages.filter(has_text="Only visible to you")
             await expect(private.last).to_contain_text("start_date", **SOON)
 
+            await page.get_by_role("button", name="Deploy a bug").click()
+            deployed = messages.filter(has_text="new since an edit to order_totals.py").first
+            await expect(deployed).to_contain_text('+ total = sum(row["amount"]', **SOON)
+            await page.get_by_role("button", name="Revert that deploy").click()
+            await expect(deployed).to_contain_text("A retry should help", **SOON)
+
         started = psutil.Process(demo.pid).children(recursive=True)
         demo.send_signal(signal.SIGINT)
         assert await asyncio.wait_for(demo.wait(), PATIENCE_SECONDS) == 0

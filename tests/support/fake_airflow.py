@@ -8,6 +8,7 @@ from bot.airflow.links import Links
 from bot.airflow.queries import AirflowUnreachableError
 from bot.airflow.versions import Release
 from bot.core.clock import system_clock
+from bot.diagnosis.changes.copies import ListCopies
 from bot.evidence.query import Page, Query, Unreadable
 
 _MISSING = Unreadable("missing", "Airflow answered HTTP 404")
@@ -51,6 +52,8 @@ class FakeAirflow:
         self.arrived_assets, self.asset_events = {}, {}  # by DAG; by asset id
         self.required_actions = {}  # by run id
         self.other_sources = {}  # by name, for the deployment that a test builds around it
+        self.edits, self.providers = [], {}
+        self.fields, self.confs = {}, {}  # by run and task; by run
         self._updated = {}
         self._dead = set()
         self.add_pool("default_pool", 128)
@@ -154,6 +157,8 @@ class FakeAirflow:
         return sum(isinstance(query, kind) for query in self.asked)
 
     async def read(self, query):
+        if isinstance(query, ListCopies):  # asked of the bot's database, where a test has no other source
+            return self.canned.get(query, ())
         self.asked.append(query)
         if self.down is True:
             raise AirflowUnreachableError("Cannot reach Airflow: the connection is refused.")
@@ -304,6 +309,11 @@ _ANSWERS = {
     queries.GetDag: lambda fake, query: fake._dag(query.dag_id),
     queries.GetDetails: lambda fake, query: fake._while_parsed(fake.details, query),
     queries.GetSource: lambda fake, query: fake.sources.get(query.dag_id),
+    queries.GetPresentSource: lambda fake, query: fake.sources.get(query.dag_id),
+    queries.ListEdits: lambda fake, query: _page(e for e in fake.edits[::-1] if e.when >= query.since),
+    queries.ListProviders: lambda fake, _: dict(fake.providers),
+    queries.GetFields: lambda fake, query: fake.fields.get((query.run_id, query.task_id), {}),
+    queries.GetConf: lambda fake, query: fake.confs.get(query.run_id, {}),
     queries.ListDags: FakeAirflow._dags,
     queries.ListTasks: lambda fake, query: fake._while_parsed(fake.tasks, query),
     queries.GetRun: lambda fake, query: fake.runs.get((query.dag_id, query.run_id)),

@@ -89,11 +89,6 @@ class StageHand(Stage):
         finally:
             self.remove_files(*(file.name for file in files))
 
-    def replace_file(self, name, source, dag_id):
-        """Rewrites a file and waits until Airflow serves the new source."""
-        self.write_file(name, source)
-        wait_for(f"the new source of {name}", lambda: self._source(dag_id), lambda seen: seen == source)
-
     def remove_files(self, *names):
         """Removes DAG files, and Airflow's record of their DAGs, so that later tests find an empty server."""
         dag_ids = [dag["dag_id"] for dag in self._all_dags() if Path(dag["fileloc"]).name in names]
@@ -120,10 +115,6 @@ class StageHand(Stage):
         return self.api.request(
             "GET", path, accept="text/plain" if self.major == 2 else "application/json"
         ).text
-
-    def _source(self, dag_id):
-        key = self.dag(dag_id).get("file_token") if self.major == 2 else dag_id
-        return self.api.request("GET", f"/dagSources/{key}", accept="text/plain").text
 
     def _all_dags(self):
         stale_too = {"only_active": "false"} if self.major == 2 else {"exclude_stale": "false"}

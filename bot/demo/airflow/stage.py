@@ -45,6 +45,11 @@ class Stage:
         draft.write_text(source)
         draft.replace(self.dags_folder / name)
 
+    def replace_file(self, name: str, source: str, dag_id: str) -> None:
+        """Rewrites a file and waits until Airflow serves the new source."""
+        self.write_file(name, source)
+        wait_for(f"the new source of {name}", lambda: self._source(dag_id), lambda seen: seen == source)
+
     def dag(self, dag_id: str) -> Json:
         """Empty if Airflow has never seen it."""
         return self._read(f"/dags/{dag_id}")
@@ -114,6 +119,10 @@ class Stage:
     def _set_paused(self, dag_ids: tuple[str, ...], paused: bool) -> None:
         for dag_id in dag_ids:
             self.api.call("PATCH", f"/dags/{dag_id}", {"is_paused": paused}, update_mask="is_paused")
+
+    def _source(self, dag_id: str) -> str:
+        key = self.dag(dag_id).get("file_token") if self.api.major == 2 else dag_id
+        return self.api.request("GET", f"/dagSources/{key}", accept="text/plain").text
 
     def _read(self, path: str) -> Json:
         reply = self.api.request("GET", path)

@@ -10,6 +10,7 @@ from bot.diagnosis.logs.advising import advise
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.condensing import condense
 from bot.diagnosis.logs.failure import Failure
+from bot.diagnosis.logs.frames import owner_of
 from bot.diagnosis.logs.lookback import culprit_before, explain
 from bot.diagnosis.logs.matching import SPECIFIC_RANK, Match, Matcher, type_names
 from bot.diagnosis.logs.noise import last_error_before
@@ -168,6 +169,7 @@ def _verdict(match: Match, attempt: Attempt) -> LogVerdict:
         message=raised.message[:_LONGEST_MESSAGE] or None,
         excerpt=_excerpt(shown),
         frame=failure.users_frame,
+        frames=tuple(each for each in failure.frames if owner_of(each) == "dag"),
         dbt_node=failure.dbt_node,
         thing=find_thing(signature.cause, match.groups, failure.text, attempt.text),
     )

@@ -54,6 +54,7 @@ class LogVerdict:
     message: str | None = None
     excerpt: tuple[str, ...] = ()
     frame: Frame | None = None
+    frames: tuple[Frame, ...] = ()  # all of those in the team's code, outermost first
     thing: Resource | None = None
     failed_items: tuple[str, ...] = ()
     dbt_node: DbtNode | None = None

@@ -9,6 +9,7 @@ from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetDetails, GetRun, GetServer, ListTasks
 from bot.core.text import Text, say
 from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.changes.compare import need_for_changes
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import length
@@ -30,6 +31,7 @@ from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
 from bot.diagnosis.rules.pods import pods_of_failure, with_pods
 from bot.diagnosis.rules.retry_outlook import with_retry_outlook
+from bot.diagnosis.rules.what_changed import with_changes
 from bot.evidence.answers import side_by_side
 
 
@@ -45,7 +47,7 @@ def explain_failure(
     finding, _ = side_by_side(
         [
             lambda: _cause_in_run(evidence, instance, run),
-            lambda: with_retry_outlook(evidence, placeholder, instance),
+            lambda: with_changes(evidence, placeholder, instance),
         ]
     )
     executor = executor_of(instance)
@@ -60,7 +62,7 @@ def explain_failure(
     if finding.cause == "new-task-old-date":
         return finding
     finding = replace(finding, evidence=(_when(evidence, instance, run, failed_indexes), *finding.evidence))
-    finding = with_retry_outlook(evidence, finding, instance)
+    finding = with_changes(evidence, with_retry_outlook(evidence, finding, instance), instance)
     if instance.state == "up_for_retry":
         again = say("Nothing yet: Airflow will try it again by itself.")
         return replace(finding, next_step=again, fixes=(), alertable=False)
@@ -74,6 +76,7 @@ def _need_all(evidence: Evidence, instance: TaskInstance, run: Run | None) -> No
         lambda: evidence.need(log_of(instance), endings_in(dag_id, instance.run_id)),
         lambda: evidence.need(task_history(evidence, instance)),
         lambda: evidence.need(sql) if (sql := compiled_sql_of(instance)) else None,
+        lambda: need_for_changes(evidence, instance),
         lambda: None if run else evidence.need(GetRun(dag_id, instance.run_id)),
     ]
     side_by_side(steps)

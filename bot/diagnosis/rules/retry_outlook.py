@@ -1,24 +1,20 @@
 """Will a retry help? The cause gives a first answer, and the task's own history corrects it."""
 
 from dataclasses import dataclass, replace
-from difflib import unified_diff
 from itertools import takewhile
 
 from bot.airflow.model import TaskInstance
-from bot.airflow.queries import GetDetails, GetSource
-from bot.core.text import Text, counted, join, quoted, say
+from bot.core.text import Text, counted, join, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, RetryOutlook
 from bot.diagnosis.queries import task_history
 
 # After this many failures in a row the fault is not transient, whatever the log suggests.
 PERSISTENT = 3
-DIFF_LINES = 2
-DIFF_LINE_LENGTH = 80
 
 
 @dataclass(frozen=True)
-class _Record:
+class Record:
     """The task in other runs, one instance for each run, newest first."""
 
     before: list[TaskInstance]
@@ -42,27 +38,14 @@ class _Record:
 
 
 def with_retry_outlook(evidence: Evidence, finding: Finding, instance: TaskInstance) -> Finding:
-    record = _record(evidence, instance)
-    details = evidence.get(GetDetails(instance.dag_id))
-    good = record.last_green.version if record and record.last_green else None
-    before_failure = (good, instance.version)
-    since_failure = (instance.version, details.version if details else None)
-    evidence.need(*(each for pair in (before_failure, since_failure) for each in _sources(instance, *pair)))
-    retry, reason = _outlook(
-        finding.retry, instance, record, bool(_edits(evidence, instance, *since_failure))
-    )
+    record = record_of(evidence, instance)
+    retry, reason = _outlook(finding.retry, instance, record)
     if retry == finding.retry:
         reason = join([finding.retry_reason, reason], " ")
-    lines = finding.evidence
-    if edits := _edits(evidence, instance, *before_failure):
-        reason = join([reason, say("The DAG's code changed between that success and this failure.")], " ")
-        shown = join((quoted(line[:DIFF_LINE_LENGTH]) for line in edits[:DIFF_LINES]), " ")
-        more = f" and {counted(len(edits) - DIFF_LINES, 'more line')}" if len(edits) > DIFF_LINES else ""
-        lines = (*lines, say("Changed from version {} to {}: {}{}", *before_failure, shown, more))
-    return replace(finding, retry=retry, retry_reason=reason, evidence=lines)
+    return replace(finding, retry=retry, retry_reason=reason)
 
 
-def _record(evidence: Evidence, instance: TaskInstance) -> _Record | None:
+def record_of(evidence: Evidence, instance: TaskInstance) -> Record | None:
     page = evidence.get(task_history(evidence, instance))
     began = instance.start or instance.end
     if page is None or page.truncated or began is None:  # a part of an unordered list would mislead
@@ -72,22 +55,20 @@ def _record(evidence: Evidence, instance: TaskInstance) -> _Record | None:
         if each.run_id != instance.run_id and (each.state == "failed" or each.run_id not in by_run):
             by_run[each.run_id] = each
     dated = sorted(((each.start, run_id) for run_id, each in by_run.items() if each.start), reverse=True)
-    return _Record(
+    return Record(
         before=[by_run[run_id] for start, run_id in dated if start <= began],
         after=[by_run[run_id] for start, run_id in dated if start > began],
     )
 
 
 def _outlook(
-    by_cause: RetryOutlook, instance: TaskInstance, record: _Record | None, is_edited: bool
+    by_cause: RetryOutlook, instance: TaskInstance, record: Record | None
 ) -> tuple[RetryOutlook, Text]:
     hopeful: RetryOutlook = "unclear" if by_cause == "futile" else "helps"
     doubtful: RetryOutlook = "futile" if by_cause == "futile" else "unclear"
-    history = _history(record) if record else Text()
+    history = history_line(record) if record else Text()
     if record and record.has_recovered:
         return hopeful, join([say("It has since succeeded in another run."), history], " ")
-    if is_edited and by_cause != "helps":
-        return "unclear", join([say("The DAG's code has been edited since it failed."), history], " ")
     if instance.try_number >= PERSISTENT:
         return doubtful, join([say("This was already try {}.", instance.try_number), history], " ")
     if record and record.streak >= PERSISTENT:
@@ -99,7 +80,7 @@ def _outlook(
     return by_cause, history
 
 
-def _history(record: _Record) -> Text:
+def history_line(record: Record) -> Text:
     green = record.last_green
     last_good = (
         say("it last succeeded at {}", green.end)
@@ -114,18 +95,3 @@ def _history(record: _Record) -> Text:
     if failures:
         return say("It also failed in {} of the {} runs before; {}.", failures, len(record.before), last_good)
     return say("This failure is new: {}.", last_good)
-
-
-def _sources(instance: TaskInstance, old: int | None, new: int | None) -> tuple[GetSource, ...]:
-    if old is None or new is None or old >= new:
-        return ()
-    return GetSource(instance.dag_id, old), GetSource(instance.dag_id, new)
-
-
-def _edits(evidence: Evidence, instance: TaskInstance, old: int | None, new: int | None) -> list[str]:
-    """Compares the sources themselves, since a DAG's version can rise with no edit."""
-    texts = [evidence.get(query) for query in _sources(instance, old, new)]
-    if not texts or texts[0] is None or texts[1] is None:
-        return []
-    diff = list(unified_diff(texts[0].splitlines(), texts[1].splitlines(), n=0))[2:]
-    return [f"{line[0]} {line[1:].strip()}" for line in diff if line[0] in "+-" and line[1:].strip()]

@@ -85,7 +85,8 @@ async def status(reader: Reader, rule_config: RuleConfig, may_read: MayRead) -> 
 
 
 async def _why(reader: Reader, rule_config: RuleConfig, dag_id: str) -> Diagnosis:
-    diagnosis, _ = await examine(lambda evidence: why(evidence, dag_id), reader, rule_config)
+    briefly = replace(rule_config, finds_changes=False)
+    diagnosis, _ = await examine(lambda evidence: why(evidence, dag_id), reader, briefly)
     return diagnosis
 
 

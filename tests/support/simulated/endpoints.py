@@ -30,6 +30,7 @@ ROUTES = [
     ("GET", "/eventLogs", "events"),
     ("GET", "/importErrors", "import_errors"),
     ("GET", "/dagWarnings", "warnings"),
+    ("GET", "/providers", "providers"),
     ("GET", "/pools", "pools"),
     ("GET", "/assets", "assets"),
     ("GET", "/backfills", "backfills"),
@@ -158,6 +159,9 @@ class Endpoints:
 
     def pools(self, asked):
         return asked.page("pools", [shapes.default_pool()], dict)
+
+    def providers(self, asked):
+        return _nothing(asked, "providers")
 
     def warnings(self, asked):
         return _nothing(asked, "dag_warnings")

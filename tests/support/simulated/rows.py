@@ -47,6 +47,7 @@ class Dag:
     tags: list[str]
     owners: list[str]
     import_error: str | None = None
+    commit: str | None = None
     mapped: set[str] = field(default_factory=set)
     runs: dict[str, "Run"] = field(default_factory=dict)
     serial: int = field(default_factory=_serials.__next__)

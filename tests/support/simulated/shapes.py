@@ -51,7 +51,8 @@ def dag(row):
     upcoming = _next_tick(row.schedule, now().replace(second=0, microsecond=0))
     return {
         **_named(row),
-        **_nulls("last_expired bundle_version description allowed_run_types"),
+        **_nulls("last_expired description allowed_run_types"),
+        "bundle_version": row.commit,
         "is_paused": row.paused,
         "is_stale": bool(row.import_error),
         "has_import_errors": bool(row.import_error),
@@ -102,6 +103,7 @@ def details(row):
 
 def source(row):
     content = f'with DAG("{row.dag_id}", schedule={row.schedule!r}):\n    {" >> ".join(row.task_ids)}\n'
+    content += f"COMMIT = {row.commit!r}\n" if row.commit else ""
     return {**_named(row), "content": content, "version_number": 1}
 
 

@@ -46,6 +46,11 @@ class World:
         """A trace of None mends the file."""
         self.dags[dag_id].import_error = trace
 
+    def deploy(self, commit):
+        """Moves every DAG to this commit, which edits every file."""
+        for dag in self.dags.values():
+            dag.commit = commit
+
     def set_scheduler(self, healthy):
         self.scheduler_healthy = healthy
 

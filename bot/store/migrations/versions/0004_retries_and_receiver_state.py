@@ -12,6 +12,25 @@ def upgrade() -> None:
     op.create_index("ix_jobs_timed_at", "jobs", ["timed_at"])
     op.create_index("ix_jobs_leased_until", "jobs", ["leased_until"])
 
+    op.create_table(
+        "copies",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("deployment", sa.Text, nullable=False),
+        sa.Column("file", sa.Text, nullable=False),
+        sa.Column("digest", sa.Text, nullable=False),
+        sa.Column("text", sa.Text),
+        sa.Column("first_seen", sa.DateTime, nullable=False),
+        sa.Column("last_seen", sa.DateTime, nullable=False),
+        sa.Column("commits", sa.JSON, nullable=False),
+        sa.Column("last_commit", sa.Text),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_copies_file", "copies", ["deployment", "file"])
+    op.add_column("occurrences", sa.Column("change_key", sa.Text))
+    op.create_index("ix_occurrences_change_key", "occurrences", ["change_key"])
+    op.add_column("profiles", sa.Column("ran_at", sa.DateTime))
+    op.add_column("watches", sa.Column("edits_read_at", sa.DateTime))
+
     op.add_column("outbox", sa.Column("thread_refusal", sa.Text))
     op.add_column("outbox", sa.Column("failures", sa.Integer, nullable=False, server_default="0"))
     op.add_column("outbox", sa.Column("retry_at", sa.DateTime))
