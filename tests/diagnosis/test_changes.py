@@ -200,3 +200,16 @@ def test_each_kind_of_event_gives_names_alone(event, form, expected):
 )
 def test_a_compare_link_follows_from_the_bundles_page(page, expected):
     assert compare_url(page, "old", "new") == expected
+
+
+async def test_a_git_bundles_missing_connection_is_not_the_cause():
+    hook = 'File "/usr/lib/site-packages/airflow/providers/git/hooks/git.py", line 100, in __init__'
+    missing = "AirflowNotFoundException: The conn_id `git_default` isn't defined"
+    start = (
+        "DAG bundles loaded: repository",
+        "Connection not found but repo_url provided, continuing without Airflow connection\n"
+        f"Traceback (most recent call last):\n  {hook}\n{missing}",
+        "Filling up the DagBag from /opt/airflow/dags/orders.py",
+        "Worker startup parse complete",
+    )
+    assert await scene(log=raised("KeyError: 'amount'", *start)).causes("orders") == ["code-error"]

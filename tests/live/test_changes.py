@@ -47,7 +47,9 @@ async def copied(bot, dag_id):
 
 
 async def alert_about(bot, words):
-    return await bot.slack.wait_for_message(lambda each: words in each.text and each.buttons, within=PATIENCE)
+    return await bot.slack.wait_for_message(
+        lambda each: f"{words}:" in each.text and each.buttons, within=PATIENCE
+    )
 
 
 async def why(dag_id, environment):

@@ -42,6 +42,7 @@ _WAITING = re.compile(
     r"Pausing task as (?:DEFERRED|AWAITING_INPUT)|Rescheduling task|Task exited with return code 100"
     r"|Waiting for dag run to"
 )
+_BUNDLES_LOADED = re.compile(r"DAG bundles loaded")
 _FILLING = re.compile(r"Filling up the DagBag from (\S+)")
 _FAILED_IMPORT = re.compile(r"Failed to import:? (\S+)")
 _LOST_DAG = re.compile(r"Dag '([^']+)' (?:could not be|not) found|dag_id could not be found: ([\w.-]+\w)")
@@ -173,7 +174,10 @@ class Attempt:
     @cached_property
     def not_this_task(self) -> frozenset[int]:
         names_its_host = len(self.lines) > 1 and self.lines[1].preamble and " " not in self.lines[0].text
-        return self.other_files | self.while_parsing | frozenset([0] if names_its_host else [])
+        # A git bundle with no connection logs a traceback in every task, and goes on.
+        loaded, began = self._first(_BUNDLES_LOADED), self._first(_FILLING)
+        fetching = range(loaded, began) if loaded is not None and began is not None else ()
+        return self.other_files.union(self.while_parsing, fetching, [0] if names_its_host else [])
 
     @cached_property
     def is_a_task_log(self) -> bool:
