@@ -1,17 +1,18 @@
 """Stores the copies of DAG files, and serves them as evidence."""
 
+import asyncio
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, cast
 
 import sqlalchemy as sa
+from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Mapped, mapped_column
 
 from bot.deployments.fleet import Fleet
-from bot.diagnosis.changes.copies import STORE, VERSIONS, Copy, ListCopies
+from bot.diagnosis.changes.copies import VERSIONS, Copy, ListCopies
 from bot.diagnosis.findings import Excerpts
 from bot.evidence.query import Answer, Mask, Query, Unreadable
-from bot.evidence.sources import OptionalSource
 from bot.store.database import Database, Transaction, lock
 from bot.store.schema import Record, fetch, update
 
@@ -47,27 +48,23 @@ class LastRead:
 class CopySource:
     database: Database
     deployment: str
+    mask: Mask
 
     async def read(self, query: Query[Answer]) -> Answer | Unreadable:
         assert isinstance(query, ListCopies)
-        async with self.database.transaction() as transaction:
-            rows = await _latest(transaction, self.deployment, query.file, MOST_COPIES)
-        return cast(Answer, tuple(_copy(row) for row in reversed(rows)))
+        try:
+            async with self.database.transaction() as transaction:
+                rows = await _latest(transaction, self.deployment, query.file, MOST_COPIES)
+        except SQLAlchemyError:  # a terminal may find it down, or still at an older release's format
+            return Unreadable("failed", "the database could not be read")
+        # Masked again, since the team's patterns may have grown.
+        found = tuple(_copy(row) for row in reversed(rows))
+        return cast(Answer, await asyncio.to_thread(query.masked, found, self.mask) if found else ())
 
 
 def with_copies(fleet: Fleet, database: Database, mask: Mask) -> Fleet:
-    """The same deployments, with the copies as a source of evidence."""
     return Fleet(
-        tuple(
-            replace(
-                each,
-                other_sources={
-                    **each.other_sources,
-                    STORE: OptionalSource(CopySource(database, each.name), mask),
-                },
-            )
-            for each in fleet.deployments
-        )
+        tuple(replace(each, copies=CopySource(database, each.name, mask)) for each in fleet.deployments)
     )
 
 

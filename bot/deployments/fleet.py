@@ -13,13 +13,14 @@ from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.core.metrics import diagnosis_seconds
 from bot.deployments.optional_sources import SourcesByDeployment
+from bot.diagnosis.changes.copies import STORE
 from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.logs import condense
 from bot.evidence.answers import Result
 from bot.evidence.keeping import Keeper, Memos
 from bot.evidence.query import Mask, Query
-from bot.evidence.sources import OptionalSource, Reader, Sources
+from bot.evidence.sources import OptionalSource, Reader, Source, Sources
 from bot.runbooks import Library, RunbookContext
 from bot.settings.deployments import DeploymentSettings
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
@@ -36,10 +37,12 @@ class Deployment:
     rule_config: RuleConfig
     one_of_several: bool = False
     other_sources: Mapping[str, OptionalSource] = field(default_factory=dict)
+    copies: Source | None = None  # of DAG files, where the bot's database is at hand
 
     @property
     def sources(self) -> Sources:
-        return Sources({AIRFLOW: self.reader, **self.other_sources}, self.reader.now)
+        copies = {STORE: self.copies} if self.copies else {}
+        return Sources({AIRFLOW: self.reader, **copies, **self.other_sources}, self.reader.now)
 
     async def examine(
         self, question: Callable[[Evidence], Result], known: Mapping[Query[object], object] | None = None
