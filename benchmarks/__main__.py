@@ -14,7 +14,22 @@ from pathlib import Path
 
 import psutil
 
-from benchmarks import callback, changes, explain, mapped, memory, old_runs, poll, sources, start, storm, why
+from benchmarks import (
+    callback,
+    changes,
+    commands,
+    explain,
+    flood,
+    mapped,
+    memory,
+    old_runs,
+    poll,
+    preview,
+    sources,
+    start,
+    storm,
+    why,
+)
 from benchmarks.bench import FULL, SMALL, Bench, Figure
 from benchmarks.fleet import real_fleet
 
@@ -23,6 +38,9 @@ ON_REAL_AIRFLOW = {"callback": callback, "why": why, "mapped": mapped, "old-runs
 ON_THEIR_OWN = {
     "poll": poll,
     "storm": storm,
+    "flood": flood,
+    "preview": preview,
+    "commands": commands,
     "sources": sources,
     "memory": memory,
     "changes": changes,

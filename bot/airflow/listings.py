@@ -36,16 +36,18 @@ def runs(query: queries.ListRuns, release: Release, mask: rows.Mask) -> Listing[
     common = {
         f"{date}_gte": query.logical_from,
         f"{date}_lte": query.logical_to,
+        "end_date_gte": query.ended_since,
+        "end_date_lte": query.ended_before,
         # By date, Airflow 2 would list last a run that was just triggered for an old date.
         "order_by": "-run_after" if release.major == 3 else "-id",
     }
-    batch = f"/dags/{EVERY}/dagRuns/list", {**common, "dag_ids": _one(query.dag_id), "states": query.states}
+    chosen = {"dag_ids": query.among or _one(query.dag_id), "states": query.states}
     return Listing(
         "dag_runs",
         partial(rows.run, mask=mask),
-        f"{dag_path(query.dag_id)}/dagRuns",
+        None if query.among else f"{dag_path(query.dag_id)}/dagRuns",
         {**common, "state": query.states, "updated_at_gte": query.updated_since},
-        batch=None if query.updated_since else batch,
+        batch=None if query.updated_since else (f"/dags/{EVERY}/dagRuns/list", common | chosen),
     )
 
 

@@ -140,6 +140,9 @@ class ListRuns(_NoLogText[Page[model.Run]]):
     updated_since: datetime | None = None
     logical_from: datetime | None = None
     logical_to: datetime | None = None
+    ended_since: datetime | None = None
+    ended_before: datetime | None = None
+    among: tuple[str, ...] = ()  # several DAGs, in place of `dag_id`; not with `updated_since`
     limit: int = 100
 
     def masked(self, answer: Page[model.Run], mask: Mask) -> Page[model.Run]:

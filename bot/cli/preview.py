@@ -38,12 +38,22 @@ def preview(
 
 
 async def _count(span: timedelta, typed: str, config: Path | None, *, as_json: bool) -> None:
+    from rich.console import Console
+    from rich.progress import Progress
+
     from bot.cli.output import print_json, print_message
     from bot.detection import dry_run
 
     async with open_fleet(config) as opened:
         chosen = [opened.fleet.named(typed)] if typed else opened.fleet.deployments
-        result = await dry_run.preview(opened.settings, opened.library, chosen, span)
+        console = Console(stderr=True)
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("Listing failures", total=None)
+
+            def show(done: int, total: int) -> None:
+                bar.update(task, description="Reading logs", completed=done, total=total)
+
+            result = await dry_run.preview(opened.settings, opened.library, chosen, span, show)
     if not as_json:
         print_message(_message(result, span))
         return

@@ -1,8 +1,8 @@
 """What the routes would do, worked out without storing or posting anything."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import partial
@@ -15,7 +15,9 @@ from bot.detection.failures import Failure
 from bot.detection.reading import read_or_fail
 from bot.detection.triage import diagnose, explain
 from bot.diagnosis.causes import Causes
+from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
+from bot.diagnosis.rules.failed_task import plain_failure
 from bot.incidents.dag_metadata import metadata_of
 from bot.incidents.grouping import STALE_AFTER, group_keys_of
 from bot.incidents.routing import Occasion, Routing
@@ -25,9 +27,11 @@ from bot.settings.model import Settings
 
 MOST_ROWS = 20_000
 MOST_LOGS = 40
-_READ_AT_ONCE = 4
+_READ_AT_ONCE = 8
+_DAGS_IN_A_REQUEST = 25
 
 TaskId = tuple[str, str | None]  # a DAG and a task
+Progress = Callable[[int, int], object]  # given the logs read so far, and how many there will be
 
 
 @dataclass
@@ -47,7 +51,11 @@ class Preview:
 
 
 async def preview(
-    settings: Settings, library: Library, deployments: Sequence[Deployment], span: timedelta
+    settings: Settings,
+    library: Library,
+    deployments: Sequence[Deployment],
+    span: timedelta,
+    progress: Progress = lambda *_: None,
 ) -> Preview:
     result, routing = Preview(), Routing(settings, library)
     for deployment in deployments:
@@ -57,7 +65,7 @@ async def preview(
                 deployment, ListTaskInstances(states=("failed",), ended_since=since, limit=MOST_ROWS), "tasks"
             ),
             read_or_fail(
-                deployment, ListRuns(states=("failed",), updated_since=since, limit=MOST_ROWS), "runs"
+                deployment, ListRuns(states=("failed",), ended_since=since, limit=MOST_ROWS), "runs"
             ),
             read_or_fail(deployment, ListDags(limit=MOST_ROWS), "DAGs"),
         )
@@ -72,20 +80,20 @@ async def preview(
         findings = {
             _place(failure): fallback.failure(failure.failed, fallback.NOT_READ) for failure in failures
         }
-        findings |= await _sampled(deployment, routed, result)
-        replay = _Replay(settings.alerts, library, await _green_runs(deployment, routed, since))
+        sampled, green = await asyncio.gather(
+            _sampled(deployment, routed, result, progress), _green_runs(deployment, routed, result)
+        )
+        findings |= sampled
+        replay = _Replay(settings.alerts, library, green)
         for failure in failures:
-            dag_id, finding = failure.failed.dag_id, findings[_place(failure)]
+            dag, finding = metadata[failure.failed.dag_id], findings[_place(failure)]
             occasion = Occasion(failure.happened_at, _place(failure)[1])
-            dag, cause = metadata[dag_id], finding.cause
-            destinations = (
-                [] if dag.expects(cause) else routing.destinations(deployment.name, dag, cause, occasion)
-            )
+            destinations = routing.destinations(deployment.name, dag, finding.cause, occasion)
             incident = (deployment.name, replay.incident_of(failure, finding))
-            for destination in destinations:
+            for destination in () if dag.expects(finding.cause) else destinations:
                 count = result.counts.setdefault((destination.channel, destination.mode), Count())
                 count.incidents.add(incident)
-                count.failures[deployment.qualify(dag_id)] += 1
+                count.failures[deployment.qualify(failure.failed.dag_id)] += 1
     return result
 
 
@@ -101,7 +109,7 @@ def _place(failure: Failure) -> TaskId:
 
 
 async def _sampled(
-    deployment: Deployment, failures: Sequence[Failure], result: Preview
+    deployment: Deployment, failures: Sequence[Failure], result: Preview, progress: Progress
 ) -> dict[TaskId, Finding]:
     """The latest failure of each of the noisiest tasks stands for all of that task's."""
     latest = {_place(failure): failure for failure in failures}
@@ -113,8 +121,9 @@ async def _sampled(
         failure = latest[place]
         async with room:
             findings[place], _ = await diagnose(
-                deployment, partial(explain, failure=failure), partial(fallback.failure, failure.failed)
+                deployment, partial(_cause_of, failure=failure), partial(fallback.failure, failure.failed)
             )
+        progress(len(findings), len(sample))
 
     await asyncio.gather(*map(read, sample))
     result.logs_read += len(sample)
@@ -122,17 +131,35 @@ async def _sampled(
     return findings
 
 
+def _cause_of(evidence: Evidence, failure: Failure) -> Finding:
+    """The log alone gives most causes, in one request instead of seven."""
+    return (failure.task and plain_failure(evidence, failure.task)) or explain(evidence, failure)
+
+
 async def _green_runs(
-    deployment: Deployment, failures: Sequence[Failure], since: datetime
+    deployment: Deployment, failures: Sequence[Failure], result: Preview
 ) -> dict[str, list[datetime]]:
     """When each DAG that failed more than once recovered in between."""
-    ends = {}
-    for dag_id, count in Counter(failure.failed.dag_id for failure in failures).items():
-        if count > 1:
-            query = ListRuns(dag_id=dag_id, states=("success",), updated_since=since, limit=2500)
-            ends[dag_id] = [
-                run.end for run in (await read_or_fail(deployment, query, "runs")).items if run.end
-            ]
+    times = defaultdict(list)
+    for failure in failures:
+        times[failure.failed.dag_id].append(failure.happened_at)
+    repeated = [dag_id for dag_id, its in times.items() if len(its) > 1]
+    queries = [
+        ListRuns(
+            among=tuple(some),
+            states=("success",),
+            ended_since=times[some[0]][0],
+            ended_before=max(times[each][-1] for each in some),
+            limit=MOST_ROWS,
+        )
+        for start in range(0, len(repeated), _DAGS_IN_A_REQUEST)
+        if (some := repeated[start : start + _DAGS_IN_A_REQUEST])
+    ]
+    ends: dict[str, list[datetime]] = defaultdict(list)
+    for page in await asyncio.gather(*(read_or_fail(deployment, query, "runs") for query in queries)):
+        result.is_cut_short |= page.truncated
+        for run in page.items:
+            ends[run.dag_id] += [run.end] if run.end else []
     return ends
 
 

@@ -226,6 +226,8 @@ class FakeAirflow:
             if _matches(query, run, "dag_id")
             and run.state in (query.states or (run.state,))
             and _within(self._updated_at(run), query.updated_since, None)
+            and run.dag_id in (query.among or (run.dag_id,))
+            and _within(run.end, query.ended_since, query.ended_before)
             and _within(run.logical_date, query.logical_from, query.logical_to)
         ]
         return _page(sorted(found, key=lambda run: run.run_after)[::-1], query.limit)

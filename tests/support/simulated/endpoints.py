@@ -88,7 +88,10 @@ class Endpoints:
         }
 
     def runs(self, asked, dag_id):
-        if dag_id == "~":
+        if among := asked.all("dag_ids"):
+            dags = (self._world.dags[each] for each in among if each in self._world.dags)
+            runs = asked.matching([run for dag in dags for run in dag.runs.values()], state=field("state"))
+        elif dag_id == "~":
             runs = self._world.runs.select(asked.all("state"), asked.time("updated_at_gte"))
         else:
             runs = asked.matching(self._dag(dag_id).runs.values(), state=field("state"))
@@ -98,7 +101,7 @@ class Endpoints:
 
     def runs_batch(self, asked, body):
         asked.add_batch(body)
-        return self.runs(asked, asked.one("dag_ids", "~"))
+        return self.runs(asked, "~")
 
     def run(self, _asked, dag_id, run_id):
         return shapes.run(self._run(dag_id, run_id))
