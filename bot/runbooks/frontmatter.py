@@ -9,7 +9,7 @@ import yaml
 from bot.runbooks.model import RunbookError
 
 _FRONT_MATTER = re.compile(r"\s*^---[ \t]*$(.*?)^---[ \t]*$", re.MULTILINE | re.DOTALL)
-_MAX_BRACKETS = 500  # libyaml recurses on nested collections, and would overflow the C stack
+_MAX_BRACKETS = 2000  # libyaml recurses on nested collections, and would overflow the C stack
 
 
 class Fields:

@@ -87,6 +87,12 @@ class Failure:
         frame = self.users_frame
         return f"{PurePosixPath(frame.file).name}:{frame.line}" if frame else None
 
+    @property
+    def call(self) -> str | None:
+        """Where the DAG calls a library itself. Behind a hook, the settings are a connection's."""
+        frame = frames.innermost(self.frames, "dag", "provider")
+        return self.location if frame is self.users_frame and not self.dbt_node else None
+
     @cached_property
     def frames(self) -> tuple[Frame, ...]:
         """From the task's entry to where the error was raised, through any child process."""
@@ -217,6 +223,7 @@ VALUES: Mapping[str, Callable[[Failure], str | None]] = {
     "line": _of_users_frame(lambda frame: str(frame.line)),
     "function": _of_users_frame(lambda frame: frame.function),
     "location": lambda failure: failure.location,
+    "call": lambda failure: failure.call,
     "dbt_model": _dbt_name("model", "seed", "snapshot"),
     "dbt_test": _dbt_name("test", "unit_test"),
     "code": _of_users_frame(lambda frame: frame.source),

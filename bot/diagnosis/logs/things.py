@@ -79,8 +79,8 @@ _KINDS_OF_CAUSE = {
 }
 _USES_A_CONNECTION = ("network", "rate-limit", "auth-failure")
 _CONNECTION_USED = re.compile(
-    r"(?:(?:Using connection ID|Retrieving connection|Connection Retrieved) '|Using connection to: id: )"
-    r"([\w.-]*\w)"
+    r"(?:(?:Using connection ID|Retrieving connection|Connection Retrieved) '|Using connection to: id: "
+    r"|AWS Connection \(conn_id=')([\w.-]*\w)"
 )
 # Errors link to their vendors' help pages, and those are not what failed.
 _HELP_LINK = re.compile(
