@@ -31,8 +31,8 @@ _SIGNALS = {
     "11": "SEGV",
     "15": "TERM",
 }
-_STATUS = re.compile(r"(?i)(?:^|: |\(|(?:status|code|HTTP|error)\W{1,4})([45]\d\d)(?:\)|:| [A-Z]|,|$)")
-_PORT = re.compile(r"\bport[= ](\d{2,5})\b|[a-z\d]:(\d{2,5})(?:[/\s'\"]|$)|', (\d{2,5})\)")
+_STATUS = re.compile(r"(?i)(?:^|: |\(|(?:status|code|HTTP|error)\W{1,4})([45]\d\d)(?:[):,\n]| [A-Z{-]|$)")
+_PORT = re.compile(r"\bport[= ](\d{2,5})\b|[a-z\d]:(\d{2,5})(?:[/\s'\"]|: \[|$)|', (\d{2,5})\)")
 _URL = re.compile(r"""(https?://[^\s'"<>?]*[\w/])""")
 _OPERATOR = re.compile(r"<Task\((\w+)\)")
 _GENERAL = re.compile(r"Airflow(?:Fail)?Exception|Exception|RuntimeError|RetryError")

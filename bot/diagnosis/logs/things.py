@@ -22,6 +22,8 @@ _QUOTINGS: Mapping[str, Sequence[str]] = {
         rf"\b(?:https?|wss?|s?ftp|grpc|redis|amqps?|mongodb|jdbc:\w+)://(?:[^\s/@]*@)?{_HOST}",
         rf"(?:connection to|connecting to|connect to) {_HOST}:\d+",
         rf"connect call failed \('{_HOST}",
+        rf"(?:TimeoutError:|handshake failed:|call from \S+ to|any servers', \{{') ?{_HOST}:\d+",
+        rf"server is unavailable or does not exist \({_HOST}",
     ),
     "connection": (
         rf"conn_id {_Q}([\w.-]+){_Q} isn't defined",
