@@ -1,7 +1,7 @@
 """Options and set-up that several commands share."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -56,8 +56,9 @@ async def open_fleet(config: Path | None, *, copies: bool = False) -> AsyncItera
             from bot.store.database import Database
 
             # Never migrated from here: an older release may be serving from it.
-            stack.push_async_callback((database := Database(url)).close)
-            fleet = with_copies(fleet, database, masker.mask)
+            with suppress(ValueError):  # a malformed address is for `serve` and `doctor` to report
+                stack.push_async_callback((database := Database(url)).close)
+                fleet = with_copies(fleet, database, masker.mask)
         yield OpenFleet(settings, fleet, library)
 
 

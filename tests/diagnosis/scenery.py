@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from bot.advice.adviser import Adviser
 from bot.airflow.queries import AIRFLOW
+from bot.diagnosis.changes.copies import STORE
 from bot.diagnosis.evidence import RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.why import why
@@ -50,7 +51,7 @@ class Scenery(FakeAirflow):
             self.waves += 1
             return why(evidence, dag_id, run_id, task_id)
 
-        sources = Sources({AIRFLOW: self, **self.other_sources}, self.now)
+        sources = Sources({AIRFLOW: self, STORE: self, **self.other_sources}, self.now)
         diagnosis, _ = await examine(
             ask, sources, replace(self.rule_config, sources=frozenset(self.other_sources))
         )

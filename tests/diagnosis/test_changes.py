@@ -38,13 +38,13 @@ COPIES = ListCopies(":orders.py")
 MISSING = raised("KeyError: 'amount'")
 
 
-def scene(text=GOOD, log=MISSING, read_until=NOW - 50 * MINUTE):
+def scene(text=GOOD, log=MISSING, read_until=NOW - 50 * MINUTE, worked=GOOD):
     airflow = Scenery()
     airflow.add_dag("orders", source=text, tasks=["extract", "load", "notify"])
     airflow.add_history("orders", "success")
     airflow.failed = airflow.add_failure("orders", log)
     airflow.green = next(iter(airflow.runs.values()))
-    kept = replace(copy_of(GOOD, read_until), first_seen=NOW - 2 * DAY)
+    kept = replace(copy_of(worked, read_until), first_seen=NOW - 2 * DAY)
     airflow.canned[COPIES] = (kept,)
     return airflow
 
@@ -85,6 +85,23 @@ async def test_formatting_and_comments_are_no_change(old, new):
     airflow = scene(GOOD.replace(old, new))
     assert await ties(airflow) == []
     assert "Nothing that I can see has changed since the last success." in airflow.words
+
+
+@pytest.mark.parametrize(
+    ("heading", "is_tied"),
+    [
+        ('with DAG("payroll"):', False),
+        ("@dag\ndef payroll():", False),
+        ('with DAG(dag_id="orders"):', True),
+        ("@dag(schedule=None)\ndef orders():", True),
+    ],
+)
+async def test_a_task_of_the_same_name_in_another_dag_of_the_file_is_neither_blamed_nor_shown(
+    heading, is_tied
+):
+    worked = f'{GOOD}\n{heading}\n    def extract():\n        return {{"amount": "salary"}}\n'
+    airflow = scene(worked.replace('"amount": "salary"', '"pay": "salary"'), worked=worked)
+    assert (await ties(airflow), "salary" in airflow.words) == ([("code", is_tied)], is_tied)
 
 
 async def test_a_copy_from_long_before_the_last_success_blames_nothing():

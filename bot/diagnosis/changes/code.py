@@ -64,7 +64,7 @@ def own_code(case: Case, texts: Texts) -> list[Statement]:
     if copy is None or copy.text is None:
         return []
     frames = case.frames_in_file if texts.failed else []
-    return list(parsed(copy.text).of_tasks([case.failed.task.task_id], frames))
+    return list(parsed(copy.text).of_tasks(case.dag.dag_id, [case.failed.task.task_id], frames))
 
 
 def differ(old: Copy, new: Copy) -> bool:
@@ -185,7 +185,9 @@ def _in_traceback(case: Case, old: Source, new: Source, hunks: Sequence[Hunk]) -
 def _behind_it(case: Case, old: Source, new: Source, hunks: Sequence[Hunk]) -> tuple[Hunk, Text] | None:
     """An edit to the task's code that adds or removes a name in the error, or sets a constant it reads."""
     tasks, frames = {case.failed.task.task_id, *case.upstream}, case.frames_in_file
-    ours = new.of_tasks(tasks, frames) | old.of_tasks({*tasks, *(each.function for each in frames)})
+    ours = new.of_tasks(case.dag.dag_id, tasks, frames) | old.of_tasks(
+        case.dag.dag_id, {*tasks, *(each.function for each in frames)}
+    )
     failing = new.at(frames[-1].line) if frames else None
     for hunk in hunks:
         removed, added = ([each for each in side if each in ours] for side in (hunk.removed, hunk.added))
@@ -221,7 +223,8 @@ def _narrowed(old: Source, new: Source, hunk: Hunk, statement: Statement) -> Hun
     same_place = [
         each
         for each in hunk.removed
-        if (each.functions, each.task_id) == (statement.functions, statement.task_id)
+        if (each.dag_id, each.functions, each.task_id)
+        == (statement.dag_id, statement.functions, statement.task_id)
     ]
     alike = [each for each in same_place if likeness(each) > 0 or len(hunk.removed) == 1]
     return Hunk((max(alike, key=likeness),) if alike else (), (statement,))
@@ -250,9 +253,12 @@ def _may_mend(case: Case, failed: Copy, present: Copy) -> bool:
         return True
     old, new = parsed(failed.text), parsed(present.text)
     tasks = {case.failed.task.task_id, *case.upstream, *(each.function for each in case.frames_in_file)}
-    ours = old.of_tasks(tasks, case.frames_in_file) | new.of_tasks(tasks)
+    ours = old.of_tasks(case.dag.dag_id, tasks, case.frames_in_file) | new.of_tasks(case.dag.dag_id, tasks)
     changed = (each for hunk in hunks_between(old, new) for each in (*hunk.removed, *hunk.added))
-    return not ours or any(each in ours or not (each.functions or each.task_id) for each in changed)
+    return not ours or any(
+        each in ours or (each.dag_id in (None, case.dag.dag_id) and not (each.functions or each.task_id))
+        for each in changed
+    )
 
 
 def _added(old: Copy, new: Copy) -> str:

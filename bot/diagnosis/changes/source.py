@@ -3,7 +3,7 @@
 import ast
 import re
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from functools import lru_cache
 
@@ -26,6 +26,7 @@ class Statement:
     defines: frozenset[str] = frozenset()
     strings: frozenset[str] = frozenset()
     task_id: str | None = None  # of the operator that it makes
+    dag_id: str | None = None  # of the DAG whose block it stands in, if that is spelled out
 
 
 @dataclass(frozen=True)
@@ -57,20 +58,21 @@ class Source:
             not self.is_parsed or not frame.function.isidentifier() or frame.function in statement.functions
         )
 
-    def of_tasks(self, task_ids: Collection[str], frames: Sequence[Frame] = ()) -> set[Statement]:
+    def of_tasks(
+        self, dag_id: str, task_ids: Collection[str], frames: Sequence[Frame] = ()
+    ) -> set[Statement]:
         """The tasks' functions and operators, and the helpers and constants that those use."""
         ids = {task_id.rpartition(".")[2] for task_id in task_ids}
+        statements = [each for each in self.statements if each.dag_id in (None, dag_id)]
         names = ids | {frame.function for frame in frames}
-        found = {
-            each for each in self.statements if each.task_id in ids or names.intersection(each.functions)
-        }
+        found = {each for each in statements if each.task_id in ids or names.intersection(each.functions)}
         found.update(filter(None, (self.at(frame.line) for frame in frames)))
         # What an operator is called with is part of it, but another task that feeds it is not.
         for _ in range(_DEEPEST_USE if found else 0):
             used = {"default_args"}.union(*(each.uses for each in found))
             found.update(
                 each
-                for each in self.statements
+                for each in statements
                 if used.intersection(each.functions[:1] or each.defines) and not each.task_id
             )
         return found
@@ -81,7 +83,7 @@ def parsed(text: str) -> Source:
     lines = tuple(text.split("\n"))
     try:
         # A mask may stand where a value stood.
-        statements = tuple(_statements(ast.parse(text.replace(MASK, "___")).body, ()))
+        statements = tuple(_statements(ast.parse(text.replace(MASK, "___")).body, (), None))
     except (SyntaxError, ValueError, RecursionError):
         by_line = (
             Statement(range(number, number + 1), line.strip())
@@ -109,17 +111,41 @@ def words_in(text: str) -> set[str]:
     return set(re.findall(r"\w+", text))
 
 
-def _statements(body: Iterable[ast.AST], functions: tuple[str, ...]) -> Iterable[Statement]:
+def _statements(
+    body: Iterable[ast.AST], functions: tuple[str, ...], dag_id: str | None
+) -> Iterable[Statement]:
     for node in body:
         if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
             continue  # a docstring
-        within = (*functions, node.name) if isinstance(node, Function | ast.ClassDef) else functions
+        call = _dag_call(node)
+        within = (
+            (*functions, node.name) if isinstance(node, Function | ast.ClassDef) and not call else functions
+        )
+        its_dag = _dag_id(node, call) if call else dag_id
         blocks = ast.stmt | ast.ExceptHandler | ast.match_case
         children = list(ast.iter_child_nodes(node))
         own = [each for each in children if not isinstance(each, blocks)]
         inner = [each for each in children if isinstance(each, blocks)]
-        yield _statement(node, own, within, is_compound=bool(inner))
-        yield from _statements(inner, within)
+        yield replace(_statement(node, own, within, is_compound=bool(inner)), dag_id=its_dag)
+        yield from _statements(inner, within, its_dag)
+
+
+def _dag_call(node: ast.AST) -> ast.expr | None:
+    """The `DAG(...)` of a `with`, or a function's `@dag`."""
+    items = [each.context_expr for each in node.items] if isinstance(node, ast.With) else []
+    heads = node.decorator_list if isinstance(node, Function) else items
+    return next(
+        (each for each in heads if re.match(r"(?:\w+\.)*(?:DAG|dag)(?:\(|$)", ast.unparse(each))), None
+    )
+
+
+def _dag_id(node: ast.AST, call: ast.expr) -> str | None:
+    given: list[ast.expr] = []
+    if isinstance(call, ast.Call):
+        given = [*call.args[:1], *(each.value for each in call.keywords if each.arg in ("dag_id", None))]
+    if not given:
+        return getattr(node, "name", None)
+    return str(given[0].value) if isinstance(given[0], ast.Constant) else None
 
 
 def _statement(
