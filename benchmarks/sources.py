@@ -5,6 +5,8 @@ The waves are those of `why` on evidence recorded from a real Airflow and a real
 from datetime import timedelta
 
 from benchmarks.bench import Figure
+from bot.core.logging import silence_logs
+from bot.detection.callbacks import FailureHint
 from tests.diagnosis.scenery import CUT_OFF
 from tests.diagnosis.staged_executors import cases, waves_of
 from tests.incidents.harness import open_bot
@@ -16,7 +18,9 @@ AIRFLOW = "in memory"
 
 
 async def measure(bench):
+    silence_logs()
     count, clock = bench.size.storm_failures, HandClock()
+    per_second = count // bench.size.storm_seconds
     airflow, lost_at = FakeAirflow(clock), clock()
     async with (
         cluster_beside(airflow, bench.folder) as cluster,
@@ -25,10 +29,12 @@ async def measure(bench):
         began = lost_at - timedelta(minutes=10)
         cluster.add_pod("worker-0", began, conditions=disrupted("DeletionByTaintManager", lost_at))
         for number in range(count):
-            clock.advance(seconds=bench.size.storm_seconds / count)
-            task = airflow.add_failure(f"dag_{number}", CUT_OFF, hostname="worker-0")
+            run = airflow.add_run(f"dag_{number}", "failed", took=clock() - began)
+            task = airflow.add_task(run, "load", "failed", log=CUT_OFF, hostname="worker-0")
             airflow.add_event("heartbeat timeout", task)
-            await bot.callback(task)
+            await bot.service.callbacks.report(FailureHint("default", run.dag_id, run.run_id, "load", -1, 1))
+            if number % per_second == 0:
+                await bot.passes(steps=1, seconds=1)
         await bot.passes(minutes=5)
         requests, alerts = cluster.requests, len(bot.posts())
     dag_ids = {dag_id for dag_id, *_ in cases(3)}

@@ -3,7 +3,7 @@
 import signal
 
 from bot.demo.airflow.stage import wait_for
-from tests.diagnosis.staged_executors import IN_PODS, ON_CELERY
+from tests.diagnosis.staged_executors import IN_PODS
 from tests.support.cluster import PODS, timestamp
 from tests.support.executors import WORKER, run_pod, start_worker
 
@@ -100,10 +100,13 @@ def stage_pods(airflow, cluster):
 
 
 def stage_celery(airflow):
-    start(airflow, *ON_CELERY.keys() - {"celery_worker_killed"})
+    start(airflow, "celery_no_worker")
     airflow.wait_for_task("celery_no_worker", RUN, "train", "queued")
-    for dag_id in ("celery_healthy", "celery_own_error", "celery_child_killed"):
-        airflow.wait_for_run(dag_id, RUN, "success", "failed")
+    # The kill comes last, as the worker may take no task after it.
+    for dag_ids in (["celery_healthy", "celery_own_error"], ["celery_child_killed"]):
+        start(airflow, *dag_ids)
+        for dag_id in dag_ids:
+            airflow.wait_for_run(dag_id, RUN, "success", "failed")
 
 
 def kill_the_worker(airflow, cluster):

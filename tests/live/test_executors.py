@@ -81,5 +81,10 @@ def test_each_lost_task_and_each_look_alike_gets_its_own_cause(version):
         answers = asyncio.run(ask(airflow, None))
         if cluster:
             answers |= asyncio.run(ask(airflow, cluster.bot_config))
-    causes = {case: next((each.cause for each in answer.findings), None) for case, answer in answers.items()}
-    assert causes == {(dag_id, is_set_up): cause for dag_id, is_set_up, cause in cases(airflow.major)}
+    wrong = {
+        (dag_id, is_set_up): [f"{each.cause}: {each.summary} {each.excerpt}" for each in findings]
+        for dag_id, is_set_up, cause in cases(airflow.major)
+        for findings in [answers[dag_id, is_set_up].findings]
+        if next((each.cause for each in findings), None) != cause
+    }
+    assert not wrong, str(wrong)

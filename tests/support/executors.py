@@ -35,7 +35,15 @@ def start_worker(airflow, name=WORKER, queues="default", concurrency=4):
     """Its log is `airflow.server.sandbox.log(name)`, and its tasks' hostname is NAME.localhost."""
     options = [f"--queues={queues}", f"--concurrency={concurrency}", f"--celery-hostname={name}"]
     command = ["airflow", "celery", "worker", "--skip-serve-logs", f"--pid={name}.pid", *options]
+    sandbox = airflow.server.sandbox
+
+    def times_ready():
+        log = sandbox.log(name)
+        return log.read_text(errors="replace").count(f"{name} ready.") if log.exists() else 0
+
+    before = times_ready()
     airflow.server.start_beside(name, command, {"POD_NAME": name, "C_FORCE_ROOT": "1"})
+    sandbox.wait_until_ready(name, lambda: times_ready() > before)
 
 
 def run_pod(airflow, pod):
@@ -56,6 +64,11 @@ def running_celery_airflow(version, cluster=None, *, packages=(), settings=None,
             "dag_processor.dag_file_processor_timeout": 150,
             "celery.broker_url": f"{broker}/0",
             "celery.result_backend": f"{broker}/1",
+            # On a busy machine, the defaults lose healthy tasks.
+            "celery.extra_celery_config": '{"worker_proc_alive_timeout": 120}',
+            "workers.execution_api_timeout": 60,
+            "scheduler.task_instance_heartbeat_timeout": 60,
+            "scheduler.scheduler_zombie_task_threshold": 60,
             "celery.sync_parallelism": 1,
             "celery.operation_timeout": 60,
             "logging.worker_log_server_port": free_port(),
