@@ -1,5 +1,6 @@
 """Builds the bot from its parts. This is the only file that knows them all."""
 
+import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import datetime, timedelta
@@ -87,6 +88,7 @@ from bot.store.migrate import open_database
 from bot.store.outbox import DELIVERY_JOB, Outbox
 from bot.store.payloads import prune_payloads
 from bot.store.scheduler import ticking
+from bot.warm_up import warm_up
 from bot.web.callbacks import CallbackRoute
 from bot.web.health import HealthRoutes
 
@@ -312,6 +314,7 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             chat_state=slack.state,
         )
         await service.start()
+        stack.callback(asyncio.create_task(warm_up(service.fleet, library, masker)).cancel)
         mentions = [each for route in settings.alerts.routes for each in route.mention]
         stack.callback(slack.directory.handles.look_up_soon(mentions).cancel)
         for source in (each for of_one in sources.values() for each in of_one.values()):

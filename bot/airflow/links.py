@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
-from bot.airflow.model import UNMAPPED
+from bot.airflow import UNMAPPED
 
 _API_PATH = re.compile(r"/api(/v[12])?$", re.IGNORECASE)
 _PAGE_PATH = re.compile(r"/(home|login|auth/login|dags(/.*)?)$", re.IGNORECASE)

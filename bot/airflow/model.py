@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
-UNMAPPED = -1
+from bot.airflow import UNMAPPED as UNMAPPED
+
 ACTIVE_RUN_STATES = ("queued", "running")
 RUN_STATES = (*ACTIVE_RUN_STATES, "success", "failed")
 AWAITING_INPUT = "awaiting_input"  # from 3.3

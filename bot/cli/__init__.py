@@ -1,5 +1,6 @@
 """The `dagmedic` command. Each file imports what is slow inside its function, for a quick start."""
 
+import gc
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -54,6 +55,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # By default the collector walks every object many times while modules load and lists are parsed.
+    gc.set_threshold(100_000)
     try:
         build_app()(prog_name="dagmedic")
     except UserError as error:
@@ -61,3 +64,5 @@ def main() -> None:
 
         print(f"dagmedic: {' '.join(printable(str(error)).split())}", file=sys.stderr)
         sys.exit(1)
+    finally:
+        gc.freeze()  # spares the collection at the exit, which takes a tenth of a short command

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Literal
 
-from bot.airflow.model import UNMAPPED
+from bot.airflow import UNMAPPED
 from bot.core.text import Text
 
 Confidence = Literal["high", "medium", "low"]

@@ -23,7 +23,9 @@ _PARTS = {heading.lower(): part for part, heading in HEADINGS.items()}
 _HEADING = re.compile(r"(#{1,6})[ \t]*(.*)")
 
 
-def read_file(path: Path, built_in: Mapping[str, Runbook] | None = None) -> Runbook | Note:
+def read_file(
+    path: Path, built_in: Mapping[str, Runbook] | None = None, *, check: bool = True
+) -> Runbook | Note:
     """Reads one of our files, or, given our runbooks, one of a team's. Raises RunbookError."""
     allowed = (*_RUNBOOK_FIELDS, *_NOTE_FIELDS)
     fields, body, body_line = split(_text_of(path), allowed, is_ours=built_in is None)
@@ -47,7 +49,7 @@ def read_file(path: Path, built_in: Mapping[str, Runbook] | None = None) -> Runb
     runbook = replace(runbook, parts={**runbook.parts, **parts}, **_overrides(fields))
     has_own_step = "todo" in parts or "next" in fields.names
     ours = with_teams_next_step(runbook.signatures, fields) if has_own_step else runbook.signatures
-    return replace(runbook, signatures=(*read_signatures(fields, runbook), *ours))
+    return replace(runbook, signatures=(*read_signatures(fields, runbook, check=check), *ours))
 
 
 def cause_id(name: str) -> str:

@@ -109,7 +109,7 @@ def _built_in() -> Mapping[str, Runbook]:
     runbooks = {}
     for path in _markdown_files(BUILT_IN_FOLDER):
         try:
-            runbook = read_file(path)
+            runbook = read_file(path, check=False)  # the tests do, which keeps start-up quick
         except RunbookError as error:
             error.add_note(f"at {path}:{error.line}")
             raise

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, get_args
 
 from bot.core.errors import UserError
@@ -33,13 +34,18 @@ _CASE_FIELDS = (*_ADVICE_FIELDS, *_CASE_PATTERNS, "when")
 _SIGNATURE_FIELDS = (*_ADVICE_FIELDS, *_CHOICES, *PATTERN_FIELDS, "rank", "when", "capture", "cases")
 
 
-def read_signatures(front_matter: Fields, runbook: Runbook) -> list[Signature]:
-    """The runbook's `title`, `retry` and `next` stand for a signature that gives none."""
+def read_signatures(front_matter: Fields, runbook: Runbook, *, check: bool) -> list[Signature]:
+    """The runbook's `title`, `retry` and `next` stand for a signature that gives none.
+
+    Without `check`, a fault in a case or in `next` shows only when that is used.
+    """
     reader = _Reader(runbook)
     default = Advice(retry=runbook.retry, next=_one_line(front_matter, "next"))
     items = front_matter.mappings("signatures", _SIGNATURE_FIELDS)
     signatures = [reader.signature(item, default) for item in items]
-    if default.next:
+    for signature in signatures if check else ():
+        _ = signature.cases
+    if default.next and check:
         groups = (name for each in (*signatures, *runbook.signatures) for name in each.group_names)
         reader.template(front_matter, "next", [*VALUES, *groups])
     return signatures
@@ -48,13 +54,13 @@ def read_signatures(front_matter: Fields, runbook: Runbook) -> list[Signature]:
 def with_teams_next_step(signatures: Iterable[Signature], front_matter: Fields) -> tuple[Signature, ...]:
     """Our signatures with the team's `next`, or with none, so that the team's first step is shown."""
     step = _one_line(front_matter, "next")
+
+    def cases_of(signature: Signature) -> tuple[Case, ...]:
+        return tuple(replace(case, advice=replace(case.advice, next=step)) for case in signature.cases)
+
     return tuple(
-        replace(
-            signature,
-            advice=replace(signature.advice, next=step),
-            cases=tuple(replace(case, advice=replace(case.advice, next=step)) for case in signature.cases),
-        )
-        for signature in signatures
+        replace(each, advice=replace(each.advice, next=step), read_cases=partial(cases_of, each))
+        for each in signatures
     )
 
 
@@ -96,7 +102,9 @@ class _Reader:
             title=summary if is_text and summary else self._runbook.title,
             built_in=self._is_ours,
             advice=advice,
-            cases=tuple(self._case(item, advice, names) for item in fields.mappings("cases", _CASE_FIELDS)),
+            read_cases=lambda: tuple(
+                self._case(item, advice, names) for item in fields.mappings("cases", _CASE_FIELDS)
+            ),
             rank=fields.number("rank", 999) if "rank" in fields.names else rank,
             when=self._when(fields, early),
             capture=capture,

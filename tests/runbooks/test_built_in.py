@@ -8,7 +8,8 @@ import pytest
 from bot.diagnosis.logs.failure import VALUES
 from bot.runbooks import Library, RunbookContext, templates
 from bot.runbooks.catalogue import as_markdown
-from bot.runbooks.library import EXAMPLE
+from bot.runbooks.files import read_file
+from bot.runbooks.library import BUILT_IN_FOLDER, EXAMPLE
 from bot.runbooks.model import Platform
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -43,3 +44,7 @@ def test_the_page_of_causes_is_current():
 def test_the_manual_names_every_variable():
     manual = (DOCS / "runbooks.md").read_text()
     assert [name for name in (*templates.VARIABLES, *VALUES) if f"`{name}" not in manual] == []
+
+
+def test_each_file_passes_the_checks_that_start_up_leaves_out():
+    assert {read_file(path).cause for path in BUILT_IN_FOLDER.glob("*.md")} == set(Library.load().causes)

@@ -1,9 +1,9 @@
 """A signature says how one cause shows in a log, and what to do about it. See docs/runbooks.md."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Literal
 
 from bot.core.masking import compile_pattern
@@ -51,7 +51,7 @@ class Signature:
     cause: str
     title: str  # plain text, for when there is no summary or it lacks a value
     advice: Advice
-    cases: tuple[Case, ...] = ()
+    read_cases: Callable[[], tuple[Case, ...]] = tuple  # put off, as one log needs the cases of very few
     built_in: bool = True
     rank: int = DEFAULT_RANK
     hides: Hides = "nothing"
@@ -65,6 +65,10 @@ class Signature:
     unless_log: str | None = None
     when: Mapping[str, str] = field(default_factory=dict)  # a value's name, and a pattern for all of it
     capture: tuple[str, ...] = ()  # patterns that only supply values
+
+    @cached_property
+    def cases(self) -> tuple[Case, ...]:
+        return self.read_cases()
 
     @property
     def patterns(self) -> list[str]:
