@@ -34,6 +34,9 @@ class ServerError(OutcomeUnknownError):
         self.answer = answer
 
 
+CONF_PLACEHOLDER = "FILL IN"  # stands for a value that a person must give
+
+
 @dataclass(frozen=True)
 class ChosenTask:
     task_id: str
@@ -58,6 +61,7 @@ class Trigger:
     run_id: str  # chosen by the caller, so that a repeat is a conflict and not a second run
     logical_date: datetime | None = None
     interval: tuple[datetime, datetime] | None = None
+    conf: dict[str, object] | None = None
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ async def preview(api: Api, release: Release, clear: Clear) -> tuple[TaskInstanc
     if release.major == 2 and listed:
         listed = await _task_instance_rows(api, release, clear, listed)
     found = sorted(
-        (rows.task_instance(row, release) for row in listed), key=lambda t: (t.task_id, t.map_index)
+        (rows.task_instance(row, release, api.mask) for row in listed), key=lambda t: (t.task_id, t.map_index)
     )
     release.require(
         release.capabilities.clear_map_index or not _has_unchosen_index(clear, found),

@@ -51,7 +51,9 @@ def runs(query: queries.ListRuns, release: Release, mask: rows.Mask) -> Listing[
     )
 
 
-def task_instances(query: queries.ListTaskInstances, release: Release) -> Listing[model.TaskInstance]:
+def task_instances(
+    query: queries.ListTaskInstances, release: Release, mask: rows.Mask
+) -> Listing[model.TaskInstance]:
     may_await_input = query.is_for_under_way and release.since(3, 3)
     common: Row = {
         "state": (*query.states, model.AWAITING_INPUT) if may_await_input else query.states,
@@ -79,7 +81,7 @@ def task_instances(query: queries.ListTaskInstances, release: Release) -> Listin
         batch = None  # Airflow 2 does not cut this list
     return Listing(
         "task_instances",
-        partial(rows.task_instance, release=release),
+        partial(rows.task_instance, release=release, mask=mask),
         path,
         common | by_get,
         batch=batch,

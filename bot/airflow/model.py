@@ -67,6 +67,10 @@ class Schedule:
     cron: str | None = None
     interval: timedelta | None = None
 
+    @property
+    def is_partitioned(self) -> bool:
+        return self.summary == "Partitioned Asset"
+
 
 @dataclass(frozen=True, kw_only=True)
 class NextRun:
@@ -101,7 +105,8 @@ class Dag:
 class AssetCondition:
     """One asset (`uri` is set), or all or any of several conditions."""
 
-    uri: str | None = None
+    uri: str | None = None  # or the name, for an alias or a reference by name
+    is_alias: bool = False
     needs: Literal["all", "any"] = "all"
     parts: tuple["AssetCondition", ...] = ()
 
@@ -130,6 +135,8 @@ class Task:
     start_date: datetime | None = None
     end_date: datetime | None = None
     retries: int = 0
+    retry_delay: timedelta | None = None
+    backs_off: bool = False  # each further delay is longer
     execution_timeout: timedelta | None = None
     depends_on_past: bool = False
     wait_for_downstream: bool = False
@@ -142,7 +149,7 @@ class Run:
     dag_id: str
     run_id: str
     state: str
-    run_type: str  # scheduled, manual, backfill or asset
+    run_type: str  # scheduled, manual, backfill, asset or (by a task, on Airflow 3) triggered
     logical_date: datetime | None = None
     interval_start: datetime | None = None
     interval_end: datetime | None = None
@@ -151,6 +158,7 @@ class Run:
     start: datetime | None = None
     end: datetime | None = None
     note: str | None = None
+    conf_keys: tuple[str, ...] = ()  # the values may be secret, and are never kept
     version: int | None = None
     bundle_version: str | None = None  # the commit that its tasks run, and that a plain retry runs again
 
@@ -174,8 +182,12 @@ class TaskInstance:
     start: datetime | None = None
     end: datetime | None = None
     version: int | None = None
-    external_dag_id: str | None = None  # what a sensor waits for, once it has started
+    external_dag_id: str | None = None  # what it waits for or triggers, once it has started
     external_task_ids: tuple[str, ...] = ()
+    external_task_group: str | None = None
+    triggers_a_run: bool = False
+    map_label: str | None = None  # from `map_index_template`
+    note: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -261,6 +273,7 @@ class Asset:
     asset_id: int
     producers: tuple[tuple[str, str], ...] = ()  # DAG and task
     consumers: tuple[str, ...] = ()
+    aliases: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -268,6 +281,7 @@ class AssetEvent:
     when: datetime
     dag_id: str | None = None
     run_id: str | None = None
+    partition_key: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

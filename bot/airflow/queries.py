@@ -176,6 +176,12 @@ class ListTaskInstances(_NoLogText[Page[model.TaskInstance]]):
     ended_before: datetime | None = None
     limit: int = 100
 
+    def masked(self, answer: Page[model.TaskInstance], mask: Mask) -> Page[model.TaskInstance]:
+        return _changed(answer, lambda each: replace(each, note=None))
+
+    def without_text(self, answer: Page[model.TaskInstance]) -> Page[model.TaskInstance]:
+        return _changed(answer, lambda each: replace(each, map_label=None))
+
     @property
     def is_for_under_way(self) -> bool:
         return self.states == model.UNDER_WAY_STATES
@@ -223,6 +229,12 @@ class GetTaskInstance(TaskInstanceQuery[model.TaskInstance], _NoLogText[model.Ta
     recorded_as = "GetTaskInstance"
     gap = Gap("a task instance", "its state is not known")
 
+    def masked(self, answer: model.TaskInstance, mask: Mask) -> model.TaskInstance:
+        return replace(answer, note=None)
+
+    def without_text(self, answer: model.TaskInstance) -> model.TaskInstance:
+        return replace(answer, map_label=None)
+
 
 @dataclass(frozen=True)
 class ListTries(
@@ -232,6 +244,9 @@ class ListTries(
 
     recorded_as = "ListTries"
     gap = None
+
+    def masked(self, answer: tuple[model.TaskInstance, ...], mask: Mask) -> tuple[model.TaskInstance, ...]:
+        return tuple(replace(each, note=None, map_label=None) for each in answer)
 
 
 @dataclass(frozen=True)

@@ -147,7 +147,7 @@ class AirflowReader:
             if not every.truncated:
                 found = tuple(each for each in every.items if query.selects(each.state))
                 return Page(found[: query.limit], len(found))
-        return await self._page(release, listings.task_instances(query, release), query.limit)
+        return await self._page(release, listings.task_instances(query, release, self._api.mask), query.limit)
 
     async def _required_actions(
         self, query: queries.ListRequiredActions, release: Release
@@ -156,7 +156,7 @@ class AirflowReader:
         return await self._page(release, listings.required_actions(query, self._api.mask), _ONE_PAGE)
 
     async def _task_instance(self, query: queries.GetTaskInstance, release: Release) -> model.TaskInstance:
-        return rows.task_instance(await self._api.get(release, _path_of(query)), release)
+        return rows.task_instance(await self._api.get(release, _path_of(query)), release, self._api.mask)
 
     async def _compiled_sql(self, query: queries.GetCompiledSql, release: Release) -> str:
         rendered = (await self._api.get(release, _path_of(query))).get("rendered_fields") or {}
@@ -165,7 +165,7 @@ class AirflowReader:
     async def _tries(self, query: queries.ListTries, release: Release) -> tuple[model.TaskInstance, ...]:
         release.require(release.capabilities.tries, "does not list a task's earlier tries")
         reply = await self._api.get(release, f"{_path_of(query)}/tries")
-        tries = [rows.task_instance(row, release) for row in reply["task_instances"]]
+        tries = [rows.task_instance(row, release, self._api.mask) for row in reply["task_instances"]]
         # Airflow 2 can list the current try twice; its true state comes last.
         return tuple(each for _, each in sorted({each.try_number: each for each in tries}.items()))
 
@@ -231,6 +231,8 @@ class AirflowReader:
             return tuple(sorted(row["uri"] for row in arrived))
         ids = {row["asset_id"] for row in arrived}
         assets = await self._assets(queries.ListAssets(dag_id=query.dag_id), release)
+        if ids - {asset.asset_id for asset in assets.items}:  # it waits through an alias or a reference
+            assets = await self._assets(queries.ListAssets(), release)
         return tuple(sorted(asset.uri for asset in assets.items if asset.asset_id in ids))
 
     async def _asset_events(self, query: queries.ListAssetEvents, release: Release) -> Page[model.AssetEvent]:

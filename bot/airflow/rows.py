@@ -14,13 +14,14 @@ from bot.airflow.versions import Release
 Mask = Callable[[str], str]
 
 UNLIMITED_SLOTS = 2**31 - 1
+_LONGEST_LABEL = 60
 _COMPONENTS: dict[str, Literal["database", "scheduler", "dag-processor", "triggerer"]] = {
     "metadatabase": "database",
     "scheduler": "scheduler",
     "dag_processor": "dag-processor",
     "triggerer": "triggerer",
 }
-_RUN_TYPES = {"dataset_triggered": "asset", "asset_triggered": "asset"}
+_RUN_TYPES = {"dataset_triggered": "asset", "asset_triggered": "asset", "operator_triggered": "triggered"}
 # Before 2.10 a try was counted only while it ran and after it ended.
 _NOT_YET_COUNTED = ("scheduled", "queued", "deferred", "up_for_reschedule")
 
@@ -91,7 +92,9 @@ def _condition(expression: Any) -> model.AssetCondition:
             return model.AssetCondition(needs="all", parts=tuple(map(_condition, parts)))
         case {"any": parts}:
             return model.AssetCondition(needs="any", parts=tuple(map(_condition, parts)))
-        case {"asset": named} | {"alias": named} | {"asset_ref": named}:
+        case {"alias": named}:
+            return model.AssetCondition(uri=_condition(named).uri, is_alias=True)
+        case {"asset": named} | {"asset_ref": named}:
             return _condition(named)
         case {"uri": str(uri)} | {"name": str(uri)} | str(uri):
             return model.AssetCondition(uri=uri)
@@ -111,6 +114,8 @@ def task(row: Row) -> model.Task:
         start_date=time_in(row, "start_date"),
         end_date=time_in(row, "end_date"),
         retries=int(row.get("retries") or 0),
+        retry_delay=parse_duration(row.get("retry_delay")),
+        backs_off=bool(row.get("retry_exponential_backoff")),
         execution_timeout=parse_duration(row.get("execution_timeout")),
         depends_on_past=bool(row.get("depends_on_past")),
         wait_for_downstream=bool(row.get("wait_for_downstream")),
@@ -133,6 +138,7 @@ def run(row: Row, mask: Mask) -> model.Run:
         start=time_in(row, "start_date"),
         end=time_in(row, "end_date"),
         note=mask(row["note"]) if row.get("note") else None,
+        conf_keys=tuple(map(mask, sorted(conf))) if isinstance(conf := row.get("conf"), dict) else (),
         version=max((each["version_number"] for each in row.get("dag_versions") or ()), default=None),
         bundle_version=row.get("bundle_version") or None,
     )
@@ -144,10 +150,12 @@ def _run_after(row: Row) -> datetime:
     return time_in(row, "run_after", due.get(row["run_type"], "")) or parse_time(row["logical_date"])
 
 
-def task_instance(row: Row, release: Release) -> model.TaskInstance:
+def task_instance(row: Row, release: Release, mask: Mask) -> model.TaskInstance:
     state = row.get("state") or "none"
     uncounted = state in _NOT_YET_COUNTED and not release.since(2, 10)
     rendered = row.get("rendered_fields") or {}
+    child = _name(rendered.get("trigger_dag_id"))
+    label = row.get("rendered_map_index")  # Airflow 3 sends the index itself when there is no template
     return model.TaskInstance(
         dag_id=row["dag_id"],
         run_id=row["dag_run_id"],
@@ -166,9 +174,17 @@ def task_instance(row: Row, release: Release) -> model.TaskInstance:
         start=time_in(row, "start_date"),
         end=time_in(row, "end_date"),
         version=_version(row.get("dag_version")),
-        external_dag_id=next(iter(_names(rendered.get("external_dag_id"))), None),
+        external_dag_id=child or _name(rendered.get("external_dag_id")),
         external_task_ids=_names(rendered.get("external_task_ids") or rendered.get("external_task_id")),
+        external_task_group=_name(rendered.get("external_task_group_id")),
+        triggers_a_run=child is not None,
+        map_label=mask(label)[:_LONGEST_LABEL] if label and label != str(row.get("map_index")) else None,
+        note=mask(row["note"]) if row.get("note") else None,
     )
+
+
+def _name(value: object) -> str | None:
+    return next(iter(_names(value)), None)
 
 
 def _names(value: object) -> tuple[str, ...]:
@@ -228,10 +244,14 @@ def asset(row: Row) -> model.Asset:
             sorted((each["dag_id"], each["task_id"]) for each in row.get("producing_tasks") or ())
         ),
         consumers=tuple(sorted(each["dag_id"] for each in consumers)),
+        aliases=tuple(sorted(each["name"] for each in row.get("aliases") or ())),
     )
 
 
 def asset_event(row: Row) -> model.AssetEvent:
     return model.AssetEvent(
-        when=parse_time(row["timestamp"]), dag_id=row.get("source_dag_id"), run_id=row.get("source_run_id")
+        when=parse_time(row["timestamp"]),
+        dag_id=row.get("source_dag_id"),
+        run_id=row.get("source_run_id"),
+        partition_key=row.get("partition_key"),
     )

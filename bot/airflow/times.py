@@ -63,7 +63,7 @@ def _schedule_of(summary: str) -> Schedule:
         return Schedule(kind="none")
     if summary in ("@once", "@continuous"):
         return Schedule(kind="once" if summary == "@once" else "continuous", summary=summary)
-    if summary in ("Asset", "Dataset", "Partitioned Asset"):
+    if summary in ("Asset", "Dataset", "Partitioned Asset", "Unresolved DatasetAlias"):
         return Schedule(kind="assets", summary=summary)
     if _PRINTED_TIMEDELTA.fullmatch(summary):
         return Schedule(kind="interval", summary=summary, interval=parse_duration(summary))

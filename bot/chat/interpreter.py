@@ -65,6 +65,8 @@ class _Interpretation(Interpreter):
     async def requests(self) -> list[Request]:
         if self.command.takes == "reason":
             return await self._with_reason()
+        if self.command.takes == "dates" and "{" in self.text:  # JSON is no sentence
+            return self.as_typed
         sentence = sentence_of(self.text)
         if self.command.name in ("status", "incidents"):
             return await self._overview(sentence)
@@ -229,9 +231,8 @@ class _Interpretation(Interpreter):
         """What follows the command's name, as `help` shows it."""
         takes, parts = self.command.takes, [target.name]
         if self.command.name == "why":
-            task_id = target.task_id and target.task_id.partition("[")[0]
             parts += ["--run", target.run_id] if target.run_id else []
-            parts += ["--task", task_id] if task_id else []
+            parts += ["--task", target.task_id] if target.task_id else []
         elif takes in ("run", "run-and-task"):
             parts += filter(None, [target.run_id, None if takes == "run" else target.task_id])
         return " ".join([*map(as_one_word, parts), *tail])

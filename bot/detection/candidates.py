@@ -10,7 +10,7 @@ from typing import get_args
 import sqlalchemy as sa
 
 from bot.airflow.model import Run, TaskInstance
-from bot.diagnosis.graph import is_sensor
+from bot.diagnosis.graph import only_waits
 from bot.diagnosis.history import is_suspiciously_instant, length, overlaps, share_time
 from bot.evidence.query import Page
 from bot.incidents.alert import CandidateKind, key_of
@@ -21,6 +21,7 @@ from bot.store.schema import fetch, update
 CALM = "calm"  # the detail of one that has an alert, but no longer shows in the lists
 WORKING = "working"
 WAITING = "waiting"
+EVENTS = ("empty", "retry")  # evaluated once each time that they happen
 _PAIRS_TRIED = 20
 
 
@@ -74,7 +75,7 @@ class Candidates:
             row = known.get(each.scope)
             if row is None:
                 new.append(self._row(each) | {"inherited": inherited and not each.wait})
-            elif row.detail != each.detail and (row.not_before or each.reason == "empty"):
+            elif row.detail != each.detail and (row.not_before or each.reason in EVENTS):
                 await self._hasten(row, each.detail, is_alerted=row.scope in alerted)
             elif row.not_before and not row.wanted:
                 await update(self.transaction, row, wanted=True)
@@ -139,7 +140,7 @@ def stalls(
         tasks[task.dag_id, task.run_id].append(task)
     for run in runs:
         its = tasks[run.dag_id, run.run_id]
-        if its and all(task.state == "running" and not is_sensor(task) for task in its):
+        if its and all(task.state == "running" and not only_waits(task) for task in its):
             longest = max(length(task, now) for task in its)
             yield Candidate("stall", run.dag_id, run.run_id, WORKING, max(hung_after - longest, timedelta()))
         else:
@@ -155,6 +156,16 @@ def overlapping_runs(runs: Sequence[Run], now: datetime) -> Iterator[Candidate]:
         with_a_backfill = (pair for pair in pairs if "backfill" in (pair[0].run_type, pair[1].run_type))
         if overlaps(its, now) or any(share_time(*pair, now) for pair in with_a_backfill):
             yield Candidate("overlap", dag_id)
+
+
+def retries(waiting: Sequence[TaskInstance]) -> list[Candidate]:
+    """One for each task that waits for its next try. What waits for another DAG has its cause there."""
+    latest = {
+        (task.dag_id, key_of(task.run_id, task.task_id)): f"{task.try_number} {task.end}"
+        for task in sorted(waiting, key=lambda task: (task.try_number, -task.map_index))
+        if not task.external_dag_id
+    }
+    return [Candidate("retry", *place, detail=detail) for place, detail in latest.items()]
 
 
 def empty_runs(finished: Sequence[Run]) -> Iterator[Candidate]:

@@ -5,10 +5,12 @@ from bot.airflow.queries import GetDag, GetRun, ListBrokenFiles, ListTaskInstanc
 from bot.core.errors import UserError
 from bot.detection.candidates import WORKING, run_id_of
 from bot.detection.deadlines import times_in
+from bot.detection.failures import Failure
+from bot.detection.triage import explain
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import is_finished
-from bot.diagnosis.queries import need_outline, tasks_in
+from bot.diagnosis.queries import need_outline, tasks_in, tasks_of
 from bot.diagnosis.rules.deadline import explain_deadline
 from bot.diagnosis.rules.empty_run import explain_empty_run
 from bot.diagnosis.rules.hung import explain_hangs
@@ -16,6 +18,7 @@ from bot.diagnosis.rules.ids import DAG_VANISHED
 from bot.diagnosis.rules.overlap import explain_overlap
 from bot.diagnosis.rules.parsing import explain_parsing
 from bot.diagnosis.rules.paused import explain_pause
+from bot.diagnosis.rules.pending_retry import is_long
 from bot.diagnosis.rules.runs import explain_run
 from bot.diagnosis.runner import RuleRunner
 from bot.diagnosis.stalls import first_stall
@@ -32,6 +35,8 @@ def ask_about(
             return _stall(evidence, dag_id, run_id, is_working=candidate.detail == WORKING)
         case "empty":
             return _empty(evidence, dag_id, run_id)
+        case "retry":
+            return _futile_retry(evidence, dag_id, *run_id.split("\n"))
         case "deadline":
             times = times_in(run_id)
             return explain_deadline(
@@ -71,6 +76,21 @@ def _empty(evidence: Evidence, dag_id: str, run_id: str) -> Finding | None:
         return None
     evidence.need(*(tasks_in(run, state) for state in ("success", "failed", "skipped")))
     return explain_empty_run(evidence, run)
+
+
+def _futile_retry(evidence: Evidence, dag_id: str, run_id: str, task_id: str) -> Finding | None:
+    """Most retries come soon enough to wait for, which the first request shows."""
+    task = tasks_of(evidence, dag_id).get(task_id)
+    if task is None or not is_long(evidence, task, task.retries):
+        return None
+    query = ListTaskInstances(
+        dag_id=dag_id, run_id=run_id, task_id=task_id, states=("up_for_retry",), limit=1
+    )
+    page = _find(evidence, query)
+    if not (page and page.items):
+        return None
+    finding = explain(evidence, Failure(page.items[0], evidence.now))
+    return finding if finding.alertable else None
 
 
 def _find(evidence: Evidence, query: Query[Answer]) -> Answer | None:

@@ -8,12 +8,13 @@ from datetime import datetime, timedelta
 from bot.airflow.model import BrokenFile, Component
 from bot.airflow.queries import GetHealth, ListBrokenFiles, LoginError
 from bot.core.errors import UserError
-from bot.core.text import Text, say
+from bot.core.text import Text, counted, say
 from bot.deployments.fleet import Deployment
 from bot.detection import fallback
 from bot.detection.triage import diagnose
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
+from bot.diagnosis.naming import names
 from bot.diagnosis.rules.components import explain_components
 from bot.diagnosis.rules.ids import AIRFLOW_UNREACHABLE
 from bot.diagnosis.rules.parsing import explain_broken_file
@@ -27,6 +28,8 @@ from bot.store.database import Database
 HEALTH = "health"
 REACH = "reach"
 FILES = "files"
+
+MOST_NAMED = 5
 
 _FRAME = re.compile(r'File "([^"]+)", line (\d+)')
 _ERROR_LINE = re.compile(r"^[\w.]*(?:Error|Exception|Timeout|Exit)\b.*", re.MULTILINE)
@@ -85,6 +88,12 @@ async def broken_file(
     )
     async with database.transaction() as transaction:
         dags = await dags_in_files(transaction, deployment.name, [broken.file])
+    # One that its file had dropped before is not stopped by this. If the scan has already found all stale,
+    # that cannot be told.
+    dag_ids = [dag.dag_id for dag in dags if dag.was_parsed] or [dag.dag_id for dag in dags]
+    if len(dag_ids) > 1:
+        line = say("It stops {}: {}.", counted(len(dag_ids), "DAG"), names(dag_ids, MOST_NAMED))
+        finding = replace(finding, evidence=(*finding.evidence, line), named_dags=tuple(dag_ids[:MOST_NAMED]))
     return Alert(
         key=file_key(broken),
         kind="file",
@@ -93,7 +102,8 @@ async def broken_file(
         evidence=evidence and replace(evidence, answers={ListBrokenFiles(): Page((broken,), 1)}),
         happened_at=broken.last_seen,
         subject=broken.file,
-        dag_id=min((dag.dag_id for dag in dags), default=None),
+        dag_id=next(iter(dag_ids), None),
+        also_dags=tuple(dag_ids[1:]),
         inherited=inherited,
         shared_resource=_shared_origin_of(broken),
     )

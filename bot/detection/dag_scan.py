@@ -1,7 +1,7 @@
 """Goes through the list of DAGs a few pages at a time, for problems that no run shows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -12,6 +12,7 @@ from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.detection.candidates import Candidate, Candidates
 from bot.detection.changes.keeper import Keeper
+from bot.detection.conditions import FILES
 from bot.detection.deadlines import passed_deadlines
 from bot.detection.fallback import contained
 from bot.detection.poll import FIRST_LOOK_BACK
@@ -74,7 +75,14 @@ class DagScan:
         before = await stored_dags(transaction, name, dag_ids)
         red = sa.select(occurrences.c.dag_id).filter_by(deployment=name, kind="failure", state="open")
         failing = set(await transaction.scalars(red.distinct()))
-        found = list(self._candidates_among(dags, before, failing, deployment.reader.now()))
+        files = sa.select(occurrences.c.subject).filter_by(deployment=name, scope=FILES)
+        broken = set(await transaction.scalars(files))
+        # A DAG that was dropped as its file was mended keeps Airflow's mark of an import error.
+        seen = [
+            replace(dag, has_import_errors=False) if dag.is_stale and dag.file not in broken else dag
+            for dag in dags
+        ]
+        found = list(self._candidates_among(seen, before, failing, deployment.reader.now()))
         candidates = Candidates(transaction, name, self.clock(), self.settings.alerts.look_after)
         await candidates.add(found, inherited=not state.swept_once)
         scopes = {each.scope for each in found}

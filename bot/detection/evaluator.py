@@ -11,7 +11,7 @@ import structlog
 from bot.core.clock import Clock
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment, Fleet
-from bot.detection.candidates import run_id_of
+from bot.detection.candidates import EVENTS, run_id_of
 from bot.detection.checks import ask_about
 from bot.detection.conditions import HEALTH
 from bot.detection.deadlines import must_have
@@ -119,12 +119,12 @@ class Evaluator:
         if candidate.reason == "empty" and finding and finding.since:
             await self._forget_earlier_run(deployment, alerts[0].key, finding.since)
         refused = await self.filer.file(deployment, alerts)
-        if candidate.reason != "empty" and not (is_unsure or refused):
+        if candidate.reason not in EVENTS and not (is_unsure or refused):
             if not alerts:
                 await self.recovery.end_marked_stalls(deployment, lambda each: each.scope == candidate.scope)
             await self.lifecycle.reconcile(deployment, candidate.scope, alerts, restate=True)
         is_settled = not is_unsure and (
-            candidate.reason == "empty" or (candidate.reason == "deadline" and not finding)
+            candidate.reason in EVENTS or (candidate.reason == "deadline" and not finding)
         )
         await self._reschedule(
             deployment,
@@ -174,6 +174,8 @@ class Evaluator:
 def _alert_of(
     deployment: Deployment, candidate: StoredCandidate, finding: Finding, evidence: Evidence
 ) -> Alert:
+    if candidate.reason == "retry":
+        return _failed_try(candidate, finding, evidence)
     is_about_a_run = candidate.reason in ("stall", "empty")
     since = finding.since or evidence.now
     return Alert(
@@ -186,5 +188,24 @@ def _alert_of(
         subject=candidate.dag_id,
         dag_id=candidate.dag_id,
         run_id=run_id_of(candidate) if is_about_a_run else None,
+        inherited=candidate.inherited,
+    )
+
+
+def _failed_try(candidate: StoredCandidate, finding: Finding, evidence: Evidence) -> Alert:
+    """Filed as a failure, so that it stays open through the further tries, until one succeeds."""
+    task = finding.subject
+    return Alert(
+        key=key_of(candidate.scope, candidate.detail),
+        kind="failure",
+        finding=finding,
+        evidence=evidence,
+        happened_at=finding.since or evidence.now,
+        subject=candidate.dag_id,
+        dag_id=candidate.dag_id,
+        run_id=task.run_id,
+        task_id=task.task_id,
+        map_index=task.map_index,
+        try_number=task.try_number,
         inherited=candidate.inherited,
     )

@@ -21,6 +21,7 @@ from bot.detection.candidates import (
     empty_runs,
     long_active,
     overlapping_runs,
+    retries,
     run_id_of,
     stalls,
 )
@@ -55,6 +56,7 @@ class _Lists:
     finished: Page[Run]
     failed_runs: Sequence[Run]
     failed_tasks: Sequence[TaskInstance]
+    retrying: Sequence[TaskInstance]
     long_active: Sequence[Run]
     under_way: Page[TaskInstance] | None
 
@@ -172,7 +174,8 @@ class Poll:
             failed_runs=[
                 run for run in failed if run.state == "failed" and min(run.end or now, now) <= read_up_to
             ],
-            failed_tasks=tasks,
+            failed_tasks=[task for task in tasks if task.state == "failed"],
+            retrying=[task for task in tasks if task.state == "up_for_retry"],
             long_active=old,
             under_way=under_way,
         )
@@ -254,7 +257,10 @@ class Poll:
         for is_old in (True, False):
             runs = [run for run in finished if ((run.end or lists.now) < lists.polled_since) == is_old]
             recent = [run for run in runs if (run.end or lists.now) >= lists.polled_since - FIRST_LOOK_BACK]
-            await candidates.add(list(empty_runs(recent)), inherited=is_old)
+            tries = [
+                each for each in lists.retrying if ((each.end or lists.now) < lists.polled_since) == is_old
+            ]
+            await candidates.add([*empty_runs(recent), *retries(tries)], inherited=is_old)
         alerted = await candidates.alerted()
         green = {run.dag_id for run in finished if run.state == "success"}
         waiting = await candidates.known(("deadline", "late", "assets"), green)

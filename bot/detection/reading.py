@@ -13,6 +13,7 @@ from bot.evidence.query import Answer, Query, Unreadable
 OVERLAP = timedelta(minutes=1)  # a change is stamped before it is committed, and by another host's clock
 SLICE = 1000  # rows in one list; Airflow 2 sends them in one reply, which must not time out
 _LEAST_PROGRESS = 2 * OVERLAP  # for the cursor to move on, since each poll starts an overlap before it
+_FAILED_A_TRY = ("failed", "up_for_retry")
 _NARROWEST = timedelta(milliseconds=50)
 
 
@@ -36,8 +37,8 @@ async def read_or_fail(deployment: Deployment, query: Query[Answer], what: str) 
 async def failed_tasks(
     deployment: Deployment, since: datetime, now: datetime
 ) -> tuple[Sequence[TaskInstance], datetime]:
-    """All that failed since then, and the time up to which they were read. A backlog takes several polls."""
-    query = ListTaskInstances(states=("failed",), updated_since=since, limit=SLICE)
+    """All whose try failed since then, and the time up to which they were read. A backlog takes longer."""
+    query = ListTaskInstances(states=_FAILED_A_TRY, updated_since=since, limit=SLICE)
     page = await read_or_fail(deployment, query, "task instances")
     if not page.truncated:
         return page.items, now
@@ -75,4 +76,4 @@ async def _count(deployment: Deployment, since: datetime, until: datetime) -> in
 
 
 def _updated(since: datetime, until: datetime, limit: int) -> ListTaskInstances:
-    return ListTaskInstances(states=("failed",), updated_since=since, updated_before=until, limit=limit)
+    return ListTaskInstances(states=_FAILED_A_TRY, updated_since=since, updated_before=until, limit=limit)

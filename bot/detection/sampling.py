@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from bot.airflow.model import UNMAPPED
 from bot.detection.failures import Failure
+from bot.diagnosis.rules.mapped import MOST_INDEXES_READ
 from bot.incidents.alert import Presumption
 from bot.incidents.lifecycle import FREED
 from bot.incidents.tables import BRIEF, BriefOccurrence, occurrences
@@ -20,7 +21,6 @@ SAMPLE = 30  # logs in a window, after which a storm's failures are presumed
 MOST_LOGS = 45  # the rest is kept for failures that look unlike the storm
 READ_AT_ONCE = 8
 STORM_SHARE = 0.6
-INDEXES_TO_IGNORE_A_TASK = 5
 
 
 @dataclass
@@ -94,17 +94,16 @@ def _plan(
 
 
 def _representatives(read_indexes: Sequence[BriefOccurrence]) -> dict[object, BriefOccurrence]:
-    """For each mapped task, the index that stands for the rest: an alerted one, or several ignored ones."""
-    ignored: Counter[object] = Counter()
-    found: dict[object, BriefOccurrence] = {}
+    """For each mapped task of which enough was read, an index of its commonest alert, if it has one."""
+    by_try: dict[object, list[BriefOccurrence]] = {}
     for row in read_indexes:
-        task_try = row.dag_id, row.run_id, row.task_id, row.try_number
-        ignored[task_try] += not row.incident_id
-        if row.incident_id:
-            found[task_try] = row
-        elif ignored[task_try] >= INDEXES_TO_IGNORE_A_TASK:
-            found.setdefault(task_try, row)
-    return found
+        by_try.setdefault((row.dag_id, row.run_id, row.task_id, row.try_number), []).append(row)
+    return {task_try: _commonest(rows) for task_try, rows in by_try.items() if len(rows) >= MOST_INDEXES_READ}
+
+
+def _commonest(rows: Sequence[BriefOccurrence]) -> BriefOccurrence:
+    alerted = Counter(row.incident_id for row in rows if row.incident_id)
+    return max(rows, key=lambda row: alerted[row.incident_id or 0])
 
 
 def _storm_in(recent: Sequence[BriefOccurrence]) -> Storm | None:

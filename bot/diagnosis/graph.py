@@ -27,6 +27,11 @@ def is_sensor(task: Task | TaskInstance) -> bool:
     return "sensor" in task.operator.lower()
 
 
+def only_waits(task: TaskInstance) -> bool:
+    """Whether its time is spent on something else's work."""
+    return is_sensor(task) or task.triggers_a_run
+
+
 def reachable(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
     seen = set(starts)
     frontier = list(seen)

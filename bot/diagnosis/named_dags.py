@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from bot.airflow.model import Asset, Dag, Run, TaskInstance
+from bot.airflow.model import Asset, AssetEvent, Dag, Run, TaskInstance
 from bot.airflow.queries import GetDag
 from bot.core.text import Text
 from bot.diagnosis.evidence import Evidence
@@ -35,7 +35,7 @@ def _dags_seen(evidence: Evidence) -> Iterator[str]:
         if isinstance(query, GetDag) and not _is_missing(answer):
             yield query.dag_id
         for item in answer.items if isinstance(answer, Page) else (answer,):
-            if isinstance(item, Dag | Run | TaskInstance):
+            if isinstance(item, Dag | Run | TaskInstance | AssetEvent) and item.dag_id:
                 yield item.dag_id
             elif isinstance(item, Asset):
                 yield from (*item.consumers, *(dag_id for dag_id, _ in item.producers))

@@ -2,14 +2,17 @@
 
 from collections.abc import Iterable
 from datetime import datetime
+from textwrap import shorten
 
 from rapidfuzz import fuzz, process, utils
+from rapidfuzz.distance import Levenshtein
 
 from bot.airflow.model import UNMAPPED, DagDetails, Run, TaskInstance
-from bot.core.text import Text, code, dated, listing, say
+from bot.core.text import Text, code, dated, listing, quoted, say
 from bot.diagnosis.findings import Fix, Subject
 from bot.diagnosis.ticks import zone_named
 
+LONGEST_NOTE = 300
 NEAR_SCORE = 70
 RIVAL_MARGIN = 10  # a name further behind the likeliest only shares its prefix
 
@@ -49,7 +52,17 @@ def task_fix(remedy: str, instance: TaskInstance) -> Fix:
 
 def task_name(instance: TaskInstance) -> Text:
     index = "" if instance.map_index == UNMAPPED else f"[{instance.map_index}]"
-    return code(instance.task_id + index)
+    name = code(instance.task_id + index)
+    if instance.map_label:  # it comes from the run's data, so it is shown only where a log may be
+        return Text(name.spans, say("{} ({})", name, instance.map_label).spans)
+    return name
+
+
+def note_on(work: Run | TaskInstance | None) -> tuple[Text, ...]:
+    """What a person wrote on it in Airflow."""
+    if work is None or not work.note:
+        return ()
+    return (say("The note says: {}", quoted(shorten(work.note, LONGEST_NOTE, placeholder="…"))),)
 
 
 def names(values: Iterable[str], most: int = 3) -> Text:
@@ -86,6 +99,14 @@ def near_names(typed: str, known: Iterable[str]) -> list[str]:
         limit=3,
     )
     return [name for name, score, _ in matches if score > matches[0][1] - RIVAL_MARGIN]
+
+
+def misspelt_as(name: str, known: Iterable[str]) -> str | None:
+    """A name that differs only by a slip or in letter case. Sharing a long prefix is not enough."""
+    near = process.extractOne(
+        name, list(known), scorer=Levenshtein.distance, processor=str.lower, score_cutoff=2
+    )
+    return near[0] if near else None
 
 
 def _likeness(typed: str, name: str, **_: object) -> float:

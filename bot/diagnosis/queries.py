@@ -136,6 +136,11 @@ def compiled_sql_of(instance: TaskInstance) -> GetCompiledSql | None:
     return GetCompiledSql(instance.dag_id, instance.run_id, instance.task_id, instance.map_index)
 
 
+def log_text(evidence: Evidence, instance: TaskInstance) -> str:
+    log = evidence.get(log_of(instance))
+    return log.text if log else ""
+
+
 def verdict_on(evidence: Evidence, instance: TaskInstance) -> LogVerdict | None:
     log = evidence.get(log_of(instance))
     return read_log(log.text, evidence.rule_config.causes.signatures) if log else None

@@ -7,6 +7,7 @@ from bot.diagnosis.rules.active_run import explain_failing_start, explain_queued
 from bot.diagnosis.rules.approvals import explain_approval
 from bot.diagnosis.rules.assets import explain_assets
 from bot.diagnosis.rules.calendar import explain_flood, explain_not_due, explain_overdue
+from bot.diagnosis.rules.child_runs import explain_children
 from bot.diagnosis.rules.components import component_down, scheduling_stopped
 from bot.diagnosis.rules.ended_run import explain_ending
 from bot.diagnosis.rules.failures import explain_failures
@@ -16,6 +17,7 @@ from bot.diagnosis.rules.parsing import explain_parsing
 from bot.diagnosis.rules.past import explain_past
 from bot.diagnosis.rules.paused import explain_pause
 from bot.diagnosis.rules.run_slots import explain_run_slots
+from bot.diagnosis.rules.sensor_wait import explain_long_waits
 from bot.diagnosis.rules.sensors import explain_sensors
 from bot.diagnosis.rules.slots import explain_slots
 from bot.diagnosis.rules.start_date import explain_moving_start
@@ -51,6 +53,8 @@ WAIT_RULES: tuple[Rule[RunScope], ...] = (
     lambda at: explain_past(at.evidence, at.run, at.follower, at.only),
     lambda at: explain_slots(at.evidence, at.run, at.under_way, at.follower),
     lambda at: explain_sensors(at.evidence, at.under_way, at.follower),
+    lambda at: explain_long_waits(at.evidence, at.run, at.under_way),
+    lambda at: explain_children(at.evidence, at.under_way, at.follower),
     lambda at: explain_failing_start(at.evidence, at.under_way),
 )
 

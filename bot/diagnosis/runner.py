@@ -120,7 +120,11 @@ def _need_failed(evidence: Evidence, run: Run) -> None:
 
 def _once_each(findings: list[Finding]) -> list[Finding]:
     """Drops findings that repeat the same cause and task in another run."""
-    first: dict[tuple[str | None, ...], Finding] = {}
+    first_run: dict[tuple[str | None, ...], str | None] = {}
+    kept: dict[object, Finding] = {}
     for each in findings:
-        first.setdefault((each.cause, each.subject.dag_id, each.subject.task_id, each.subject.name), each)
-    return list(first.values())
+        at = each.subject
+        place = each.cause, at.dag_id, at.task_id, at.name
+        if first_run.setdefault(place, at.run_id) == at.run_id:
+            kept.setdefault((place, at.map_index), each)
+    return list(kept.values())

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 
+from bot.airflow.model import UNDER_WAY_STATES
 from bot.airflow.queries import GetRun
 from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.diagnosis.queries import every_task_in
+from bot.diagnosis.queries import every_task_in, tasks_in
 from bot.diagnosis.rules.ids import DEPENDS_ON_PAST
 
 
@@ -33,4 +34,9 @@ def _is_failure(evidence: Evidence, finding: Finding) -> bool:
     run = evidence.get(GetRun(subject.dag_id, subject.run_id))
     if run is None or run.state == "failed":
         return run is not None
-    return any(task.task_id == subject.task_id for task in every_task_in(evidence, run, "failed"))
+    retrying = (
+        each for each in evidence.items(tasks_in(run, *UNDER_WAY_STATES)) if each.state == "up_for_retry"
+    )
+    return any(
+        task.task_id == subject.task_id for task in (*every_task_in(evidence, run, "failed"), *retrying)
+    )

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from bot.airflow.model import Run
-from bot.airflow.queries import GetDag, GetRun, GetServer, ListBrokenFiles
+from bot.airflow.queries import GetDag, GetRun, GetServer, GetTaskInstance, ListBrokenFiles
 from bot.core.errors import UserError
 from bot.core.text import Text
 from bot.diagnosis.all_clear import dag_all_clear, run_all_clear, too_little_read
@@ -18,6 +18,7 @@ from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.queries import known_runs, need_outline, tasks_of
 from bot.diagnosis.rules.not_found import explain_unknown_dag
 from bot.diagnosis.runner import RuleRunner, current_runs
+from bot.diagnosis.scopes import asked_index
 from bot.evidence.answers import side_by_side
 
 
@@ -45,10 +46,15 @@ def _answer(
         raise UserError(f"Cannot read the DAG {dag_id}: {problem.detail or problem.reason}.")
     if dag is None:
         return explain_unknown_dag(evidence, dag_id), Text()
-    task_id = _task(evidence, dag_id, task_id) if task_id else None
+    name, index = asked_index([task_id or ""]) or (task_id, None)
+    task_id = _task(evidence, dag_id, name) if name else None
     task_ids = [task_id] if task_id else []
     run = _run(evidence, dag_id, run_id) if run_id else None
     runs = [run] if run else current_runs(evidence, dag_id)
+    if task_id and index is not None:
+        _require_index(evidence, runs, task_id, index)
+        task_id = f"{task_id}[{index}]"
+        task_ids.append(task_id)
     runner = RuleRunner(evidence)
     steps: list[Callable[[], list[Finding] | None]] = [
         partial(runner.run, run, task_ids) if run else partial(runner.dag, dag, task_ids)
@@ -79,6 +85,13 @@ def _run(evidence: Evidence, dag_id: str, run_id: str) -> Run:
     raise UserError(
         f"{dag_id} has no run {run_id}. " + (f"Its latest are: {latest}." if known else "It has never run.")
     )
+
+
+def _require_index(evidence: Evidence, runs: list[Run], task_id: str, index: int) -> None:
+    queries = [GetTaskInstance(run.dag_id, run.run_id, task_id, index) for run in runs]
+    evidence.need(*queries)
+    if runs and all(map(evidence.is_missing, queries)):
+        raise UserError(f"{task_id} has no map index {index} in the run {runs[-1].run_id}.")
 
 
 def _task(evidence: Evidence, dag_id: str, task_id: str) -> str:

@@ -90,6 +90,10 @@ class FixAction(TypedFix, ABC):
     async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
         """What could go wrong. Only the preview asks, so it may be slow."""
 
+    async def alternative(self, context: FixContext, fix: Fix) -> tuple[str, Fix] | None:
+        """Another fix that avoids one of the risks, with the label of the preview's button for it."""
+        return None
+
     def validate(self, fix: Fix) -> None:
         """Raises UserError if a value from the form is not valid."""
         return

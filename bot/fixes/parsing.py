@@ -32,6 +32,7 @@ class CommandLine:
     first: str  # a DAG, a link or a pool
     rest: list[str]
     usage: str
+    text: str = ""  # all of it, as typed
 
     async def dag(self) -> tuple[FixContext, Fix]:
         """The DAG that the first word names."""

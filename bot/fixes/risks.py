@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from bot.airflow.model import Run, TaskInstance
 from bot.airflow.queries import ListRuns, ListTasks
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.graph import with_downstream
+from bot.diagnosis.rules.child_runs import MOST_CHILDREN_FOLLOWED, child_run
 from bot.diagnosis.rules.ids import ZOMBIE
+from bot.evidence.answers import side_by_side
 from bot.fixes.context import FixContext
 from bot.fixes.runs import task_name, task_names
 
@@ -28,6 +31,12 @@ def remote_jobs(tasks: Sequence[TaskInstance]) -> list[Text]:
 
 async def of_the_failure(context: FixContext, failed: Sequence[TaskInstance]) -> list[Text]:
     """The risks of a retry, going by the cause in the first task's log."""
+    if again := await triggers_again(context, failed):
+        failed = [task for task in failed if not task.triggers_a_run]
+    return [*again, *(await _of_the_cause(context, failed) if failed else ())]
+
+
+async def _of_the_cause(context: FixContext, failed: Sequence[TaskInstance]) -> list[Text]:
     name = task_name(failed[0])
     finding = await context.cause_of(failed[0])
     if finding is None:
@@ -43,6 +52,29 @@ async def of_the_failure(context: FixContext, failed: Sequence[TaskInstance]) ->
             say("`{}` will probably fail again, unless its cause (`{}`) has been fixed.", name, finding.cause)
         )
     return risks
+
+
+async def child_runs(context: FixContext, tasks: Sequence[TaskInstance]) -> list[tuple[TaskInstance, Run]]:
+    """The runs of other DAGs that these tasks triggered."""
+    triggers = [task for task in tasks if task.triggers_a_run][:MOST_CHILDREN_FOLLOWED]
+    if not triggers:
+        return []
+    found = await context.diagnose(
+        lambda seen: side_by_side(partial(child_run, seen, task) for task in triggers)
+    )
+    return [(task, run) for task, run in zip(triggers, found or (), strict=False) if run]
+
+
+async def triggers_again(context: FixContext, tasks: Sequence[TaskInstance]) -> list[Text]:
+    """It does not name the other DAG, which the person may not be allowed to read about."""
+    states = {"success": "has succeeded", "failed": "failed"}
+    template = (
+        "The run that `{}` triggered {}. This triggers that DAG again, so all of its work runs a second time."
+    )
+    return [
+        say(template, task_name(task), states.get(run.state, "is still under way"))
+        for task, run in await child_runs(context, tasks)
+    ]
 
 
 async def out_of_order(context: FixContext, run: Run) -> list[Text]:

@@ -4,11 +4,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.core.blocks import Block, Message, Note, Paragraph
+from bot.core.blocks import Block, Buttons, Message, Note, Paragraph
 from bot.core.text import Text, person, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, runs
 from bot.fixes.action import FixAction
+from bot.fixes.buttons import fix_button
 from bot.fixes.context import NotApplicableError
 from bot.fixes.executor import ChangedError, FixExecutor
 from bot.fixes.model import IN_FLIGHT, REACHED_AIRFLOW, FixRequest, RequestState, Step, in_state
@@ -43,11 +44,13 @@ class Single(Procedure):
         await context.require_login_right(action.right, fix.dag_id)
         fix = await action.resolve(context, fix)
         first, plan, context = await self.executor.plan(deployment, fix)
+        other = await action.alternative(context, fix)
         blocks = (
             Paragraph(say("*{}*", say(action.verb[0].upper() + action.verb[1:], plan.what))),
             *([Note(say("Run {}", runs.run_link(context, fix)))] if action.acts_on == "run" else ()),
             *section("What will change", [*plan.changes, *([plan.wait] if plan.wait else ())]),
             *section("Risks", await action.risks(context, fix)),
+            *([Buttons((fix_button(other[0], deployment, other[1]),))] if other else ()),
             *plan.inputs,
         )
         later = (Step(deployment=deployment, fix=each, target=first.target) for each in plan.then)

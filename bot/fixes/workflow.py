@@ -124,7 +124,7 @@ class FixWorkflow:
         usage = f"Write: {self.command} {fix_id} {TYPED[fix_id].example}"
         if not (typed := words(text)):
             raise UserError(usage)
-        line = CommandLine(self.contexts, self.mask, fix_id, typed[0], typed[1:], usage)
+        line = CommandLine(self.contexts, self.mask, fix_id, typed[0], typed[1:], usage, text)
         return await TYPED[fix_id].parse(line)
 
     async def _preview(

@@ -10,7 +10,9 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 
 # Those that the rules evaluate, most urgent first.
-CandidateKind = Literal["deadline", "vanished", "empty", "overlap", "paused", "stall", "late", "assets"]
+CandidateKind = Literal[
+    "deadline", "retry", "vanished", "empty", "overlap", "paused", "stall", "late", "assets"
+]
 # A failure and an empty run are events. The others are conditions, which last while a check sees them.
 Kind = Literal["failure", "file", "health", CandidateKind]
 
@@ -53,6 +55,7 @@ class Alert:
     evidence: Evidence | None = None
     presumption: Presumption | None = None
     unread: bool = False
+    also_dags: tuple[str, ...] = ()  # the other DAGs of a broken file, whose owners are told too
     shared_resource: str | None = None  # groups it with others when the finding names nothing
     incident_id: int | None = None  # the incident that it corrects, and stays in
 

@@ -66,7 +66,7 @@ class DagCache:
 def metadata_of(dag_id: str, dag: Dag | KnownDag | None) -> DagMetadata:
     if dag is None:
         return DagMetadata(dag_id, is_known=False)
-    return DagMetadata(dag_id, tuple(dag.tags), tuple(dag.owners))
+    return DagMetadata(dag_id, tuple(dag.tags), tuple(dag.owners), file=dag.file)
 
 
 async def stored_dags(

@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -21,6 +21,7 @@ BURST_SUBJECTS = 10  # so many DAGs or files in trouble within the window make a
 ALERTS_BEFORE_A_BURST = 2
 OUTAGE_SUBJECTS = 3
 VOLATILE = re.compile(r"0x[0-9a-f]+|\d+")
+_WORD = re.compile(r"[^\W\d_]+")
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,19 @@ def group_keys_of(causes: Causes, finding: Finding, shared_resource: str | None 
         may_follow_an_outage="outage-symptom" in cause.traits
         and (resource is None or resource.kind == "connection"),
     )
+
+
+def in_a_factory(keys: GroupKeys, finding: Finding, file: str) -> GroupKeys:
+    """DAGs from one file that fail alike in the same task share their code, and so their fault."""
+    subject = finding.subject
+    if keys.shared or finding.root or not (file and subject.task_id and finding.excerpt):
+        return keys
+    # A factory puts the same word, such as a customer's name, in each DAG's id and in its error.
+    own_words = set(_WORD.findall((subject.dag_id or "").lower()))
+    error = [
+        word for word in _WORD.findall(finding.excerpt.splitlines()[-1].lower()) if word not in own_words
+    ]
+    return replace(keys, shared=fingerprint(file, subject.task_id, keys.kind, *error))
 
 
 def fingerprint(*parts: object) -> str:

@@ -21,9 +21,9 @@ from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.recording import Question, to_json
 from bot.incidents.alert import Alert, stored_finding
 from bot.incidents.dag_metadata import DagCache
-from bot.incidents.grouping import Grouping, GroupKeys, group_keys_of
+from bot.incidents.grouping import Grouping, GroupKeys, group_keys_of, in_a_factory
 from bot.incidents.receivers import Receivers
-from bot.incidents.routing import DagMetadata, Occasion, Routing
+from bot.incidents.routing import SEVERITIES, DagMetadata, Occasion, Routing
 from bot.incidents.silences import Silences, active_silences
 from bot.incidents.tables import (
     BRIEF,
@@ -129,7 +129,9 @@ class Lifecycle:
         """An alert whose key has been filed before changes nothing."""
         for start in range(0, len(alerts), FILED_AT_ONCE):
             some = alerts[start : start + FILED_AT_ONCE]
-            dags = await self.dags.get(deployment, {each.dag_id for each in some if each.dag_id})
+            dags = await self.dags.get(
+                deployment, {name for each in some for name in (each.dag_id, *each.also_dags) if name}
+            )
             await self.receivers.identify_channels()
             async with self.database.transaction() as transaction:
                 filing = await self.begin_filing(transaction, deployment.name, dags)
@@ -264,7 +266,9 @@ class Lifecycle:
         """The alert's diagnosis, as its occurrence stores it."""
         finding, evidence = alert.finding, alert.evidence
         if evidence:
-            finding = replace(finding, named_dags=dags_named(evidence, finding))
+            finding = replace(
+                finding, named_dags=tuple(sorted({*finding.named_dags, *dags_named(evidence, finding)}))
+            )
         return {
             "cause": alert.cause,
             "finding": stored_finding.dump_python(finding.limited_to(self.settings.excerpts), mode="json"),
@@ -324,13 +328,18 @@ class Filing:
         )
         if alert.presumption and not routing.active_destinations(self.deployment, dag, cause, occasion):
             cause = UNKNOWN  # a cause that is only presumed silences nothing
-        destinations = routing.active_destinations(self.deployment, dag, cause, occasion)
+        everyone = [dag, *(self.dags[each] for each in alert.also_dags)]
+        destinations = [
+            (replace(alert, dag_id=each.dag_id), to)
+            for each in everyone
+            for to in routing.active_destinations(self.deployment, each, cause, occasion)
+        ]
         row = {
             **{name: getattr(alert, name) for name in _FROM_THE_ALERT},
             **lifecycle.diagnosis_columns(alert),
             "deployment": self.deployment,
             "basis": "presumed" if alert.presumption else "unread" if alert.unread else "read",
-            "severity": routing.severity(dag, cause),
+            "severity": min((routing.severity(each, cause) for each in everyone), key=SEVERITIES.index),
             "owes_a_run": alert.kind == "failure" and not routing.latest_run_is_enough(dag),
             "filed_at": self.grouping.now,
         }
@@ -340,8 +349,8 @@ class Filing:
         row |= await self._group(alert, still_to_file)
         await transaction.execute(occurrences.insert(), row | {"state": "open"})
         incident_id, is_quiet = row["incident_id"], alert.inherited or await self._is_reported_by_a_fix(alert)
-        for destination in destinations:
-            await lifecycle.receivers.add(transaction, incident_id, alert, destination, inherited=is_quiet)
+        for about, destination in destinations:
+            await lifecycle.receivers.add(transaction, incident_id, about, destination, inherited=is_quiet)
         if not dag.is_known:
             await lifecycle.jobs.schedule(transaction, REROUTE_JOB, f"{self.deployment}/{dag.dag_id}")
         if alert.kind == "failure":
@@ -378,6 +387,8 @@ class Filing:
         if alert.presumption:
             return {"incident_id": alert.presumption.incident_id}
         keys = self.lifecycle.group_keys(alert)
+        if alert.kind == "failure" and alert.dag_id:
+            keys = in_a_factory(keys, alert.finding, self.dags[alert.dag_id].file)
         incident_id, draws_others = alert.incident_id, True
         if not incident_id and (incident_id := await self.grouping.repeated_in(keys)):
             # A task that has failed for days must not pull a new outage into its old message.

@@ -20,6 +20,7 @@ class DagMetadata:
     tags: tuple[str, ...] = ()
     owners: tuple[str, ...] = ()
     is_known: bool = True  # false when its tags and owners could not be read
+    file: str = ""
 
     @property
     def known_tags(self) -> tuple[str, ...] | None:

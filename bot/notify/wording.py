@@ -39,7 +39,8 @@ class Wording:
     def trouble(self) -> Text:
         if len(self.view.subjects) == 1 and self.view.lead.basis != "presumed":
             return without_file_name(self.view.finding)
-        title = self.library.get(self.view.incident.cause).title
+        root = self.view.finding.root
+        title = self.library.get(root.cause if root else self.view.incident.cause).title
         return say("{}", title if title.startswith("Airflow") else title[0].lower() + title[1:])
 
     @property

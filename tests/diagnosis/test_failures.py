@@ -30,15 +30,15 @@ async def test_the_task_that_failed_first_is_named_first(airflow):
 
 async def test_requests_do_not_grow_with_mapped_tasks(airflow):
     asked = {}
-    for width in (3, 300, 3000):
+    for width in (30, 300, 3000):
         run = airflow.add_run(f"wide_{width}", "failed")
         for index in range(width):
             airflow.add_task(run, "convert", "failed", log=BUG, map_index=index)
         finding = await airflow.first(f"wide_{width}")
         asked[width] = (airflow.count(), airflow.count(GetLog), airflow.waves)
     assert asked[300] == asked[3000]
-    assert asked[3000][0] == asked[3][0] + 1  # past one page, to count the task's own
-    assert asked[3][1] == asked[3000][1] == 1
+    assert asked[3000][0] == asked[30][0] + 1  # past one page, to count the task's own
+    assert asked[30][1] == asked[3000][1] == 5
     assert "3,000 map indexes failed" in airflow.words
     assert finding.fixes[0].map_index is None
 

@@ -155,7 +155,11 @@ async def test_a_broken_file_outranks_a_pause_and_an_old_failure():
 
 @pytest.mark.parametrize(
     ("operator", "last_line", "causes"),
-    [("PythonOperator", DUE, ["hung-task"]), ("PythonOperator", NOW, []), ("S3KeySensor", DUE, [])],
+    [
+        ("PythonOperator", DUE, ["hung-task"]),
+        ("PythonOperator", NOW, []),
+        ("S3KeySensor", DUE, ["sensor-waiting"]),
+    ],
 )
 async def test_a_long_task_is_hung_only_if_it_is_silent_and_no_sensor(airflow, operator, last_line, causes):
     airflow.add_history("orders", "success", "success", "success", took=5 * MINUTE)

@@ -47,7 +47,7 @@ async def test_a_try_that_will_be_retried_stays_quiet(bot, airflow):
     assert not bot.alerts()
 
 
-async def test_500_failed_map_indexes_are_one_alert_and_one_log(bot, airflow):
+async def test_500_failed_map_indexes_are_one_alert_and_five_logs(bot, airflow):
     run = airflow.add_run("orders", "failed")
     for index in range(500):
         airflow.add_task(run, "load", "failed", map_index=index, log=BUG)
@@ -55,7 +55,7 @@ async def test_500_failed_map_indexes_are_one_alert_and_one_log(bot, airflow):
 
     (alert,) = bot.alerts()
     assert "500 map indexes failed" in alert
-    assert airflow.count(GetLog) == 1
+    assert airflow.count(GetLog) == 5
     (retry,) = [each for each in buttons_of(bot.posts()[0].message) if each.action == "fix:retry"]
     assert "map_index" not in retry.value, "the button must retry every index, not the one that was read"
 

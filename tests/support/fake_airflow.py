@@ -42,6 +42,7 @@ class FakeAirflow:
         self.canned = {}
         self.asked = []
         self.unhealthy = set()  # names of components
+        self.never_started = set()
         self.dags, self.details, self.sources, self.tasks = {}, {}, {}, {}  # by DAG
         self.runs = {}  # by DAG and run
         self.task_instances, self.dependencies = {}, {}  # by DAG, run, task and map index
@@ -188,7 +189,12 @@ class FakeAirflow:
         return self.now() if is_touched else self._updated[type(thing), _key(thing)]
 
     def _health(self, _):
-        names = ("database", "scheduler", *(("dag-processor",) if self.server.major == 3 else ()))
+        names = (
+            "database",
+            "scheduler",
+            "triggerer",
+            *(("dag-processor",) if self.server.major == 3 else ()),
+        )
         return tuple(
             model.Component(
                 name=name,
@@ -196,6 +202,7 @@ class FakeAirflow:
                 last_heartbeat=None if name in ("database", *self.unhealthy) else self.now(),
             )
             for name in dict.fromkeys((*names, *self.unhealthy))
+            if name not in self.never_started
         )
 
     def _dag(self, dag_id):

@@ -118,6 +118,7 @@ class WriteRequests:
             logical_date=trigger.logical_date,
             data_interval_start=start,
             data_interval_end=end,
+            conf=trigger.conf,
         )
         request = _RUNS.trigger_dag_run_without_preload_content(trigger.dag_id, body)
         # Airflow 3 requires the field even when it is null. Airflow 2 refuses a null.

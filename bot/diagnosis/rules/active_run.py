@@ -16,7 +16,7 @@ from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.logs.finding import finding_from_log
 from bot.diagnosis.naming import run_fix, run_name, run_subject, task_subject
 from bot.diagnosis.queries import every_task_in, known_runs, tasks_in, verdict_on
-from bot.diagnosis.rules.components import component_down, scheduling_stopped
+from bot.diagnosis.rules.components import explain_no_triggerer, scheduling_stopped
 from bot.diagnosis.rules.failures import explain_failures
 from bot.diagnosis.rules.heartbeat import explain_missed_heartbeats
 from bot.diagnosis.rules.hung import explain_hangs
@@ -94,8 +94,8 @@ def explain_queued(evidence: Evidence, run: Run, follower: Follower) -> list[Fin
 
 
 def _waits(scope: RunScope, wait_rules: Sequence[Rule[RunScope]]) -> list[Finding]:
-    is_deferred = any(each.state == "deferred" for each in scope.under_way)
-    if is_deferred and (triggerer := component_down(scope.evidence, "triggerer")):
+    deferred = next((each for each in scope.under_way if each.state == "deferred"), None)
+    if deferred and (triggerer := explain_no_triggerer(scope.evidence, deferred)):
         return [triggerer]
     return apply_rules(wait_rules, scope)
 

@@ -1,22 +1,24 @@
 """A DAG that runs when assets are updated, and is still waiting for one."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 from itertools import pairwise
 
-from bot.airflow.model import Asset, AssetCondition, Dag
+from bot.airflow.model import Asset, AssetCondition, Dag, Run
 from bot.airflow.queries import GetDetails, ListArrivedAssets, ListAssetEvents, ListAssets
-from bot.core.text import Text, code, say
+from bot.core.text import Text, code, listing, say
+from bot.diagnosis.asset_conditions import in_words, leaves, resolved, unmet
 from bot.diagnosis.chains import Follower, chained
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import is_finished
-from bot.diagnosis.naming import dag_subject, names
+from bot.diagnosis.naming import dag_subject, misspelt_as, names
 from bot.diagnosis.queries import known_runs
 from bot.evidence.answers import side_by_side
 
 MOST_ASSETS_FOLLOWED = 3
+MOST_PARTITIONED = 6
 
 
 def explain_assets(evidence: Evidence, dag: Dag, follower: Follower) -> Finding | None:
@@ -25,29 +27,37 @@ def explain_assets(evidence: Evidence, dag: Dag, follower: Follower) -> Finding 
     if dag.schedule.kind != "assets" or not all(map(is_finished, runs)):
         return None
     evidence.need(ListArrivedAssets(dag.dag_id), ListAssets(dag_id=dag.dag_id))
-    arrived = evidence.get(ListArrivedAssets(dag.dag_id)) or ()
-    assets = {asset.uri: asset for asset in evidence.items(ListAssets(dag_id=dag.dag_id))}
-    consumed = (AssetCondition(uri=each.uri) for each in assets.values() if dag.dag_id in each.consumers)
-    condition = (details.assets if details else None) or AssetCondition(parts=tuple(consumed))
-    missing = list(dict.fromkeys(_lacking(condition, arrived)))
-    followed = [assets[uri] for uri in missing if uri in assets][:MOST_ASSETS_FOLLOWED]
+    listed = evidence.items(ListAssets(dag_id=dag.dag_id))
+    consumed = (AssetCondition(uri=each.uri) for each in listed if dag.dag_id in each.consumers)
+    written = (details.assets if details else None) or AssetCondition(parts=tuple(consumed))
+    condition, assets = resolved(evidence, dag.dag_id, written)
+    arrived: Collection[str] = evidence.get(ListArrivedAssets(dag.dag_id)) or ()
+    partition, partitions = Text(), Text()
+    if dag.schedule.is_partitioned:
+        arrived, partition, partitions = _partitions(evidence, _among(condition, assets), runs)
+    if (left := unmet(condition, arrived)) is None:
+        return None
+    followed = _among(left, assets)[:MOST_ASSETS_FOLLOWED]
     found = side_by_side(partial(_behind, evidence, each, follower) for each in followed)
     held_up = {each.uri for each, behind in zip(followed, found, strict=True) if behind}
     # With `any`, one healthy producer is enough.
-    is_blocked = any(_lacking(condition, {*arrived, *missing} - held_up))
+    hopeless = held_up | {each.uri for each in followed if _is_orphan(evidence, each)}
+    is_blocked = held_up and unmet(left, {str(each.uri) for each in leaves(left)} - hopeless)
     is_late = _is_late(evidence, dag)
-    if not missing or not (is_blocked or is_late or not runs or (arrived and is_late is None)):
+    if not (is_blocked or is_late or not runs or (arrived and is_late is None)):
         return None
     asset, behind = next((pair for pair in zip(followed, found, strict=True) if pair[1]), (None, None))
     asset = asset or next(iter(followed), None)
+    first = next(leaves(left))
     last_ran = say("last ran at {}", runs[-1].start or runs[-1].run_after) if runs else "has never run"
+    has = say(", and already has {}", names(sorted(arrived))) if arrived else ""
     lines = (
-        say(
-            "It needs {}{}.",
-            names(missing),
-            say(", and already has {}", names(sorted(arrived))) if arrived else "",
-        ),
-        _supply(evidence, asset) if asset else None,
+        say("It is scheduled on {}{}.", in_words(written), has)
+        if has or in_words(written) != in_words(left)
+        else None,
+        partitions,
+        _supply(evidence, asset) if asset else _unknown(first),
+        _misspelling(evidence, asset) if asset else None,
         say("`{}` {}.", dag.dag_id, last_ran),
     )
     finding = Finding(
@@ -55,9 +65,9 @@ def explain_assets(evidence: Evidence, dag: Dag, follower: Follower) -> Finding 
         subject=dag_subject(dag.dag_id),
         confidence="medium" if evidence.problem(ListArrivedAssets(dag.dag_id)) else "high",
         retry="futile",
-        summary=say("it waits for an update of `{}`", asset.uri if asset else missing[0]),
+        summary=say("it waits for {} of {}", partition or "an update", in_words(left)),
         evidence=tuple(filter(None, lines)),
-        facts={"asset": asset.uri if asset else missing[0]}
+        facts={"asset": asset.uri if asset else str(first.uri)}
         | ({"producer": asset.producers[0][0]} if asset and asset.producers else {}),
         since=runs[-1].end if runs else None,
         alertable=bool(is_late),
@@ -65,13 +75,56 @@ def explain_assets(evidence: Evidence, dag: Dag, follower: Follower) -> Finding 
     return chained(finding, behind, code(asset.uri)) if asset and is_blocked else finding
 
 
-def _lacking(condition: AssetCondition, arrived: Collection[str]) -> Iterator[str]:
-    if condition.uri is not None:
-        yield from [] if condition.uri in arrived else [condition.uri]
-        return
-    parts = [list(_lacking(part, arrived)) for part in condition.parts]
-    if condition.needs == "all" or all(parts):
-        yield from (uri for part in parts for uri in part)
+def _among(condition: AssetCondition, assets: Mapping[str, Asset]) -> list[Asset]:
+    return list(dict.fromkeys(assets[uri] for each in leaves(condition) if (uri := each.uri or "") in assets))
+
+
+def _partitions(
+    evidence: Evidence, assets: Sequence[Asset], runs: Sequence[Run]
+) -> tuple[set[str], Text, Text]:
+    """The assets that have arrived, the partition that is awaited, and a line on each asset's latest.
+
+    Airflow's API shows neither a partition's queue nor how keys are mapped, so events stand in for both.
+    """
+    evidence.need(*map(_last_update, assets[:MOST_PARTITIONED]))
+    latest = {
+        asset.uri: event
+        for asset in assets[:MOST_PARTITIONED]
+        for event in evidence.items(_last_update(asset))
+    }
+    keys = {uri: event.partition_key for uri, event in latest.items() if event.partition_key}
+    fresh = {uri for uri in keys if not runs or latest[uri].when > runs[-1].run_after}
+    each_has = (
+        say("`{}` has {}", uri, code(keys[uri]) if uri in keys else "no partition key") for uri in latest
+    )
+    line = say("In their last updates, {}.", listing(each_has, MOST_PARTITIONED)) if latest else Text()
+    if not fresh:
+        return fresh, say("a partition"), line
+    newest = max(keys[uri] for uri in fresh)
+    if len(fresh) == len(assets):  # and yet no run was created, so their keys do not match
+        fresh = {uri for uri in fresh if keys[uri] == newest}
+    return fresh, say("partition `{}`", newest), line
+
+
+def _is_orphan(evidence: Evidence, asset: Asset) -> bool:
+    events = evidence.get(_last_update(asset))
+    return not asset.producers and events is not None and not events.items
+
+
+def _unknown(named: AssetCondition) -> Text:
+    if named.is_alias:
+        return say(
+            "Airflow lists no asset under that alias. A task adds one when it runs, through `outlet_events`."
+        )
+    return say("Airflow lists no asset called `{}`.", named.uri)
+
+
+def _misspelling(evidence: Evidence, asset: Asset) -> Text | None:
+    if not _is_orphan(evidence, asset):
+        return None
+    produced = [each.uri for each in evidence.items(ListAssets()) if each.producers]
+    near = misspelt_as(asset.uri, produced)
+    return say("A task does update `{}`, which is spelled almost alike.", near) if near else None
 
 
 def _last_update(asset: Asset) -> ListAssetEvents:
@@ -81,6 +134,12 @@ def _last_update(asset: Asset) -> ListAssetEvents:
 def _behind(evidence: Evidence, asset: Asset, follower: Follower) -> Finding | None:
     """An asset is held up only when all of its producers are."""
     steps = [partial(follower.behind_dag, dag_id, [task_id]) for dag_id, task_id in asset.producers[:2]]
+    if asset.aliases and not steps:  # whose producer only its events name
+        steps = [
+            partial(follower.behind_dag, each.dag_id)
+            for each in evidence.items(_last_update(asset))
+            if each.dag_id
+        ]
     found = evidence.while_reading([_last_update(asset)], steps)
     return found[0] if found and all(found) else None
 
@@ -97,7 +156,9 @@ def _is_late(evidence: Evidence, dag: Dag) -> bool | None:
 def _supply(evidence: Evidence, asset: Asset) -> Text:
     events = evidence.get(_last_update(asset))
     producers = names(f"{dag_id}.{task_id}" for dag_id, task_id in asset.producers)
-    source = say("{} updates it", producers) if producers else say("No task in this Airflow updates it")
+    if asset.aliases and not producers and events:
+        producers = names(each.dag_id for each in events.items if each.dag_id)
+    source = say("{} updates `{}`", producers or "No task in this Airflow", asset.uri)
     if events is None:
         return say("{}.", source)
     return say(

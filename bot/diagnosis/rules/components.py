@@ -2,7 +2,7 @@
 
 from datetime import timedelta
 
-from bot.airflow.model import Component
+from bot.airflow.model import Component, TaskInstance
 from bot.airflow.queries import GetHealth
 from bot.core.text import Text, say
 from bot.diagnosis.evidence import Evidence
@@ -29,6 +29,25 @@ def explain_components(evidence: Evidence) -> list[Finding]:
 
 def component_down(evidence: Evidence, *names: str) -> Finding | None:
     return next((each for each in explain_components(evidence) if each.subject.name in names), None)
+
+
+def explain_no_triggerer(evidence: Evidence, deferred: TaskInstance) -> Finding | None:
+    """Airflow's health has no status for a triggerer that was never started."""
+    health = evidence.get(GetHealth())
+    if not health or any(each.name == "triggerer" for each in health):
+        return component_down(evidence, "triggerer")
+    return Finding(
+        cause="no-triggerer",
+        subject=Subject(kind="component", name="triggerer"),
+        confidence="high",
+        retry="futile",
+        summary=say("a task is deferred, and no triggerer runs to wake it"),
+        evidence=(
+            say("`{}.{}` is deferred, in run `{}`.", deferred.dag_id, deferred.task_id, deferred.run_id),
+            say("Airflow has no record of any triggerer, so no deferred task in any DAG can go on."),
+        ),
+        since=deferred.start,
+    )
 
 
 def scheduling_stopped(evidence: Evidence) -> Finding | None:

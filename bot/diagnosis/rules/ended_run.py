@@ -9,7 +9,7 @@ from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import green_lengths, is_finished, length, typical
-from bot.diagnosis.naming import names, run_fix, run_name, run_subject
+from bot.diagnosis.naming import names, note_on, run_fix, run_name, run_subject
 from bot.diagnosis.queries import RUN_MARKED, endings_in, every_task_in, known_runs, tasks_in
 from bot.diagnosis.rules.lost_task import SAME_MINUTE, marked_failed, marker_of
 
@@ -38,6 +38,7 @@ def explain_ending(evidence: Evidence, run: Run) -> Finding | None:
             summary=say("{} marked {} as failed", marker_of(mark), run_name(run)),
             evidence=(
                 say("That was at {}. No task failed; those not yet finished were skipped.", mark.when),
+                *note_on(run),
             ),
             next_step=say("Ask {} why before you run it again.", marker_of(mark)),
             fixes=(run_fix("resume", run), run_fix("clear-run", run)),
@@ -91,6 +92,7 @@ def _unexplained(evidence: Evidence, run: Run) -> Finding:
         summary=say("{} failed, and the evidence does not say why", run_name(run)),
         evidence=(
             say(seen),
+            *note_on(run),
             say("The run or a task may have been marked by hand, or the tasks' trigger rules deadlocked."),
         ),
         next_step=say("Open the run in Airflow, and look for its id in the scheduler's log."),

@@ -15,7 +15,7 @@ from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.history import length
 from bot.diagnosis.logs import LogVerdict, dbt
 from bot.diagnosis.logs.finding import finding_from_log
-from bot.diagnosis.naming import run_name, task_fix, task_name, task_subject
+from bot.diagnosis.naming import note_on, run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import (
     compiled_sql_of,
     endings_in,
@@ -29,8 +29,11 @@ from bot.diagnosis.queries import (
 from bot.diagnosis.rules.executors import executor_of
 from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
+from bot.diagnosis.rules.pending_retry import while_retrying
 from bot.diagnosis.rules.pods import pods_of_failure, with_pods
 from bot.diagnosis.rules.retry_outlook import with_retry_outlook
+from bot.diagnosis.rules.run_input import explain_run_input
+from bot.diagnosis.rules.sensor_wait import time_waited, with_wait
 from bot.diagnosis.rules.what_changed import with_changes
 from bot.evidence.answers import side_by_side
 
@@ -38,7 +41,7 @@ from bot.evidence.answers import side_by_side
 def explain_failure(
     evidence: Evidence, task_instance: TaskInstance, run: Run | None = None, failed_indexes: int = 1
 ) -> Finding:
-    """Reads one log. For a mapped task, that index stands for all `failed_indexes`."""
+    """Reads one log. With several `failed_indexes` of a mapped task, the retry is for them all."""
     instance = task_instance
     _need_all(evidence, instance, run)
     run = run or evidence.get(GetRun(instance.dag_id, instance.run_id))
@@ -61,12 +64,10 @@ def explain_failure(
     )
     if finding.cause == "new-task-old-date":
         return finding
-    finding = replace(finding, evidence=(_when(evidence, instance, run, failed_indexes), *finding.evidence))
+    notes = note_on(instance) or note_on(run)
+    finding = replace(finding, evidence=(_when(evidence, instance, run), *notes, *finding.evidence))
     finding = with_changes(evidence, with_retry_outlook(evidence, finding, instance), instance)
-    if instance.state == "up_for_retry":
-        again = say("Nothing yet: Airflow will try it again by itself.")
-        return replace(finding, next_step=again, fixes=(), alertable=False)
-    return finding
+    return while_retrying(evidence, finding, instance) if instance.state == "up_for_retry" else finding
 
 
 def _need_all(evidence: Evidence, instance: TaskInstance, run: Run | None) -> None:
@@ -83,8 +84,14 @@ def _need_all(evidence: Evidence, instance: TaskInstance, run: Run | None) -> No
 
 
 def _cause_in_run(evidence: Evidence, instance: TaskInstance, run: Run | None) -> Finding:
-    finding = _with_other_sources(evidence, instance)
-    return (explain_new_task(evidence, run, instance, finding) if run else None) or finding
+    finding = with_wait(evidence, _with_other_sources(evidence, instance), instance)
+    if run is None:
+        return finding
+    return (
+        explain_run_input(evidence, run, instance, finding)
+        or explain_new_task(evidence, run, instance, finding)
+        or finding
+    )
 
 
 def _with_other_sources(evidence: Evidence, instance: TaskInstance) -> Finding:
@@ -169,20 +176,18 @@ def _unknown(instance: TaskInstance, reason: Text) -> Finding:
     )
 
 
-def _when(evidence: Evidence, instance: TaskInstance, run: Run | None, failed_indexes: int) -> Text:
+def _when(evidence: Evidence, instance: TaskInstance, run: Run | None) -> Text:
     where = run_name(run) if run else say("run `{}`", instance.run_id)
     ended = say(" at {}", instance.end) if instance.end else ""
-    took = say(" after {}", length(instance, evidence.now)) if instance.start and instance.end else ""
+    spent = time_waited(evidence, instance) or length(instance, evidence.now)
+    took = say(" after {}", spent) if instance.start and instance.end else ""
     tries = instance.max_tries + 1
     attempt = f", on try {instance.try_number} of {tries}" if tries > 1 and instance.try_number else ""
-    line = (
+    return (
         say("It failed{}{}, in {}{}.", ended, took, where, attempt)
         if ended
         else say("It failed in {}{}.", where, attempt)
     )
-    if failed_indexes > 1:
-        return say("{} {} map indexes failed; this one's log was read.", line, f"{failed_indexes:,}")
-    return line
 
 
 def _fixes(instance: TaskInstance, failed_indexes: int) -> tuple[Fix, ...]:

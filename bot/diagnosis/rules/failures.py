@@ -5,18 +5,22 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from bot.airflow.model import UNDER_WAY_STATES, UNMAPPED, Run, TaskInstance
-from bot.airflow.queries import ListTaskInstances
+from bot.airflow.model import UNDER_WAY_STATES, Run, TaskInstance
+from bot.airflow.queries import GetTaskInstance, ListTaskInstances
 from bot.core.text import counted, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.chains import Follower, chained, is_unfollowed
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_downstream
 from bot.diagnosis.naming import names, run_name, run_subject, task_name
-from bot.diagnosis.queries import tasks_in, tasks_of, verdict_on, widened
+from bot.diagnosis.queries import log_of, tasks_in, tasks_of, verdict_on, widened
+from bot.diagnosis.rules.child_runs import explain_failed_trigger
 from bot.diagnosis.rules.failed_task import explain_failure
+from bot.diagnosis.rules.mapped import by_error, sample_of, with_indexes
 from bot.diagnosis.rules.overload import OVERLOAD_SYMPTOMS, explain_overload
 from bot.diagnosis.rules.sensors import explain_awaited
+from bot.diagnosis.scopes import asked_index, is_asked_about
 from bot.evidence.answers import side_by_side
 
 MOST_LOGS_PER_RUN = 3
@@ -59,11 +63,18 @@ def _failed_tasks(evidence: Evidence, run: Run, only: Collection[str]) -> list[l
         failed += [
             each for each in evidence.items(tasks_in(run, *UNDER_WAY_STATES)) if each.state == "up_for_retry"
         ]
+    if (
+        (page := evidence.get(_failed_list(evidence, run)))
+        and page.truncated
+        and (asked := asked_index(only))
+    ):
+        one = evidence.get(GetTaskInstance(run.dag_id, run.run_id, *asked))
+        failed += [one] if one and one.state == "failed" and one not in failed else []
     by_task = defaultdict(list)
     for each in sorted(
         failed, key=lambda one: (one.state != "failed", one.end or evidence.now, one.map_index)
     ):
-        if not only or each.task_id in only:
+        if is_asked_about(each, only):
             by_task[each.task_id].append(each)
     return list(by_task.values())
 
@@ -71,8 +82,19 @@ def _failed_tasks(evidence: Evidence, run: Run, only: Collection[str]) -> list[l
 def _explain(evidence: Evidence, run: Run, group: list[TaskInstance], follower: Follower) -> list[Finding]:
     instance = group[0]
     page, indexes = evidence.get(_failed_list(evidence, run)), len(group)
-    if page and page.truncated and instance.map_index != UNMAPPED:
+    if page and page.truncated and indexes > 1:
         indexes = max(indexes, _count(evidence, run, instance.task_id))
+    explain = partial(_explain_one, evidence, run, indexes=indexes, follower=follower)
+    evidence.while_reading(map(log_of, sample_of(group)), [partial(explain, instance)])
+    alike = by_error(evidence, group)
+    found = side_by_side(partial(explain, each[0]) for each in alike)
+    leads = with_indexes([each[0] for each in found], alike, indexes)
+    return [*leads, *(finding for each in found for finding in each[1:])]
+
+
+def _explain_one(
+    evidence: Evidence, run: Run, instance: TaskInstance, *, indexes: int, follower: Follower
+) -> list[Finding]:
     steps: list[Callable[[], Finding | None]] = [
         lambda: explain_failure(evidence, instance, run, indexes),
         lambda: _behind(evidence, instance, follower),
@@ -81,6 +103,11 @@ def _explain(evidence: Evidence, run: Run, group: list[TaskInstance], follower: 
     assert failure is not None
     if behind is None or is_unfollowed(behind):
         return [failure]
+    if behind.cause == "triggered-run-failed":
+        is_final = instance.state == "failed"
+        return [
+            behind if is_final else replace(behind, fixes=(behind.root or failure).fixes, alertable=False)
+        ]
     if behind.cause == "overload":
         return [failure, behind] if failure.cause in OVERLOAD_SYMPTOMS else [failure]
     if behind.cause == "waits-for-missing-run":
@@ -96,10 +123,14 @@ def _explain(evidence: Evidence, run: Run, group: list[TaskInstance], follower: 
                 chain=behind.chain,
             )
         ]
+    if failure.cause == UNKNOWN:
+        failure = replace(failure, cause=behind.cause, confidence=behind.confidence)
     return [replace(chained(failure, behind.root, keep_fixes=True), chain=behind.chain, retry="futile")]
 
 
 def _behind(evidence: Evidence, instance: TaskInstance, follower: Follower) -> Finding | None:
+    if instance.triggers_a_run:
+        return explain_failed_trigger(evidence, instance, follower)
     verdict = verdict_on(evidence, instance)
     if verdict and verdict.cause in OVERLOAD_SYMPTOMS:
         return explain_overload(evidence, instance)

@@ -10,7 +10,7 @@ from bot.airflow.model import UNDER_WAY_STATES, Run, TaskInstance
 from bot.core.text import Text, counted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Bar, Finding
-from bot.diagnosis.graph import is_sensor
+from bot.diagnosis.graph import only_waits
 from bot.diagnosis.history import length, typical
 from bot.diagnosis.naming import run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import log_of, task_history, tasks_in, tasks_of
@@ -27,7 +27,7 @@ def explain_hangs(evidence: Evidence, run: Run, only: Collection[str]) -> list[F
     longest: dict[str, TaskInstance] = {}
     under_way = evidence.items(tasks_in(run, *UNDER_WAY_STATES))
     for each in sorted(under_way, key=lambda one: length(one, evidence.now), reverse=True):
-        is_working = each.state == "running" and not is_sensor(each) and (not only or each.task_id in only)
+        is_working = each.state == "running" and not only_waits(each) and (not only or each.task_id in only)
         if is_working and length(each, evidence.now) > evidence.settings.hung_margin:
             longest.setdefault(each.task_id, each)
     candidates = list(longest.values())[:MOST_TASKS_CHECKED]

@@ -14,12 +14,13 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix, Resource, Subject
 from bot.diagnosis.history import typical
 from bot.diagnosis.logs import read_log
-from bot.diagnosis.naming import dag_subject
+from bot.diagnosis.naming import dag_subject, names
 from bot.diagnosis.rules.components import component_down
 from bot.diagnosis.rules.ids import DAG_VANISHED, IMPORT_ERROR
 
 DEFAULT_PROCESSOR_TIMEOUT = timedelta(seconds=50)
 DEFAULT_PARSE_INTERVAL = timedelta(seconds=30)
+ONE_PARSE = timedelta(seconds=5)  # the DAGs of one parse are stamped within this of each other
 
 _IMPORT_TIMEOUT = re.compile(r"DagBag import timeout for .* after (\d+(?:\.\d+)?)s")
 _MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
@@ -86,12 +87,38 @@ def explain_parsing(evidence: Evidence, dag: Dag) -> Finding | None:
         is_its_file = broken.file == dag.file and (not broken.bundle or broken.bundle == dag.bundle)
         # A file can fail for one of its DAGs, or before this one was last parsed well.
         if is_its_file and (dag.has_import_errors or dag.is_stale):
-            return _for_dag(explain_broken_file(evidence, broken), dag)
-    if dag.has_import_errors:
+            finding = explain_broken_file(evidence, broken)
+            if finding.cause == IMPORT_ERROR and dag.is_stale and _outlived_by(evidence, dag):
+                return _vanished(evidence, dag)  # before the file broke
+            return _for_dag(finding, dag)
+    errors = evidence.get(ListBrokenFiles())
+    # Mending a file clears the mark only from the DAGs that it still defines.
+    is_mended = errors and not errors.truncated and not any(_is_alike(each, dag) for each in errors.items)
+    if dag.has_import_errors and not (dag.is_stale and is_mended):
         return _for_dag(_unseen_error(dag), dag)
     if dag.is_stale:
         return _vanished(evidence, dag)
     return _falling_behind(evidence, dag)
+
+
+def _is_alike(broken: BrokenFile, dag: Dag) -> bool:
+    return PurePosixPath(broken.file).name == PurePosixPath(dag.file).name
+
+
+def _outlived_by(evidence: Evidence, dag: Dag) -> list[Dag]:
+    """The DAGs that its file went on to define without it. A factory's ids nearly always share a word."""
+    siblings = evidence.items(ListDags())
+    if evidence.total(ListDags()) > len(siblings):
+        words = re.split(r"[\W_]+", dag.dag_id)
+        queries = [ListDags(containing=word) for word in dict.fromkeys((words[0], words[-1]))]
+        evidence.need(*queries)
+        siblings += tuple(each for query in queries for each in evidence.items(query))
+    return [
+        each
+        for each in siblings
+        if (each.file, each.bundle) == (dag.file, dag.bundle)
+        if each.last_parsed and dag.last_parsed and each.last_parsed - dag.last_parsed > ONE_PARSE
+    ]
 
 
 def _where(opening: str, trace: Trace) -> tuple[Text, ...]:
@@ -164,7 +191,7 @@ def _vanished(evidence: Evidence, dag: Dag) -> Finding:
                 "The next parse then brings it back."
             )
         )
-    return Finding(
+    finding = Finding(
         cause=DAG_VANISHED,
         subject=dag_subject(dag.dag_id),
         confidence="high",
@@ -175,6 +202,22 @@ def _vanished(evidence: Evidence, dag: Dag) -> Finding:
         facts={"file": dag.file},
         since=dag.last_parsed,
         alertable=not dag.is_paused,  # pausing and then deleting is how a DAG is retired
+    )
+    if not (others := _outlived_by(evidence, dag)):
+        return finding
+    name = PurePosixPath(dag.file).name
+    return replace(
+        finding,
+        summary=say("`{}` no longer defines it", name),
+        evidence=(
+            say("It was last in that file at {}.", dag.last_parsed),
+            say("The file has been parsed since, and gave {}.", names(each.dag_id for each in others)),
+        ),
+        next_step=say(
+            "Look for it in the list or configuration that `{}` makes its DAGs from. "
+            "If it was dropped or renamed on purpose, delete it in Airflow.",
+            name,
+        ),
     )
 
 

@@ -11,6 +11,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix, Resource
 from bot.diagnosis.naming import names
 from bot.diagnosis.queries import SLOT_HOLDING_STATES
+from bot.diagnosis.rules.deadlock import held_by_waiters
 from bot.diagnosis.rules.ids import POOL_FULL
 from bot.diagnosis.rules.slot_wait import AT_WORK, Wait, behind_holder, dependencies_of, held_by, oldest_of
 
@@ -40,12 +41,14 @@ def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
         slots = str(pool.slots + max(1, min(wait.count, pool.slots)))
         grow = Fix(remedy="resize-pool", dag_id=wait.run.dag_id, arguments={"pool": name, "slots": slots})
         finding = replace(finding, fixes=(grow,))
-    behind = behind_holder(evidence, holders, follower)
     if oldest := oldest_of(evidence, holders):
         facts["holder"] = f"{oldest.dag_id}.{oldest.task_id}"
-    return chained(
-        replace(finding, thing=thing, facts=facts), behind, say("pool `{}`", name), keep_fixes=True
-    )
+    finding = replace(finding, thing=thing, facts=facts)
+    idle = held_by_waiters(finding, wait, holders, say("a slot in pool `{}`", name))
+    if idle and idle.cause != POOL_FULL:
+        return idle
+    behind = behind_holder(evidence, holders, follower)
+    return chained(idle or finding, behind, say("pool `{}`", name), keep_fixes=True)
 
 
 def explain_unseen_pool(wait: Wait) -> Finding | None:

@@ -17,13 +17,13 @@ from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import names, run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import every_task_in, known_runs, log_of, need_outline, tasks_of, verdict_on
 from bot.diagnosis.rules.ids import MAX_ACTIVE_RUNS
+from bot.diagnosis.rules.sensor_wait import WAITING_STATES
 from bot.diagnosis.timetable import has_run_at
 from bot.evidence.answers import side_by_side
 
 MOST_SENSORS_FOLLOWED = 5
 MOST_DATES = 5
-
-_WAITING_STATES = ("running", "deferred", "up_for_reschedule")
+NEARLY = timedelta(minutes=5)
 
 
 def explain_sensors(
@@ -32,7 +32,7 @@ def explain_sensors(
     sensors = {
         each.task_id: each
         for each in under_way
-        if each.state in _WAITING_STATES and is_sensor(each)
+        if each.state in WAITING_STATES and is_sensor(each)
         if each.external_dag_id or "ExternalTask" in each.operator
     }
     followed = [sensors[name] for name in sorted(sensors)[:MOST_SENSORS_FOLLOWED]]
@@ -59,6 +59,8 @@ def explain_awaited(evidence: Evidence, sensor: TaskInstance, follower: Follower
     evidence.while_reading(filter(None, [listed]), [partial(need_outline, evidence, dag_id)])
     if evidence.is_missing(GetDag(dag_id)):
         return _missing(evidence, sensor, dag_id, "high", say("Airflow has no DAG called `{}`.", dag_id))
+    if group := sensor.external_task_group:
+        task_ids = tuple(name for name in tasks_of(evidence, dag_id) if name.startswith(f"{group}."))
     dag, page = evidence.get(GetDag(dag_id)), evidence.get(listed) if listed else None
     if dag is None or page is None or page.truncated:
         return _held_by(evidence, sensor, dag_id, follower.behind_dag(dag_id, task_ids), "medium")
@@ -134,6 +136,9 @@ def _absent_run(
     is_on_schedule = has_run_at(dag, details, date) if details else None
     upcoming = dag.next_run.logical_date
     asks = say("It asks for the run of `{}` with logical date {}.", dag.dag_id, date)
+    is_to_come = is_on_schedule and upcoming and upcoming <= date
+    if not is_to_come and (missed := _near_miss(evidence, sensor, dag, date)):
+        return missed
     if dag.schedule.kind in ("none", "assets"):
         why_not = say(
             "That DAG has no timetable, so only a run triggered with exactly this date would match."
@@ -156,6 +161,44 @@ def _absent_run(
     # An earlier run's failure does not keep the awaited one from being created.
     is_in_the_way = behind and (behind.subject.run_id is None or behind.cause == MAX_ACTIVE_RUNS)
     return _held_by(evidence, sensor, dag.dag_id, behind if is_in_the_way else None, "high")
+
+
+def _near_miss(evidence: Evidence, sensor: TaskInstance, dag: Dag, date: datetime) -> Finding | None:
+    """Two runs that were each started "now" have dates that look alike, and are not."""
+    gaps = {run: (run.logical_date or run.run_after) - date for run in known_runs(evidence, dag.dag_id)}
+    near = min(gaps, key=lambda run: abs(gaps[run]), default=None)
+    if near is None or abs(gaps[near]) >= NEARLY:
+        return None
+    gap, is_by_schedule = gaps[near], near.run_type == "scheduled"
+    if is_by_schedule and abs(gap) >= timedelta(minutes=1):
+        return None
+    by = (
+        say("{}", abs(gap))
+        if abs(gap.total_seconds()) >= 1
+        else say("{} ms", f"{abs(gap.total_seconds()) * 1000:.3g}")
+    )
+    how = say("is dated {} {}", by, "later" if gap > timedelta() else "earlier")
+    lines = (
+        say("It asks for the logical date `{}`, and only an exact match counts.", date.isoformat()),
+        say(
+            "The nearest is {} ({}), which {}.",
+            run_name(near),
+            near.state,
+            how if near.logical_date else "has no logical date",
+        ),
+    )
+    finding = _missing(evidence, sensor, dag.dag_id, "high", *lines)
+    return replace(
+        finding,
+        summary=say("{} misses its run of `{}` by {}", task_name(sensor), dag.dag_id, by)
+        if near.logical_date
+        else finding.summary,
+        next_step=say(
+            "If that is the run it needs, mark the sensor a success once that run is green. From now on, "
+            "trigger both DAGs with the same logical date, or pick the run in `execution_date_fn`."
+        ),
+        fixes=(task_fix("mark-success", sensor),) if near.state == "success" else (),
+    )
 
 
 def _off_schedule(

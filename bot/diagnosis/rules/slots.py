@@ -12,6 +12,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import names, run_subject
 from bot.diagnosis.queries import tasks_in
+from bot.diagnosis.rules.deadlock import held_by_waiters
 from bot.diagnosis.rules.pods import explain_waiting_pod
 from bot.diagnosis.rules.pools import explain_pool, explain_unseen_pool
 from bot.diagnosis.rules.queues import executor_for, queue_queries, with_its_queue
@@ -100,7 +101,11 @@ def _dag_limit(wait: Wait, follower: Follower) -> Finding | None:
         return None
     taken = _places_taken(evidence, holders)
     finding = wait.finding("concurrency-limit", "high", summary, taken if holders else Text())
-    return chained(replace(finding, facts={"limit": limit}), behind_holder(evidence, holders, follower))
+    finding = replace(finding, facts={"limit": limit})
+    idle = held_by_waiters(finding, wait, holders, say("a place under `{}`", limit))
+    if idle and idle.cause != finding.cause:
+        return idle
+    return chained(idle or finding, behind_holder(evidence, holders, follower))
 
 
 def _unseen_limit(wait: Wait) -> Finding | None:
@@ -169,7 +174,8 @@ def _global_limit(wait: Wait) -> Finding | None:
             assumed,
         ),
     )
-    return replace(finding, facts={"limit": "parallelism"})
+    finding = replace(finding, facts={"limit": "parallelism"})
+    return held_by_waiters(finding, wait, holders, say("a place under `parallelism`")) or finding
 
 
 def _no_worker(wait: Wait, *, is_in_a_pod: bool) -> Finding:

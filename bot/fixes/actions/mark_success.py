@@ -52,6 +52,8 @@ class MarkSuccess(FixAction):
 
     async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
         task = await runs.only_task(context, fix, _STATES, _KIND)
+        if any(run.state == "success" for _, run in await risks.child_runs(context, [task])):
+            return await risks.will_not_start(context, fix)  # the run that it triggered has done its work
         return [
             say("Its work is not done. Whatever follows runs without its data, XComs and asset events."),
             *risks.remote_jobs([task] if task.state in runs.STARTED else []),

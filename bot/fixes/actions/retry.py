@@ -4,6 +4,7 @@ from bot.airflow.changes import ChosenTask, Clear
 from bot.airflow.model import Run, TaskInstance
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
+from bot.diagnosis.naming import task_fix
 from bot.fixes import risks, runs
 from bot.fixes.actions.clearing import Clearing
 from bot.fixes.context import FixContext, NotApplicableError
@@ -48,3 +49,8 @@ class Retry(Clearing):
             *await risks.out_of_order(context, run),
             *await risks.left_stale(context, run, tasks),
         ]
+
+    async def alternative(self, context: FixContext, fix: Fix) -> tuple[str, Fix] | None:
+        failed = [task for task in await self.cleared(context, fix) if task.state == "failed"]
+        done = [task for task, run in await risks.child_runs(context, failed) if run.state == "success"]
+        return ("Go on without a second run", task_fix("mark-success", done[0])) if done else None

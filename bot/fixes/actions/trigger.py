@@ -1,13 +1,19 @@
 """Start a run: now, or for a date, with the data interval that the scheduler would have given it."""
 
+import re
 from dataclasses import replace
 from datetime import UTC, datetime
 
+from pydantic import TypeAdapter, ValidationError
+
+from bot.airflow.changes import CONF_PLACEHOLDER
 from bot.airflow.changes import Trigger as NewRun
 from bot.airflow.model import Dag, DagDetails, NextRun, Run
 from bot.airflow.queries import ListRuns, ListTasks
 from bot.airflow.writer import Writer
+from bot.core.blocks import TextInput
 from bot.core.errors import UserError
+from bot.core.masking import MASK
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.naming import dated_in
@@ -18,6 +24,12 @@ from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import Step, TargetedFix
 from bot.fixes.parsing import CommandLine, values_in
 from bot.parsing.dates import parse_span
+from bot.parsing.words import straightened, words
+
+LONGEST_CONF = 2000
+_CONF = re.compile(r"""(?:(?<!\S)(?:-{0,2}conf|-c)[ =:]*)?['"`]*(?P<json>\{(?:.*\}|.*))['"`]*""", re.I | re.S)
+_CONF_OBJECT = TypeAdapter(dict[str, object])
+_CONF_HINT = 'A JSON object, such as {"region": "emea"}. No secrets: dagmedic stores it.'
 
 
 class Trigger(FixAction):
@@ -25,7 +37,7 @@ class Trigger(FixAction):
     label = "Trigger run"
     verb = "trigger {}"
     did = "triggered {}"
-    example = "my_dag [2026-03-01]"
+    example = "my_dag [2026-03-01] [conf]"
     purpose = "start a run, now or for a date"
     phrases = r"kick off(?: (.*))?|start a (?:new )?run(?: (.*))?|run (.*) now"
     right = "trigger"
@@ -36,12 +48,28 @@ class Trigger(FixAction):
     @classmethod
     async def parse(cls, line: CommandLine) -> TargetedFix:
         context, fix = await line.dag()
-        if line.rest and not 0 < len(values_in(line.rest)) <= 2:
+        text = straightened(line.text)
+        typed = _CONF.search(text)
+        rest = words(text.replace(typed[0], " "))[1:] if typed else line.rest
+        if rest and not 0 < len(values_in(rest)) <= 2:
             raise UserError(line.usage)
-        date = " ".join(values_in(line.rest))
-        return context.target(replace(fix, arguments={"logical_date": date} if date else {}))
+        arguments = {
+            "logical_date": " ".join(values_in(rest)),
+            "conf": line.mask(typed["json"]) if typed else "",
+        }
+        fix = replace(fix, arguments={name: value for name, value in arguments.items() if value})
+        _conf(fix)
+        return context.target(fix)
+
+    def validate(self, fix: Fix) -> None:
+        _conf(fix)
 
     async def resolve(self, context: FixContext, fix: Fix) -> Fix:
+        dated = await self._dated(context, fix)
+        conf = {"conf": fix.arguments["conf"]} if "conf" in fix.arguments else {}
+        return replace(dated, arguments=dated.arguments | conf)
+
+    async def _dated(self, context: FixContext, fix: Fix) -> Fix:
         if fix.run_id and "logical_date" in fix.arguments:
             return fix  # it is being previewed again
         dag, details = await parsed_dag(context, fix)
@@ -90,12 +118,13 @@ class Trigger(FixAction):
             what=say("a run of {}", context.name(fix.dag_id)),
             changes=(
                 say(
-                    "A new run starts, with the logical date {} and default parameters.",
+                    "A new run starts, with the logical date {} and default parameters, plus any conf below.",
                     dated_in(date, details),
                 ),
                 covers,
             ),
             basis={},
+            inputs=(TextInput("conf", "Conf", fix.arguments.get("conf", ""), _CONF_HINT, optional=True),),
         )
 
     async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
@@ -111,7 +140,9 @@ class Trigger(FixAction):
 
     async def send(self, writer: Writer, step: Step) -> None:
         fix = step.fix
-        await writer.trigger(NewRun(fix.dag_id or "", fix.run_id or "", _date(fix), _interval(fix)))
+        await writer.trigger(
+            NewRun(fix.dag_id or "", fix.run_id or "", _date(fix), _interval(fix), _conf(fix))
+        )
 
     async def is_applied(self, context: FixContext, step: Step) -> bool:
         return await _made_by(context, step) is not None
@@ -177,6 +208,24 @@ def _refuse_empty_run(date: datetime, details: DagDetails) -> None:
     else:
         return
     raise NotApplicableError(f"That date is {limit}. The run would turn green without running a task.")
+
+
+def _conf(fix: Fix) -> dict[str, object] | None:
+    if not (text := straightened(fix.arguments.get("conf", ""))):
+        return None
+    if len(text) > LONGEST_CONF:
+        raise UserError(f"The conf may have {LONGEST_CONF:,} characters. Trigger this run in Airflow.")
+    if MASK in text:
+        raise UserError(
+            "The conf seems to hold a secret, which I neither store nor send. Trigger this run in Airflow."
+        )
+    if f'"{CONF_PLACEHOLDER}"' in text:
+        raise UserError(f"Replace each {CONF_PLACEHOLDER} in the conf with its value.")
+    try:
+        return _CONF_OBJECT.validate_json(text)
+    except ValidationError as error:
+        reason = error.errors()[0]["msg"]
+        raise UserError(f'The conf must be a JSON object, such as {{"region": "emea"}}. {reason}.') from None
 
 
 def _date(fix: Fix) -> datetime:

@@ -190,14 +190,14 @@ class BulkRetry(Batch):
                     left_out.append(say("Runs past the first {}. Ask again when these are done.", MOST_RUNS))
                     return
                 try:
-                    found.append(await self.plan_run(user, each))
+                    found.append(await self.plan_run(user, each, runs))
                 except UserError as error:
                     left_out.append(say("{}", error))
 
         await asyncio.gather(*(work() for _ in range(_READ_AT_ONCE)))
         return found, list(dict.fromkeys(left_out))
 
-    async def plan_run(self, user: str, run: FailedRun) -> tuple[Step, Run]:
+    async def plan_run(self, user: str, run: FailedRun, batch: Sequence[FailedRun] = ()) -> tuple[Step, Run]:
         presumed = {"presumed": run.cause} if run.presumed else {}
         fix = Fix(
             remedy=Retry.id,
@@ -213,7 +213,16 @@ class BulkRetry(Batch):
         step, _, context = await self.executor.plan(run.deployment, fix)
         if stall := await risks.will_not_start(context, fix):
             raise NotApplicableError(f"{context.name(fix.dag_id)}: {stall[0]}")
-        return step, await context.run(fix)
+        failed = await context.run(fix)
+        for task, child in await risks.child_runs(context, await context.tasks(failed, "failed")):
+            if child.state != "failed" or any(
+                (each.dag_id, each.run_id) == (child.dag_id, child.run_id) for each in batch
+            ):
+                raise NotApplicableError(
+                    f"{context.name(fix.dag_id)}: a retry would trigger its other DAG a second time. "
+                    f"Once that run is green, mark {task.task_id} a success."
+                )
+        return step, failed
 
     async def may_start(self, request: FixRequest, step: Step) -> bool:
         """Reads the log of a run whose cause was only presumed, and skips it if it shows another."""

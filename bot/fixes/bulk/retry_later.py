@@ -3,6 +3,7 @@
 A try that fails in the same way is kept as "expected", and a new step waits in its place.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -162,9 +163,9 @@ class RetryLater(BulkRetry, TypedFix):
             ),
         ]
 
-    async def plan_run(self, user: str, run: FailedRun) -> tuple[Step, Run]:
+    async def plan_run(self, user: str, run: FailedRun, batch: Sequence[FailedRun] = ()) -> tuple[Step, Run]:
         """Hours may pass, so the step holds to its cause and not to the run's state at the preview."""
-        step, found = await super().plan_run(user, run)
+        step, found = await super().plan_run(user, run, batch)
         context = self.contexts.new(run.deployment)
         causes = [run.cause] if run.presumed else await causes_of(context, step.fix)
         tasks = (each.task_id for each in await failed_in(context, step.fix))

@@ -1,20 +1,8 @@
 """Assets, which Airflow 2 calls datasets."""
 
-from collections.abc import Collection
-
-from bot.airflow.model import Asset, AssetCondition
+from bot.airflow.model import Asset
 from bot.airflow.queries import ListAssets
 from bot.diagnosis.evidence import Evidence
-
-
-def lacking_assets(condition: AssetCondition, arrived: Collection[str]) -> tuple[str, ...]:
-    """The URIs that could still help to meet the condition; none once it is met."""
-    if condition.uri is not None:
-        return () if condition.uri in arrived else (condition.uri,)
-    parts = [lacking_assets(part, arrived) for part in condition.parts]
-    if condition.needs == "any" and not all(parts):
-        return ()
-    return tuple(dict.fromkeys(uri for part in parts for uri in part))
 
 
 def find_asset(evidence: Evidence, name: str) -> Asset | None:

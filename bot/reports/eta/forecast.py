@@ -10,12 +10,12 @@ from typing import Literal
 from bot.airflow.model import UNMAPPED, AssetCondition, Dag, DagDetails, Run
 from bot.airflow.queries import GetDag, ListArrivedAssets, ListAssets, ListTaskInstances
 from bot.diagnosis import timetable
+from bot.diagnosis.asset_conditions import leaves, unmet
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.history import green_lengths
 from bot.diagnosis.queries import active_runs, tasks_in, widened
 from bot.evidence.answers import side_by_side
 from bot.reports.common import details_of, green_runs_query, timed_runs
-from bot.reports.eta.assets import lacking_assets
 
 _MOST_MILESTONES = 3
 _MOST_PRODUCERS = 4
@@ -132,7 +132,8 @@ def _inputs_ready(evidence: Evidence, dag: Dag, condition: AssetCondition, depth
     arrived, assets = evidence.get(ListArrivedAssets(dag.dag_id)), evidence.get(ListAssets(dag_id=dag.dag_id))
     if arrived is None or assets is None:
         return None
-    lacking = lacking_assets(condition, arrived)
+    left = unmet(condition, arrived)
+    lacking = {each.uri for each in leaves(left)} if left else set()
     makers = {
         asset.uri: [dag_id for dag_id, _ in asset.producers] for asset in assets.items if asset.uri in lacking
     }

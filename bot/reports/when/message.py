@@ -8,7 +8,8 @@ from typing import Any
 from bot.advice.layout import not_checked_note
 from bot.airflow.model import NextRun
 from bot.core.blocks import Block, Message, Note, Paragraph, Preformatted
-from bot.core.text import Text, code, counted, duration, join, listing, say
+from bot.core.text import Text, counted, duration, join, say
+from bot.diagnosis.asset_conditions import in_words
 from bot.diagnosis.ticks import zone_named
 from bot.reports.when.report import When
 
@@ -63,8 +64,8 @@ def _blocks(report: When, wide: bool) -> Iterator[Block]:
         yield Paragraph(say("Also, {}.", obstacle))
     if report.is_paused:
         yield Paragraph(_unpausing(report))
-    if report.awaited_assets:
-        yield Paragraph(say("It waits for {}.", listing(map(code, report.awaited_assets))))
+    if report.awaited_condition:
+        yield Paragraph(say("It waits for {}.", in_words(report.awaited_condition)))
     end = report.details and report.details.end_date
     if end and not report.runs:
         yield Paragraph(say("Its `end_date` is {}.", end))

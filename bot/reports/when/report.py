@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from bot.airflow.model import Dag, DagDetails, NextRun, Schedule
+from bot.airflow.model import AssetCondition, Dag, DagDetails, NextRun, Schedule
 from bot.airflow.queries import ListArrivedAssets
 from bot.core.errors import UserError
 from bot.core.text import Text, say
 from bot.diagnosis import timetable
+from bot.diagnosis.asset_conditions import leaves, resolved, unmet
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.queries import active_runs, need_outline
@@ -16,7 +17,6 @@ from bot.diagnosis.rules.components import scheduling_stopped
 from bot.diagnosis.rules.run_slots import explain_run_slots
 from bot.diagnosis.rules.start_date import explain_moving_start
 from bot.reports.common import details_of, required_dag
-from bot.reports.eta.assets import lacking_assets
 
 DEFAULT_COUNT = 5
 MOST_COUNT = 50
@@ -37,6 +37,7 @@ class When:
     runs_at_once: int | None
     unfinished: int  # queued and running runs, which a pause holds back too
     awaited_assets: tuple[str, ...]
+    awaited_condition: AssetCondition | None
     obstacles: tuple[Text, ...]  # why the runs will not start as listed
     not_checked: tuple[str, ...]
 
@@ -52,9 +53,10 @@ def when(evidence: Evidence, dag_id: str, count: int | None = None) -> When:
     if runs is None:
         runs = [reported] if reported else []
     sure = timetable.before_a_loop(dag, details, runs) if details else runs
-    awaited: tuple[str, ...] = ()
+    left = None
     if details and details.assets:
-        awaited = lacking_assets(details.assets, evidence.get(ListArrivedAssets(dag_id)) or ())
+        arrived = evidence.get(ListArrivedAssets(dag_id)) or ()
+        left = unmet(resolved(evidence, dag_id, details.assets)[0] if arrived else details.assets, arrived)
     return When(
         dag_id=dag_id,
         now=evidence.now,
@@ -66,7 +68,8 @@ def when(evidence: Evidence, dag_id: str, count: int | None = None) -> When:
         already_due=timetable.missed(dag, details, evidence.now) if details else None,
         runs_at_once=dag.max_active_runs,
         unfinished=evidence.total(active_runs(dag_id)),
-        awaited_assets=awaited,
+        awaited_assets=tuple(dict.fromkeys(str(each.uri) for each in leaves(left))) if left else (),
+        awaited_condition=left,
         obstacles=tuple(_obstacles(evidence, dag)),
         not_checked=(*not_checked(evidence), *([_LOOPS] if sure != runs else [])),
     )
