@@ -83,6 +83,8 @@ class Adviser:
         """The short answer. `asked` is the DAG in question, which the finding may not be about."""
         name = self.qualify(asked or finding.subject.dag_id or finding.subject.name or "Airflow")
         cause = self.library.get((finding.root or finding).cause)
+        if "data-is-there" in (own := self.library.get(finding.cause)).traits:
+            cause = own
         blocks = layout.finding_blocks(finding, cause, self.runbook(finding), self.next_step(finding))
         return Message(
             layout.headline(
@@ -95,7 +97,8 @@ class Adviser:
         gaps = layout.not_checked_note(diagnosis.not_checked)
         if not diagnosis.findings:
             name = f"{self.qualify(diagnosis.dag_id)}: " if diagnosis.dag_id else ""
-            return Message(say("{} *{}*{}", layout.ALL_CLEAR, name, diagnosis.all_clear), gaps)
+            headline = say("{} *{}*{}", layout.ALL_CLEAR, name, diagnosis.all_clear)
+            return Message(headline, (*layout.remark_blocks(diagnosis.remarks), *gaps))
         card = self.card(diagnosis.findings[0], asked=diagnosis.dag_id)
         others = layout.also_found(other_findings(diagnosis), diagnosis.dag_id)
         return replace(card, blocks=(*card.blocks, *others, *gaps))

@@ -23,6 +23,9 @@ def diagnosis_json(diagnosis: Diagnosis, adviser: Adviser) -> dict[str, Any]:
         "findings": [finding_json(finding, adviser) for finding in diagnosis.findings],
         "not_checked": diagnosis.not_checked,
         "all_clear": str(diagnosis.all_clear) or None,
+        "remarks": [
+            {"text": str(each.text.in_detail()), "excerpt": each.excerpt} for each in diagnosis.remarks
+        ],
     }
 
 

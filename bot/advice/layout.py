@@ -8,7 +8,7 @@ from bot.advice.markdown import blocks_of
 from bot.core.blocks import Block, Bullets, Note, Paragraph, Preformatted
 from bot.core.text import Text, join, link, say
 from bot.diagnosis.causes import UNKNOWN, Cause
-from bot.diagnosis.findings import CodeChange, Finding
+from bot.diagnosis.findings import CodeChange, Finding, Remark
 from bot.runbooks import FilledRunbook
 
 EXCERPT_LINES = 8
@@ -47,6 +47,13 @@ def also_found(findings: Sequence[Finding], dag_id: str | None) -> tuple[Block, 
         for each in findings
     )
     return (Paragraph(say("*Also found*")), Bullets(lines)) if lines else ()
+
+
+def remark_blocks(remarks: Sequence[Remark]) -> Iterator[Block]:
+    for remark in remarks:
+        yield Paragraph(remark.text.in_detail())
+        if remark.excerpt:
+            yield Preformatted(_shortened(remark.excerpt))
 
 
 def runbook_blocks(runbook: FilledRunbook) -> tuple[Block, ...]:

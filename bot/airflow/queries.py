@@ -13,6 +13,7 @@ from bot.evidence.query import Answer, Gap, Item, Mask, Page, Query
 AIRFLOW = "airflow"
 MOST_ROWS = 2000  # a query with this limit wants the whole list
 DAG_SWITCHED = "patch_dag"  # the event of a pause or an unpause
+MARKS = ("patch_task_instance", "patch_dag_run")  # the events of a state that is set by hand
 
 
 class AirflowUnreachableError(UserError):
@@ -271,6 +272,12 @@ class GetLog(TaskInstanceQuery[model.TaskLog]):
     finished: bool = True  # only a finished try's log may be cached
     # Tells the try from one of a deleted run with the same id, for the cache alone.
     ended: datetime | None = field(default=None, compare=False)
+    is_green: bool = field(default=False, compare=False)
+
+    def not_checked(self) -> Gap | None:
+        return (
+            Gap("green tasks' logs", "an error that one swallowed is not seen") if self.is_green else self.gap
+        )
 
     def masked(self, answer: model.TaskLog, mask: Mask) -> model.TaskLog:
         return replace(answer, text=mask(answer.text))
@@ -306,7 +313,8 @@ class ListEvents(_NoLogText[Page[model.Event]]):
     def not_checked(self) -> Gap | None:
         if DAG_SWITCHED in self.names:
             return Gap("the event log", "it is not known who paused the DAG")
-        return self.gap
+        # Asked for every healthy DAG, and on Airflow 2 only an admin may read them. Logs stand in.
+        return None if self.names == MARKS else self.gap
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from bot.store.database import Transaction, upsert
 from bot.store.schema import fetch, update
 
 CALM = "calm"  # the detail of one that has an alert, but no longer shows in the lists
+CRITICAL = "critical"  # begins the detail of a paused DAG that must not miss a run
 WORKING = "working"
 WAITING = "waiting"
 EVENTS = ("empty", "retry")  # evaluated once each time that they happen

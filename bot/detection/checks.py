@@ -1,25 +1,27 @@
 """The check for each kind of candidate. Each gives a finding that deserves an alert, or None."""
 
 from bot.airflow.model import Dag
-from bot.airflow.queries import GetDag, GetRun, ListBrokenFiles, ListTaskInstances
+from bot.airflow.queries import GetDag, GetRun, ListBrokenFiles, ListTaskInstances, ListTasks
 from bot.core.errors import UserError
-from bot.detection.candidates import WORKING, run_id_of
+from bot.detection.candidates import CRITICAL, WORKING, run_id_of
 from bot.detection.deadlines import times_in
 from bot.detection.failures import Failure
 from bot.detection.triage import explain
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import is_finished
-from bot.diagnosis.queries import need_outline, tasks_in, tasks_of
+from bot.diagnosis.outcomes.runs import data_order, latest_finished, outcome_in_full, outcome_of
+from bot.diagnosis.queries import latest_due, need_outline, tasks_of
 from bot.diagnosis.rules.deadline import explain_deadline
 from bot.diagnosis.rules.empty_run import explain_empty_run
 from bot.diagnosis.rules.hung import explain_hangs
 from bot.diagnosis.rules.ids import DAG_VANISHED
 from bot.diagnosis.rules.overlap import explain_overlap
 from bot.diagnosis.rules.parsing import explain_parsing
-from bot.diagnosis.rules.paused import explain_pause
+from bot.diagnosis.rules.paused import explain_missed_run, explain_pause
 from bot.diagnosis.rules.pending_retry import is_long
 from bot.diagnosis.rules.runs import explain_run
+from bot.diagnosis.rules.skipped_run import explain_accident, explain_skips
 from bot.diagnosis.runner import RuleRunner
 from bot.diagnosis.stalls import first_stall
 from bot.evidence.query import Answer, Query
@@ -27,7 +29,12 @@ from bot.incidents.tables import StoredCandidate
 
 
 def ask_about(
-    evidence: Evidence, candidate: StoredCandidate, *, is_only_deployment: bool, is_named: bool
+    evidence: Evidence,
+    candidate: StoredCandidate,
+    *,
+    is_only_deployment: bool,
+    is_named: bool,
+    has_alert: bool = False,
 ) -> Finding | None:
     dag_id, run_id = candidate.dag_id, run_id_of(candidate)
     match candidate.reason:
@@ -37,21 +44,24 @@ def ask_about(
             return _empty(evidence, dag_id, run_id)
         case "retry":
             return _futile_retry(evidence, dag_id, *run_id.split("\n"))
+        case "skips":
+            return _skips(evidence, dag_id, has_alert=has_alert)
         case "deadline":
             times = times_in(run_id)
             return explain_deadline(
                 evidence, dag_id, *times, must_exist=is_only_deployment, is_named=is_named
             )
     dag = _find(evidence, GetDag(dag_id))
-    finding = dag and _about_a_dag(evidence, dag, candidate.reason)
+    finding = dag and _about_a_dag(evidence, dag, candidate.reason, candidate.detail)
     return finding if finding and finding.alertable else None
 
 
-def _about_a_dag(evidence: Evidence, dag: Dag, reason: str) -> Finding | None:
+def _about_a_dag(evidence: Evidence, dag: Dag, reason: str, detail: str) -> Finding | None:
     if reason == "overlap":
         return explain_overlap(evidence, dag)
     if reason == "paused":
-        return explain_pause(evidence, dag, RuleRunner(evidence))
+        rule = explain_missed_run if detail.startswith(CRITICAL) else explain_pause
+        return rule(evidence, dag, RuleRunner(evidence))
     if reason == "vanished":
         finding = explain_parsing(evidence, dag)
         return finding if finding and finding.cause == DAG_VANISHED else None
@@ -74,8 +84,18 @@ def _empty(evidence: Evidence, dag_id: str, run_id: str) -> Finding | None:
     run = _find(evidence, GetRun(dag_id, run_id)) if tasks and not tasks.total else None
     if run is None or run.state != "success":
         return None
-    evidence.need(*(tasks_in(run, state) for state in ("success", "failed", "skipped")))
-    return explain_empty_run(evidence, run)
+    return explain_empty_run(evidence, run) if outcome_of(evidence, run).kind == "empty" else None
+
+
+def _skips(evidence: Evidence, dag_id: str, *, has_alert: bool) -> Finding | None:
+    """A join is skipped as soon as one path is, which can be long before its run ends."""
+    evidence.need(ListTasks(dag_id), latest_due(dag_id))
+    runs = page.items if (page := _find(evidence, latest_due(dag_id))) else ()
+    running = max((run for run in runs if run.state == "running"), key=data_order, default=None)
+    finding = explain_accident(evidence, outcome_in_full(evidence, running)) if running else None
+    if finding is None and (green := latest_finished(run for run in runs if run.state == "success")):
+        finding = explain_skips(evidence, outcome_of(evidence, green), has_alert=has_alert)
+    return finding if finding and finding.alertable else None
 
 
 def _futile_retry(evidence: Evidence, dag_id: str, run_id: str, task_id: str) -> Finding | None:

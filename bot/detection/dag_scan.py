@@ -1,24 +1,26 @@
 """Goes through the list of DAGs a few pages at a time, for problems that no run shows."""
 
+import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from bot.airflow.model import Dag
-from bot.airflow.queries import ListDags
+from bot.airflow.model import Dag, Run, TaskInstance
+from bot.airflow.queries import GetRun, ListDags, ListTaskInstances
 from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
-from bot.detection.candidates import Candidate, Candidates
+from bot.detection.candidates import CRITICAL, Candidate, Candidates
 from bot.detection.changes.keeper import Keeper
 from bot.detection.conditions import FILES
-from bot.detection.deadlines import passed_deadlines
+from bot.detection.deadlines import deadlines_in, late_runs, passed_deadlines
 from bot.detection.fallback import contained
 from bot.detection.poll import FIRST_LOOK_BACK
 from bot.detection.poll_state import PollStates
-from bot.detection.reading import read_or_fail
+from bot.detection.reading import OVERLAP, read_or_fail
 from bot.diagnosis.history import due_time, is_overdue, typical
+from bot.evidence.query import Unreadable
 from bot.incidents.alert import CandidateKind
 from bot.incidents.dag_metadata import DagCache, stored_dags
 from bot.incidents.tables import KnownDag, PollState, locked, occurrences
@@ -29,6 +31,7 @@ from bot.store.schema import update
 
 DAG_SCAN_JOB = "sweep"
 DAGS_PER_SCAN = 500
+MOST_SKIPS = 500
 MOVING_START = "moving start"
 ASSET_WAIT = timedelta(hours=1)
 
@@ -64,9 +67,51 @@ class DagScan:
                 sweep_offset=0 if is_through else reached,
                 swept_once=state.swept_once or is_through,
             )
+        await self._find_skips(deployment, state)
         with contained("copying DAG files"):
             await self.copies.refresh(deployment, state, page.items)
         return again
+
+    async def _find_skips(self, deployment: Deployment, state: PollState) -> None:
+        """A run that skips its work looks like any green run, so this takes a list of its own."""
+        now = deployment.reader.now()
+        since = max(min(state.skips_read_at or now - FIRST_LOOK_BACK, now) - OVERLAP, now - FIRST_LOOK_BACK)
+        if state.green_at is None or state.green_at < since:
+            return
+        query = ListTaskInstances(states=("skipped",), updated_since=since, limit=MOST_SKIPS)
+        if isinstance(page := await deployment.reader.read(query), Unreadable):
+            return
+        latest = {each.dag_id: each for each in sorted(page.items, key=lambda each: each.end or now)}
+        polled_since = now - (self.clock() - state.started_at)
+        late = await self._maybe_late(
+            deployment, [each for each in latest.values() if (each.end or now) >= polled_since]
+        )
+        async with locked(self.database, deployment.name) as transaction:
+            candidates = Candidates(
+                transaction, deployment.name, self.clock(), self.settings.alerts.look_after
+            )
+            for is_old in (True, False):
+                its = [each for each in latest.values() if ((each.end or now) < polled_since) == is_old]
+                found = [Candidate("skips", each.dag_id, detail=each.run_id) for each in its]
+                await candidates.add(found, inherited=is_old)
+            await candidates.add(late, inherited=False)
+            await update(transaction, state, skips_read_at=now)
+
+    async def _maybe_late(self, deployment: Deployment, skipped: Sequence[TaskInstance]) -> list[Candidate]:
+        """A run that ended in good time still misses its deadline if it skipped its work."""
+        alerts = self.settings.alerts
+        deadlines = [each for each in deadlines_in(alerts, deployment.name) if each.within]
+        dags = await self.dags.get(deployment, {each.dag_id for each in skipped}) if deadlines else {}
+        reads = (
+            deployment.reader.read(GetRun(task.dag_id, task.run_id))
+            for task in skipped
+            if any(
+                each.covers(task.dag_id, dags[task.dag_id].tags, dags[task.dag_id].owners)
+                for each in deadlines
+            )
+        )
+        runs = [run for run in await asyncio.gather(*reads) if isinstance(run, Run)]
+        return list(set(late_runs(alerts, deployment.name, runs, dags, deployment.reader.now())))
 
     async def _store(
         self, transaction: Transaction, deployment: Deployment, state: PollState, dags: Sequence[Dag]
@@ -103,7 +148,11 @@ class DagScan:
         patience = settings.stalled_after + 3 * (usual_age or timedelta())
         for dag in dags:
             known = before.get(dag.dag_id)
-            if dag.is_paused and dag.dag_id in failing:  # Airflow can pause a DAG that keeps failing
+            is_critical = self.settings.alerts.is_critical(dag.dag_id, dag.tags, dag.owners)
+            if dag.is_paused and is_critical and not dag.is_stale:
+                is_due = (due_time(dag) or now) < now
+                yield Candidate("paused", dag.dag_id, detail=f"{CRITICAL} and due" if is_due else CRITICAL)
+            elif dag.is_paused and dag.dag_id in failing:  # Airflow can pause a DAG that keeps failing
                 yield Candidate("paused", dag.dag_id)
             elif dag.is_paused or dag.has_import_errors:
                 continue

@@ -9,7 +9,7 @@ from bot.airflow.model import Dag, Run
 from bot.airflow.queries import GetDag
 from bot.deployments.fleet import Deployment, Fleet
 from bot.detection.candidates import Candidate
-from bot.diagnosis.history import due_time, is_overdue
+from bot.diagnosis.history import due_time, is_finished, is_overdue
 from bot.evidence.query import Unreadable
 from bot.incidents.routing import DagMetadata
 from bot.notify.daily import latest_passing
@@ -51,13 +51,13 @@ def late_runs(
     dags: Mapping[str, DagMetadata],
     now: datetime,
 ) -> Iterator[Candidate]:
-    """Runs that are still active past their deadline, or have failed. A run on time costs no request."""
+    """Of runs that are active, failed or skipped tasks, those to check. Any other costs no request."""
     for deadline in deadlines_in(settings, deployment):
         for run in runs if deadline.within else ():
             dag, due = dags[run.dag_id], run.run_after + (deadline.within or _DAY)
             # One that was queued after its deadline is a catch-up or a rerun.
             is_first_go = run.run_type not in ("manual", "backfill") and (run.queued_at or due) <= due
-            is_late = now - _DAY < due and (due <= now or run.state == "failed")
+            is_late = now - _DAY < due and (due <= now or is_finished(run))
             is_covered = deadline.covers(run.dag_id, dag.tags, dag.owners)
             if is_first_go and is_late and is_covered and _holds_on(settings, deadline, run.run_after):
                 yield _of_a_run(run.dag_id, run.run_after, due - run.run_after, max(due - now, timedelta()))

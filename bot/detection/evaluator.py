@@ -104,8 +104,13 @@ class Evaluator:
             self.settings, self.fleet, deployment, candidate.dag_id
         )
         is_named = any(each.dag == candidate.dag_id for each in self.settings.alerts.deadlines)
+        has_alert = candidate.reason == "skips" and bool(
+            await self.lifecycle.keys_in(deployment, candidate.scope)
+        )
         finding, evidence = await deployment.examine(
-            lambda evidence: ask_about(evidence, candidate, is_only_deployment=must_exist, is_named=is_named)
+            lambda evidence: ask_about(
+                evidence, candidate, is_only_deployment=must_exist, is_named=is_named, has_alert=has_alert
+            )
         )
         if evidence.awaits_a_source and await self.lifecycle.keys_in(deployment, candidate.scope):
             # A vaguer cause would replace the alert, and be replaced again once the source answers.

@@ -198,8 +198,14 @@ class Poll:
         async with locked(self.database, deployment.name) as transaction:
             await self._queue_failures(transaction, deployment, lists)
             await self._schedule_rechecks(transaction, deployment, lists)
+            ends = (run.end for run in lists.finished.items if run.state == "success" and run.end)
             await update(
-                transaction, state, cursor=lists.read_up_to, polled_at=self.clock(), failing_since=None
+                transaction,
+                state,
+                cursor=lists.read_up_to,
+                polled_at=self.clock(),
+                failing_since=None,
+                green_at=max(ends, default=state.green_at),
             )
 
     async def _queue_failures(self, transaction: Transaction, deployment: Deployment, lists: _Lists) -> None:
@@ -263,7 +269,7 @@ class Poll:
             await candidates.add([*empty_runs(recent), *retries(tries)], inherited=is_old)
         alerted = await candidates.alerted()
         green = {run.dag_id for run in finished if run.state == "success"}
-        waiting = await candidates.known(("deadline", "late", "assets"), green)
+        waiting = await candidates.known(("deadline", "late", "assets", "skips"), green)
         await candidates.calm([row for row in waiting if row.scope in alerted])
         if lists.active.truncated:
             return

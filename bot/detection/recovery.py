@@ -1,6 +1,5 @@
 """Asks Airflow how alerts ended: by a rerun, a later run that worked, or a state set by hand."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,12 +8,15 @@ from datetime import datetime, timedelta
 import sqlalchemy as sa
 
 from bot.airflow.model import Run, TaskInstance
-from bot.airflow.queries import GetRun, ListEvents, ListRuns, ListTaskInstances
+from bot.airflow.queries import GetRun, ListEvents, ListRuns, ListTaskInstances, ListTasks
 from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.detection.reading import read_or_retry
-from bot.diagnosis.history import is_finished, is_suspiciously_instant
+from bot.diagnosis.history import is_suspiciously_instant
+from bot.diagnosis.outcomes.roles import AFTER_FAILURE_RULES
+from bot.diagnosis.outcomes.runs import data_order, latest_finished
 from bot.diagnosis.queries import RUN_MARKED, TASK_MARKED
+from bot.diagnosis.rules.green_tasks import sets_success
 from bot.evidence.query import Page, Unreadable
 from bot.incidents.alert import stored_finding
 from bot.incidents.lifecycle import FixHistory, Lifecycle, recheck_wait
@@ -30,7 +32,6 @@ MOST_TASKS_ASKED = 25  # in one round
 NEXT_ROUND = timedelta(seconds=5)
 
 _DONE = ("success", "skipped", "removed")
-_SETS_SUCCESS = re.compile(r"""state["']: ["']success""", re.IGNORECASE)
 
 Work = tuple[str | None, str | None]  # a run, and one of its tasks or all of them
 
@@ -92,7 +93,7 @@ async def _was_marked(deployment: Deployment, stall: Occurrence) -> bool:
     task_id = stored_finding.validate_python(stall.finding).subject.task_id
     events = () if isinstance(page, Unreadable) else page.items
     latest = next((each for each in events if each.name == RUN_MARKED or each.task_id == task_id), None)
-    return bool(latest and _SETS_SUCCESS.search(latest.extra))
+    return bool(latest and sets_success(latest))
 
 
 def _has_run_again(failure: BriefOccurrence, now: TaskInstance | Run | None) -> bool:
@@ -172,10 +173,10 @@ class _Check:
         self, still_open: Sequence[BriefOccurrence], runs: Sequence[Run]
     ) -> list[int]:
         """Judged by the latest finished run alone: a green one between two red ones is no recovery."""
-        latest = next((run for run in runs if is_finished(run) and run.end), None)
+        latest = latest_finished(run for run in runs if run.end)
         if latest is None or latest.end is None:
             return []
-        not_earlier = {run.run_id for run in runs if run.run_after >= latest.run_after}
+        not_earlier = {run.run_id for run in runs if data_order(run) >= data_order(latest)}
         by_task = defaultdict(list)
         for row in still_open:
             if row.run_id not in not_earlier and row.happened_at < latest.end:
@@ -199,6 +200,9 @@ class _Check:
         states = {each.state for each in page.items}
         if run.state == "success" and not states:  # the task has been removed, unless the run is empty
             return await self._worked(run, None)
+        if run.state == "success" and states == {"skipped"}:  # a fallback recovers by not being needed
+            graph = await read_or_retry(self.deployment, ListTasks(self.dag_id)) or ()
+            return any(each.task_id == task_id and each.trigger_rule in AFTER_FAILURE_RULES for each in graph)
         return "success" in states and states <= set(_DONE)
 
     async def _tasks(

@@ -21,6 +21,7 @@ from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.rules.failed_task import explain_failure
+from bot.diagnosis.rules.failure_in_run import for_an_alert
 from bot.diagnosis.rules.runs import explain_run
 from bot.diagnosis.runner import RuleRunner
 from bot.evidence.answers import Result
@@ -164,7 +165,10 @@ async def diagnose_failure(deployment: Deployment, failure: Failure) -> Alert:
 
 def explain(evidence: Evidence, failure: Failure) -> Finding:
     if isinstance(failure.failed, TaskInstance):
-        return _behind_a_sensor(evidence, failure.failed) or explain_failure(evidence, failure.failed)
+        task = failure.failed
+        return _behind_a_sensor(evidence, task) or for_an_alert(
+            evidence, task, explain_failure(evidence, task)
+        )
     findings = explain_run(evidence, failure.failed)
     return findings[0] if findings else fallback.failure(failure.failed, "none of its tasks failed")
 

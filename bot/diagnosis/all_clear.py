@@ -1,16 +1,24 @@
 """The answer when nothing is wrong. It is given only for what could be read."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from bot.airflow.model import UNDER_WAY_STATES, Dag, Run
 from bot.airflow.queries import GetDetails
-from bot.core.text import Text, counted, join, say
+from bot.core.text import Text, counted, dated, join, say
 from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.findings import Finding
+from bot.diagnosis.findings import Finding, Remark
 from bot.diagnosis.history import due_time, is_finished, length
 from bot.diagnosis.naming import dag_subject, names, run_name
+from bot.diagnosis.outcomes.outcome import Outcome
+from bot.diagnosis.outcomes.runs import data_date, last_delivered, latest_finished, outcome_of
+from bot.diagnosis.outcomes.wording import reason_for, what_was_skipped
 from bot.diagnosis.queries import active_runs, known_runs, latest_due, tasks_in
 from bot.diagnosis.rules.calendar import schedule_ended
 from bot.evidence.query import Query
+
+MOST_SKIPS_TOLD = 2
 
 
 def too_little_read(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding | None:
@@ -36,18 +44,15 @@ def too_little_read(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding
     )
 
 
-def dag_all_clear(evidence: Evidence, dag: Dag) -> Text:
+def dag_all_clear(evidence: Evidence, dag: Dag, remarks: Sequence[Remark]) -> Text:
     runs = known_runs(evidence, dag.dag_id)
-    finished = [run for run in runs if is_finished(run)]
     active = [run for run in runs if not is_finished(run)]
     recent = [run for run in evidence.items(latest_due(dag.dag_id)) if is_finished(run)]
     failed = sum(run.state == "failed" for run in recent)
-    last = finished[-1] if finished else None
+    last = latest_finished(runs)
     sentences = (
-        say("{}.", _verdict(evidence)),
-        say("Its last run succeeded at {}, in {}.", last.end, length(last, evidence.now))
-        if last and last.state == "success" and last.end
-        else Text(),
+        say("{}.", _verdict(evidence, remarks)),
+        _last_run(evidence, last, runs) if last and last.state == "success" and last.end else Text(),
         _under_way(evidence, active) if active else Text(),
         _next(evidence, dag),
         say("{} of its last {} runs failed earlier.", failed, len(recent)) if failed else Text(),
@@ -55,8 +60,13 @@ def dag_all_clear(evidence: Evidence, dag: Dag) -> Text:
     return join(sentences, " ")
 
 
-def run_all_clear(evidence: Evidence, run: Run, task_id: str | None) -> Text:
-    verdict = _verdict(evidence)
+def run_all_clear(evidence: Evidence, run: Run, task_id: str | None, remarks: Sequence[Remark]) -> Text:
+    verdict = _verdict(evidence, remarks)
+    outcome = outcome_of(evidence, run) if task_id and run.state == "success" else None
+    if outcome and task_id and (skip := outcome.skip_of(task_id)):
+        return say(
+            "`{}` was skipped in {}: {}. {}.", task_id, run_name(run), reason_for(outcome, skip), verdict
+        )
     if task_id:
         return say("{} with `{}`, or with the tasks before it, in {}.", verdict, task_id, run_name(run))
     if run.state == "success":
@@ -65,7 +75,55 @@ def run_all_clear(evidence: Evidence, run: Run, task_id: str | None) -> Text:
     return say("{} with {}: it {}.", verdict, run_name(run), state)
 
 
-def _verdict(evidence: Evidence) -> str:
+def skips_told(outcome: Outcome) -> list[Remark]:
+    """The skips that passed over work, so that a green answer is never taken to mean that all of it ran."""
+    costly = [skip for skip in outcome.skips if any(map(outcome.graph.is_work, skip.tasks))]
+    clauses = [what_was_skipped(outcome, skip) for skip in costly[:MOST_SKIPS_TOLD]]
+    more = "; and more" if len(costly) > MOST_SKIPS_TOLD else ""
+    return [Remark(say("In {}, {}{}.", run_name(outcome.run), join(clauses, "; "), more))] if costly else []
+
+
+def with_last_good(evidence: Evidence, finding: Finding) -> Finding:
+    """Says so if a run has succeeded since the latest one failed, but for an older date."""
+    runs = (
+        known_runs(evidence, finding.subject.dag_id)
+        if finding.subject.run_id and finding.subject.dag_id
+        else []
+    )
+    latest = latest_finished(runs)
+    if latest is None or latest.run_id != finding.subject.run_id or latest.state != "failed":
+        return finding
+    since = latest_finished(run for run in runs if run.state == "success" and _ended_after(run, latest))
+    good = last_delivered(evidence, runs) if since else None
+    if since is None or good == latest:
+        return finding
+    line = say("A run has succeeded since, but for an older date, {}.", dated(data_date(since)))
+    if good:
+        line = say(
+            "{} {}",
+            line,
+            "That is the last good data."
+            if good == since
+            else say("The last good data is of {}.", dated(data_date(good))),
+        )
+    return replace(finding, evidence=(*finding.evidence, line))
+
+
+def _ended_after(run: Run, other: Run) -> bool:
+    return bool(run.end and other.end and run.end > other.end)
+
+
+def _last_run(evidence: Evidence, last: Run, runs: list[Run]) -> Text:
+    is_last = not any(_ended_after(run, last) for run in runs)
+    which = (
+        say("Its last run") if is_last else say("Its run for the latest date, {},", dated(data_date(last)))
+    )
+    return say("{} succeeded at {}, in {}.", which, last.end, length(last, evidence.now))
+
+
+def _verdict(evidence: Evidence, remarks: Sequence[Remark]) -> str:
+    if any(each.excerpt for each in remarks):
+        return "Airflow sees nothing wrong"
     return "In the part that was read, nothing is wrong" if evidence.cut_short() else "Nothing is wrong"
 
 

@@ -18,6 +18,7 @@ Grouping = Literal[
 Effect = Literal["stops", "delays", "caveat", "none"]
 Trait = Literal[
     "blocks-nothing",  # never the reason why another DAG or run waits
+    "data-is-there",  # the alert is its own, owes no run, and is not critical even in a critical DAG
     "delays-nobody",  # the answer lists no tasks or DAGs that wait downstream
     "ends-abruptly",  # a remote job that the task started may still be running
     "load-related",  # too many runs at once can cause it, so a backfill slows down

@@ -142,6 +142,14 @@ class Finding:
         )
 
 
+@dataclass(frozen=True)
+class Remark:
+    """A note on a healthy DAG. Log text is only in `excerpt` and the detailed form of `text`."""
+
+    text: Text
+    excerpt: str = ""
+
+
 @dataclass(frozen=True, kw_only=True)
 class Diagnosis:
     """The first finding is the answer. With none, `all_clear` says how things stand."""
@@ -150,8 +158,14 @@ class Diagnosis:
     findings: tuple[Finding, ...] = ()
     not_checked: tuple[str, ...] = ()
     all_clear: Text = field(default_factory=Text)
+    remarks: tuple[Remark, ...] = ()  # shown under `all_clear`
     airflow: int | None = None  # the major version, which runbooks name settings by
     named_dags: tuple[str, ...] = ()  # every DAG that its words name, for `readers` to check
 
     def limited_to(self, excerpts: Excerpts) -> "Diagnosis":
-        return replace(self, findings=tuple(finding.limited_to(excerpts) for finding in self.findings))
+        plain = tuple(Remark(each.text.without_detail()) for each in self.remarks)
+        return replace(
+            self,
+            findings=tuple(finding.limited_to(excerpts) for finding in self.findings),
+            remarks=self.remarks if excerpts == "masked" else plain,
+        )

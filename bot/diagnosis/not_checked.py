@@ -7,7 +7,11 @@ from bot.evidence.answers import Answers
 
 def not_checked(evidence: Answers) -> tuple[str, ...]:
     gaps = list(evidence.unreadable())
-    logs = [answer for query, answer in evidence.answers.items() if isinstance(query, GetLog)]
+    logs = [
+        answer
+        for query, answer in evidence.answers.items()
+        if isinstance(query, GetLog) and not query.is_green
+    ]
     if any(isinstance(each, TaskLog) and not each.complete for each in logs):
         gaps.append("the end of a log too large to read in full, so the real error may lie further on")
     server = evidence.answers.get(GetServer())

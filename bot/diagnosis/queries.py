@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bot.airflow.model import ACTIVE_RUN_STATES, Run, Task, TaskInstance
 from bot.airflow.queries import (
+    MARKS,
     MOST_ROWS,
     GetCompiledSql,
     GetDag,
@@ -39,8 +40,7 @@ SLOT_HOLDING_STATES = ("running", "queued")
 HEARTBEAT_TIMEOUT = "heartbeat timeout"
 STATE_MISMATCH = "state mismatch"
 GAVE_UP_QUEUED = "stuck in queued tries exceeded"
-TASK_MARKED = "patch_task_instance"
-RUN_MARKED = "patch_dag_run"
+TASK_MARKED, RUN_MARKED = MARKS
 
 
 def need_outline(evidence: Evidence, dag_id: str) -> None:
@@ -126,6 +126,7 @@ def log_of(instance: TaskInstance) -> GetLog:
         try_number=max(instance.try_number, 1),
         finished=instance.state in ("success", "failed", "skipped", "up_for_retry"),
         ended=instance.end,
+        is_green=instance.state == "success",
     )
 
 

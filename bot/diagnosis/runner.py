@@ -1,6 +1,6 @@
 """Runs the rules on a DAG or a run, and lets them follow a wait into other runs and DAGs."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -63,7 +63,7 @@ class RuleRunner:
         # A scheduled DAG that has yet to start is on its way; one that nobody triggers is not.
         is_on_its_way = dag.schedule.kind != "none"
         return self._first_obstacle(
-            each for each in findings if not (each.cause == NOT_DUE_YET and is_on_its_way)
+            [each for each in findings if not (each.cause == NOT_DUE_YET and is_on_its_way)], task_ids
         )
 
     def behind_run(self, run: Run, task_ids: Collection[str] = ()) -> Finding | None:
@@ -71,16 +71,16 @@ class RuleRunner:
             return None
         if len(self.trail) >= MOST_HOPS:
             return unfollowed(run.dag_id)
-        return self._first_obstacle(self.run(run, task_ids) or self._unseen(run.dag_id, [run]))
+        return self._first_obstacle(self.run(run, task_ids) or self._unseen(run.dag_id, [run]), task_ids)
 
     def came_from(self, run: Run, task_ids: Collection[str]) -> bool:
         return (run.dag_id, run.run_id, frozenset(task_ids)) in self.trail
 
-    def _first_obstacle(self, findings: Iterable[Finding]) -> Finding | None:
-        blocking = (
-            each for each in findings if "blocks-nothing" not in self.evidence.cause(each.cause).traits
-        )
-        return next(blocking, None)
+    def _first_obstacle(self, findings: list[Finding], task_ids: Collection[str]) -> Finding | None:
+        """A failure that leaves the data whole holds up only what waits for that very task."""
+        idle = [each for each in findings if "blocks-nothing" in self.evidence.cause(each.cause).traits]
+        idle += [each.root for each in idle if each.root and each.root.subject.task_id not in task_ids]
+        return next((each for each in findings if each not in idle), None)
 
     def _unseen(self, dag_id: str, runs: list[Run]) -> list[Finding]:
         return [unfollowed(dag_id)] if too_little_read(self.evidence, dag_id, runs) else []

@@ -7,15 +7,16 @@ from functools import partial
 from bot.airflow.model import Run
 from bot.airflow.queries import GetDag, GetRun, GetServer, GetTaskInstance, ListBrokenFiles
 from bot.core.errors import UserError
-from bot.core.text import Text
-from bot.diagnosis.all_clear import dag_all_clear, run_all_clear, too_little_read
+from bot.diagnosis.all_clear import dag_all_clear, run_all_clear, skips_told, too_little_read, with_last_good
 from bot.diagnosis.downstream import need_dependants, with_dependants
 from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.findings import Diagnosis, Finding
+from bot.diagnosis.findings import Diagnosis, Finding, Remark
 from bot.diagnosis.named_dags import dags_named
 from bot.diagnosis.naming import near_names
 from bot.diagnosis.not_checked import not_checked
+from bot.diagnosis.outcomes.runs import data_order, latest_finished, outcome_of
 from bot.diagnosis.queries import known_runs, need_outline, tasks_of
+from bot.diagnosis.rules.green_tasks import look_closer
 from bot.diagnosis.rules.not_found import explain_unknown_dag
 from bot.diagnosis.runner import RuleRunner, current_runs
 from bot.diagnosis.scopes import asked_index
@@ -26,26 +27,24 @@ def why(evidence: Evidence, dag_id: str, run_id: str | None = None, task_id: str
     """Raises UserError for a run or task that does not exist, and for a DAG that may not be read."""
     asked = [GetRun(dag_id, run_id)] if run_id else []
     side_by_side([partial(need_outline, evidence, dag_id), partial(evidence.need, ListBrokenFiles(), *asked)])
-    findings, all_clear = _answer(evidence, dag_id, run_id, task_id)
+    answer = _answer(evidence, dag_id, run_id, task_id)
     server = evidence.get(GetServer())
-    return Diagnosis(
+    return replace(
+        answer,
         dag_id=dag_id,
-        findings=tuple(replace(each, named_dags=dags_named(evidence, each)) for each in findings),
+        findings=tuple(replace(each, named_dags=dags_named(evidence, each)) for each in answer.findings),
         not_checked=not_checked(evidence),
-        all_clear=all_clear,
         airflow=server.major if server else None,
-        named_dags=dags_named(evidence, all_clear),
+        named_dags=dags_named(evidence, answer.all_clear),
     )
 
 
-def _answer(
-    evidence: Evidence, dag_id: str, run_id: str | None, task_id: str | None
-) -> tuple[list[Finding], Text]:
+def _answer(evidence: Evidence, dag_id: str, run_id: str | None, task_id: str | None) -> Diagnosis:
     dag, problem = evidence.get(GetDag(dag_id)), evidence.problem(GetDag(dag_id))
     if problem and problem.reason != "missing":
         raise UserError(f"Cannot read the DAG {dag_id}: {problem.detail or problem.reason}.")
     if dag is None:
-        return explain_unknown_dag(evidence, dag_id), Text()
+        return Diagnosis(findings=tuple(explain_unknown_dag(evidence, dag_id)))
     name, index = asked_index([task_id or ""]) or (task_id, None)
     task_id = _task(evidence, dag_id, name) if name else None
     task_ids = [task_id] if task_id else []
@@ -61,12 +60,38 @@ def _answer(
     ]
     if any(each.state != "success" for each in runs):  # saves a wave where trouble is likely
         steps.append(partial(need_dependants, evidence, dag_id))
+    newest = run or latest_finished(runs)
+    if newest and newest.state == "success":
+        steps.append(partial(_look_closer_early, evidence, newest, task_id))
     findings = side_by_side(steps)[0] or list(filter(None, [too_little_read(evidence, dag_id, runs)]))
     if findings:
-        return [with_dependants(evidence, findings[0], dag_id), *findings[1:]], Text()
+        first = with_dependants(evidence, findings[0], dag_id)
+        return Diagnosis(
+            findings=(
+                first if run or first.subject.dag_id != dag_id else with_last_good(evidence, first),
+                *findings[1:],
+            )
+        )
+    remarks: list[Remark] = []
+    if newest and newest.state == "success":
+        outcome = outcome_of(evidence, newest)
+        marked, remarks = look_closer(evidence, outcome, task_id)
+        if marked:
+            return Diagnosis(findings=(marked,))
+        remarks = [*remarks, *([] if task_id else skips_told(outcome))]
     if runs and (run or task_id):
-        return [], run_all_clear(evidence, max(runs, key=lambda each: each.run_after), task_id)
-    return [], dag_all_clear(evidence, dag)
+        return Diagnosis(
+            all_clear=run_all_clear(evidence, max(runs, key=data_order), task_id, remarks),
+            remarks=tuple(remarks),
+        )
+    return Diagnosis(all_clear=dag_all_clear(evidence, dag, remarks), remarks=tuple(remarks))
+
+
+def _look_closer_early(evidence: Evidence, run: Run, task_id: str | None) -> None:
+    """Skips that are probably fine cost a wave for their history, which the closer look can share."""
+    outcome = outcome_of(evidence, run)
+    if outcome.kind == "skipped-by-design":
+        look_closer(evidence, outcome, task_id)
 
 
 def _run(evidence: Evidence, dag_id: str, run_id: str) -> Run:

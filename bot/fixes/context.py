@@ -24,7 +24,10 @@ from bot.core.text import Text, code
 from bot.deployments.fleet import Deployment, Fleet
 from bot.diagnosis.causes import Trait
 from bot.diagnosis.evidence import Evidence
+from bot.diagnosis.examine import examine
 from bot.diagnosis.findings import Finding, Fix
+from bot.diagnosis.outcomes.outcome import Outcome
+from bot.diagnosis.outcomes.runs import outcome_of
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.evidence.answers import Result
 from bot.evidence.query import Answer, Page, Query, Unreadable
@@ -148,6 +151,16 @@ class FixContext:
 
     def has_trait(self, cause: str, trait: Trait) -> bool:
         return trait in self.deployment.rule_config.causes.get(cause).traits
+
+    async def outcome(self, run: Run) -> Outcome:
+        outcome, evidence = await examine(
+            lambda seen: outcome_of(seen, run),
+            self.deployment.reader,
+            self.deployment.rule_config,
+            self._answers,
+        )
+        self._answers.update(evidence.answers)
+        return outcome
 
     async def cause_of(self, failed: TaskInstance) -> Finding | None:
         return await self.diagnose(lambda evidence: explain_failure(evidence, failed))

@@ -9,6 +9,8 @@ from bot.airflow.queries import ListRuns, ListTasks
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.graph import with_downstream
+from bot.diagnosis.outcomes.outcome import Outcome
+from bot.diagnosis.outcomes.runs import data_order
 from bot.diagnosis.rules.child_runs import MOST_CHILDREN_FOLLOWED, child_run
 from bot.diagnosis.rules.ids import ZOMBIE
 from bot.evidence.answers import side_by_side
@@ -77,9 +79,26 @@ async def triggers_again(context: FixContext, tasks: Sequence[TaskInstance]) -> 
     ]
 
 
+def already_dealt_with(outcome: Outcome, failed: Sequence[TaskInstance]) -> list[Text]:
+    """What the DAG itself has done about these failures."""
+    graph, risks = outcome.graph, []
+    for name in dict.fromkeys(task.task_id for task in failed):
+        if other := outcome.stand_ins.get(name):
+            risks.append(say("`{}` stands in for `{}`, so a retry may load the data twice.", other, name))
+        cleaners = [
+            each
+            for each in graph.in_order(graph.after(name))
+            if graph.role(each) == "teardown" and outcome.states[each] == "success"
+        ]
+        if cleaners and graph.is_work(name) and not graph.setups_for(name):
+            template = "`{}` cleans up after a failure. If `{}` needs what it removes, clear the whole run."
+            risks.append(say(template, cleaners[0], name))
+    return risks[:2]
+
+
 async def out_of_order(context: FixContext, run: Run) -> list[Text]:
     page = await context.try_read(ListRuns(dag_id=run.dag_id, states=("success", "running"), limit=100))
-    later = [other for other in (page.items if page else ()) if other.run_after > run.run_after]
+    later = [other for other in (page.items if page else ()) if data_order(other) > data_order(run)]
     template = (
         "This runs out of order, after {}{}. A DAG that keeps a checkpoint or overwrites a table "
         "may skip rows, or replace new data with old."

@@ -5,9 +5,10 @@ from dataclasses import replace
 from itertools import groupby
 
 from bot.airflow.model import ACTIVE_RUN_STATES, UNMAPPED, Run, TaskInstance
-from bot.airflow.queries import ListRuns, ListTaskInstances
+from bot.airflow.queries import ListRuns
 from bot.core.text import Text, code, link, listing, say
 from bot.diagnosis.findings import Fix
+from bot.diagnosis.outcomes.wording import shortfall
 from bot.fixes.action import StepResult
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.settings.fields import matches_any
@@ -121,10 +122,17 @@ async def follow_run(context: FixContext, fix: Fix) -> StepResult:
     if run.state != "success":
         return StepResult("failed", say("The run failed in {}.", task_names(failed)) if failed else CUT_SHORT)
     if failed:
-        return StepResult("failed", say("The run is green, but {} failed.", task_names(failed)))
-    everything = ListTaskInstances(dag_id=run.dag_id, run_id=run.run_id, limit=1)
-    if not (await context.read(everything, f"the tasks of {run.run_id}")).total:
+        is_there = (await context.outcome(run)).delivered
+        though = ", and its data is there, though" if is_there else ", but"
+        return StepResult(
+            "worked" if is_there else "failed",
+            say("The run is green{} {} failed.", though, task_names(failed)),
+        )
+    outcome = await context.outcome(run)
+    if outcome.kind == "empty":
         return StepResult("failed", say("The run is green, but it had no tasks: check their `start_date`."))
+    if outcome.kind in ("idle", "skipped-by-accident"):  # running it again would skip the same
+        return StepResult("worked", say("The run {}.", shortfall(outcome)))
     return StepResult("worked", say("The run is green."))
 
 

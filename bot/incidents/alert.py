@@ -11,7 +11,7 @@ from bot.diagnosis.findings import Finding
 
 # Those that the rules evaluate, most urgent first.
 CandidateKind = Literal[
-    "deadline", "retry", "vanished", "empty", "overlap", "paused", "stall", "late", "assets"
+    "deadline", "retry", "vanished", "empty", "overlap", "paused", "stall", "late", "assets", "skips"
 ]
 # A failure and an empty run are events. The others are conditions, which last while a check sees them.
 Kind = Literal["failure", "file", "health", CandidateKind]

@@ -38,7 +38,8 @@ class GroupKeys:
 
 def group_keys_of(causes: Causes, finding: Finding, shared_resource: str | None = None) -> GroupKeys:
     """Work that waits behind a failure is grouped with that failure, so the root finding decides."""
-    root = finding.root or finding
+    is_harmless = "data-is-there" in causes.get(finding.cause).traits
+    root = finding if is_harmless else finding.root or finding
     subject, resource = root.subject, root.thing
     cause = causes.get(root.cause)
     kind = (root.cause, root.exception_type)

@@ -340,7 +340,8 @@ class Filing:
             "deployment": self.deployment,
             "basis": "presumed" if alert.presumption else "unread" if alert.unread else "read",
             "severity": min((routing.severity(each, cause) for each in everyone), key=SEVERITIES.index),
-            "owes_a_run": alert.kind == "failure" and not routing.latest_run_is_enough(dag),
+            "owes_a_run": alert.kind == "failure"
+            and not (routing.latest_run_is_enough(dag) or routing.is_harmless(cause)),
             "filed_at": self.grouping.now,
         }
         if not destinations or self._is_ignored(alert, dag):

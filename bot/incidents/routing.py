@@ -69,7 +69,10 @@ class Routing:
 
     def severity(self, dag: DagMetadata, cause: str) -> Severity:
         is_critical = self.settings.alerts.is_critical(dag.dag_id, dag.tags, dag.owners)
-        return "critical" if is_critical else self.library.get(cause).severity
+        return "critical" if is_critical and not self.is_harmless(cause) else self.library.get(cause).severity
+
+    def is_harmless(self, cause: str) -> bool:
+        return "data-is-there" in self.library.get(cause).traits
 
     def destinations(
         self, deployment: str, dag: DagMetadata, cause: str, occasion: Occasion | None

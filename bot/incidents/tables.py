@@ -229,6 +229,8 @@ class PollState(Record):
     sweep_offset: Mapped[int]
     swept_once: Mapped[bool]
     edits_read_at: Mapped[datetime | None]  # on Airflow's clock
+    green_at: Mapped[datetime | None]  # when a run last succeeded, on Airflow's clock
+    skips_read_at: Mapped[datetime | None]  # likewise
 
 
 class StoredCandidate(Record):

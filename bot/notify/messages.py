@@ -120,8 +120,11 @@ class AlertMessages:
     async def _open(self, deployment: Deployment, words: Wording, finding: Finding) -> Message:
         view = words.view
         is_one = len(view.subjects) == 1
-        buttons = await self._bulk_retry(deployment, view, least=2 if is_one and finding.fixes else 1)
-        if runs_of(view.open) and not is_partly_withheld(view):
+        # After a fallback, a retry could load the data twice.
+        is_covered = not finding.fixes and "data-is-there" in self.library.get(finding.cause).traits
+        least = 2 if is_one and finding.fixes else 1
+        buttons = [] if is_covered else await self._bulk_retry(deployment, view, least)
+        if runs_of(view.open) and not is_covered and not is_partly_withheld(view):
             buttons += await self.fixes.later_buttons(deployment, finding, view.reference)
         if not view.incident.acknowledged_by:
             buttons.append(Button("Acknowledge", "acknowledge", view.as_shown))

@@ -7,6 +7,7 @@ import pytest
 from bot.advice import layout
 from bot.advice.adviser import Adviser
 from bot.airflow.queries import (
+    MARKS,
     GetConf,
     GetFields,
     GetLog,
@@ -15,6 +16,7 @@ from bot.airflow.queries import (
     ListEdits,
     ListEvents,
     ListProviders,
+    ListTaskInstances,
 )
 from bot.core.blocks import Form
 from bot.diagnosis.changes.copies import ListCopies
@@ -50,6 +52,11 @@ def adviser_for(major):
     return Adviser(LIBRARY, RunbookContext(airflow=major))
 
 
+def is_of_the_closer_look(query):
+    is_history = isinstance(query, ListTaskInstances) and query.task_id and query.started_since
+    return isinstance(query, GetLog) or is_history or (isinstance(query, ListEvents) and query.names == MARKS)
+
+
 class Recorded:
     """Answers as the recorded server did, and counts the waves in which it is asked."""
 
@@ -72,7 +79,7 @@ class Recorded:
     async def diagnose(self):
         def ask(evidence):
             self.waves += 1
-            return why(evidence, self.question.dag_id, self.question.run_id)
+            return why(evidence, self.question.dag_id, self.question.run_id, self.question.task_id)
 
         diagnosis, _ = await examine(ask, self, self._evidence.rule_config)
         return diagnosis
@@ -124,9 +131,11 @@ def test_on_composer_a_zombie_gets_log_queries_for_its_own_minutes():
 @pytest.mark.parametrize(("major", "name"), EVERY)
 async def test_one_dag_takes_at_most_four_waves_and_its_recording_is_whole(major, name):
     recorded = Recorded(major, name)
-    await recorded.diagnose()
+    is_healthy = not (await recorded.diagnose()).findings
+    if is_healthy:  # these recordings predate its last wave; those of test_outcomes.py hold that too
+        recorded.unrecorded = [query for query in recorded.unrecorded if not is_of_the_closer_look(query)]
     assert [query for query in recorded.unrecorded if not isinstance(query, NEWER_QUERIES)] == []
-    assert recorded.waves <= (10 if name in ACROSS_DAGS else 4)
+    assert recorded.waves <= (10 if name in ACROSS_DAGS else 4 + is_healthy)
 
 
 @pytest.mark.parametrize("name", [name for name in CASES if name not in ("marked", "gave_up")])

@@ -170,7 +170,7 @@ async def test_a_long_task_is_hung_only_if_it_is_silent_and_no_sensor(airflow, o
     assert [(each.cause, each.confidence, each.alertable) for each in found] == [
         (c, "high", True) for c in causes
     ]
-    assert airflow.waves <= 4
+    assert airflow.waves <= (4 if found else 5)  # a healthy answer also reads a few green logs
 
 
 @pytest.mark.parametrize(("version", "causes"), [("3.3.2", ["zombie"]), ("2.11.2", ["hung-task"])])

@@ -180,6 +180,7 @@ async def ask(airflow, questions, login="admin"):
 def save(airflow, name, recording):
     recording = recording.replace(str(airflow.dags_folder.parent), "/opt/airflow")
     recording = re.sub(r"/[\w./-]+/lib/python3", "/usr/local/lib/python3", recording)
+    recording = re.sub(r"/[\w./-]+/bin/airflow", "/usr/local/bin/airflow", recording)
     file = RECORDINGS / f"airflow{airflow.major}" / f"{name}.json"
     file.parent.mkdir(parents=True, exist_ok=True)
     file.write_text(recording)

@@ -111,6 +111,9 @@ class Attempt:
     def work_done_at(self) -> int:
         return self._last(_WORK_DONE)
 
+    def work_done_after(self, index: int) -> int | None:
+        return next((each for each in self._indexes(_WORK_DONE) if each >= index), None)
+
     @property
     def success_is_stored(self) -> bool:
         """Nothing that follows a stored success can undo it."""

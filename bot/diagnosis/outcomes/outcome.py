@@ -112,7 +112,8 @@ class Outcome:
     @cached_property
     def all_skips(self) -> list[Skip]:
         started = {each.task_id for each in self.instances if each.try_number}
-        return skips_in(self.graph, self.states, started)
+        skipped = {each.task_id for each in self.instances if each.state == "skipped"}
+        return skips_in(self.graph, self.states, started, skipped.intersection(self.in_state("success")))
 
     @property
     def skips(self) -> list[Skip]:
@@ -178,7 +179,7 @@ class Outcome:
         """It counts only if all the work that the failure blocked leads to it, or to what it goes on to."""
         graph, blocked = self.graph, self._blocked_after(failed)
         for other in self._green(self._alternatives_to(failed)):
-            reached = self._green([other, *graph.after(other)])
+            reached = self._green([other, *filter(graph.is_work, graph.after(other))])
             if blocked <= graph.before(*reached):
                 return other
         return None

@@ -93,6 +93,19 @@ class TaskGraph:
         above, below = self.before(*parents), self.after(*parents)
         return [name for name in parents if name in above and name not in below]
 
+    def teardowns_after(self, task_id: str) -> list[str]:
+        """Those that undo a setup which the task works within."""
+        before = self.before(task_id) if self.is_work(task_id) else set()
+        return [
+            name
+            for name in self.in_order(self.after(task_id))
+            if self.tasks[name].trigger_rule == TEARDOWN_RULE and before.intersection(self.setups_of(name))
+        ]
+
+    def setups_for(self, task_id: str) -> list[str]:
+        setups = {name for each in self.teardowns_after(task_id) for name in self.setups_of(each)}
+        return self.in_order(setups & self.before(task_id))
+
     def _role(self, task: Task, later: Mapping[str, Role]) -> Role:
         operator = task.operator.lower()
         if task.trigger_rule == TEARDOWN_RULE:

@@ -5,14 +5,13 @@ from dataclasses import replace
 from datetime import datetime
 
 from bot.airflow.model import Run
-from bot.airflow.queries import ListTasks
+from bot.airflow.queries import ListTaskInstances, ListTasks
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.outcomes.outcome import Outcome
 from bot.diagnosis.outcomes.roles import TaskGraph
 from bot.diagnosis.queries import every_task_in, tasks_in, tasks_of
 
-ENDED_STATES = ("success", "failed", "skipped")
 RUNS_SEARCHED = 3
 
 
@@ -20,22 +19,37 @@ def graph_of(evidence: Evidence, dag_id: str) -> TaskGraph:
     return TaskGraph(tasks_of(evidence, dag_id))
 
 
-def outcome_of(evidence: Evidence, run: Run) -> Outcome:
-    """A green run costs three lists. Any other costs one, unless its failures may be harmless."""
+def ended_in(run: Run) -> list[ListTaskInstances]:
+    return [tasks_in(run, state) for state in ("success", "failed", "skipped")]
+
+
+def outcome_at_best(evidence: Evidence, run: Run) -> Outcome:
+    """From its failed tasks alone, as if all the others succeed where they may run."""
     failures = tasks_in(run, "failed")
-    lists = [tasks_in(run, state) for state in ENDED_STATES]
-    evidence.need(ListTasks(run.dag_id), *(lists if run.state == "success" else [failures]))
+    evidence.need(ListTasks(run.dag_id), failures)
     page = evidence.get(failures)
-    at_best = Outcome(
+    return Outcome(
         run,
         graph_of(evidence, run.dag_id),
         evidence.items(failures),
         is_whole=False,
         has_unread_failures=page is not None and page.truncated,
     )
-    if run.state != "success" and (at_best.kind == "failed" or not at_best.instances):
-        return at_best
-    evidence.need(*lists)
+
+
+def outcome_of(evidence: Evidence, run: Run) -> Outcome:
+    """A green run costs three lists. Any other costs one, unless some failure in it may be harmless."""
+    if run.state != "success":
+        at_best = outcome_at_best(evidence, run)
+        if not at_best.stand_ins and not at_best.failed_teardowns:
+            return at_best
+    return outcome_in_full(evidence, run)
+
+
+def outcome_in_full(evidence: Evidence, run: Run) -> Outcome:
+    lists = ended_in(run)
+    evidence.need(ListTasks(run.dag_id), *lists)
+    at_best = outcome_at_best(evidence, run)
     green = evidence.get(tasks_in(run, "success"))
     return replace(
         at_best,

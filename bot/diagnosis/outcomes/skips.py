@@ -15,6 +15,7 @@ Reason = Literal[
     "gave-up",  # a sensor with soft_fail
     "itself",  # AirflowSkipException, a skip exit code, or skip_if
     "empty-map",
+    "some-indexes",  # of a mapped task were skipped, and the others succeeded
     "not-needed",  # it runs only after a failure or a skip, and there was none
     "unknown",
 ]
@@ -42,7 +43,9 @@ class Accident:
     lost: tuple[str, ...]  # the join, and the skipped tasks after it
 
 
-def skips_in(graph: TaskGraph, states: Mapping[str, str], started: Collection[str]) -> list[Skip]:
+def skips_in(
+    graph: TaskGraph, states: Mapping[str, str], started: Collection[str], partly_skipped: Collection[str]
+) -> list[Skip]:
     starts: dict[str, _Start] = {}
     spread = defaultdict(list)
     for name in graph.order:
@@ -50,6 +53,13 @@ def skips_in(graph: TaskGraph, states: Mapping[str, str], started: Collection[st
             inherited = [starts[each] for each in graph.parents[name] if each in starts]
             inherited.sort(key=lambda start: start[1] == "not-needed")
             starts[name] = _start_of(graph, states, name, inherited, has_started=name in started)
+            mixed = [each for each in graph.parents[name] if each in partly_skipped]
+            if (
+                mixed
+                and graph.tasks[name].trigger_rule in _NO_SKIPS_RULES
+                and starts[name][1] in ("empty-map", "unknown")
+            ):
+                starts[name] = mixed[0], "some-indexes"
             spread[starts[name]].append(name)
     return [Skip(origin, reason, tuple(tasks)) for (origin, reason), tasks in spread.items()]
 
@@ -86,6 +96,9 @@ def _acts_as_a_branch(graph: TaskGraph, states: Mapping[str, str], name: str) ->
 
 def accidents_in(graph: TaskGraph, states: Mapping[str, str], skips: list[Skip]) -> Iterator[Accident]:
     for skip in skips:
+        if skip.reason == "some-indexes":
+            yield Accident(skip.tasks[0], skip, skip.origin, skip.origin, skip.tasks)
+            continue
         skipped, lost = set(skip.tasks), set[str]()
         joins = [
             (name, parent)

@@ -9,7 +9,10 @@ from bot.core.text import Text, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.history import due_time
-from bot.diagnosis.queries import known_runs, latest_due
+from bot.diagnosis.outcomes.outcome import Outcome
+from bot.diagnosis.outcomes.runs import data_order, last_delivered, outcome_of
+from bot.diagnosis.outcomes.wording import shortfall
+from bot.diagnosis.queries import known_runs, latest_due, task_history
 from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.diagnosis.why import why
 
@@ -34,21 +37,25 @@ def explain_deadline(
     dag = evidence.get(GetDag(dag_id))
     if dag and evidence.problem(latest_due(dag_id)):
         raise UserError(f"The runs of {dag_id} cannot be read.")
-    runs = [run for run in known_runs(evidence, dag_id) if run.run_type != "backfill"] if dag else []
+    runs = _without_old_dates(known_runs(evidence, dag_id)) if dag else []
     cutoff = run_due + timedelta(seconds=1) if run_due else due
     last = next((run for run in reversed(runs) if cutoff - timedelta(days=1) < run.run_after < cutoff), None)
-    if dag and (
-        _is_met(dag, runs, last, cutoff) or not (is_named or last or _expects_a_run(dag, runs, cutoff))
-    ):
+    if dag and not (is_named or last or _expects_a_run(dag, runs, cutoff)):
         return None
+    if dag and _is_met(evidence, dag, runs, last, cutoff):
+        return None
+    if last and not run_due and _worked_earlier(evidence, runs, last, cutoff - timedelta(days=1)):
+        return None
+    outcome = outcome_of(evidence, last) if last else None
+    is_green = outcome is not None and outcome.run.state == "success" and not outcome.delivered
     causes = why(evidence, dag_id).findings
     return Finding(
         cause="deadline-missed",
         subject=Subject(kind="dag", dag_id=dag_id, run_id=last.run_id if last else None),
         confidence="high",
         retry="unclear",
-        summary=say("it had not succeeded by its deadline, {}", due),
-        evidence=(_state(last), *(say("The likely reason: {}.", each.summary) for each in causes[:1])),
+        summary=say("it had not {} by its deadline, {}", "done its work" if is_green else "succeeded", due),
+        evidence=(_state(outcome), *(say("The likely reason: {}.", each.summary) for each in causes[:1])),
         fixes=causes[0].fixes if causes else (),
         since=due,
     )
@@ -71,13 +78,37 @@ def _no_such_dag(evidence: Evidence, dag_id: str, due: datetime) -> Finding:
     )
 
 
-def _is_met(dag: Dag, runs: list[Run], last: Run | None, due: datetime) -> bool:
-    """Whether the last run due before the deadline, or any later one, has succeeded."""
-    if any(run.state == "success" and run.run_after >= due for run in runs):
-        return True
+def _without_old_dates(runs: list[Run]) -> list[Run]:
+    """A backfill, or a past date that someone triggered, brings no new data."""
+    kept: list[Run] = []
+    for run in runs:
+        is_old = run.run_type == "manual" and any(data_order(run) < data_order(each) for each in kept)
+        if run.run_type != "backfill" and not is_old:
+            kept.append(run)
+    return kept
+
+
+def _is_met(evidence: Evidence, dag: Dag, runs: list[Run], last: Run | None, due: datetime) -> bool:
+    """Whether the last run due before the deadline, or a later one, has done its work."""
     missing = due_time(dag)
     is_one_missing = missing is not None and last is not None and last.run_after < missing < due
-    return last is not None and last.state == "success" and not is_one_missing
+    if last and not is_one_missing and outcome_of(evidence, last).delivered:
+        return True
+    return last_delivered(evidence, (run for run in runs if run.run_after >= due)) is not None
+
+
+def _worked_earlier(evidence: Evidence, runs: list[Run], last: Run, since: datetime) -> bool:
+    """A DAG that looks for its input every hour may find it once a day, and skip the other runs."""
+    outcome = outcome_of(evidence, last)
+    skip = outcome.idle_skip if outcome.kind == "idle" else None
+    first = outcome.instance(skip.tasks[0]) if skip else None
+    earlier = [run for run in runs if since < run.run_after < last.run_after]
+    if first is None or not earlier:
+        return False
+    passed = {
+        each.run_id for each in evidence.items(task_history(evidence, first)) if each.state == "success"
+    }
+    return last_delivered(evidence, (run for run in earlier if run.run_id in passed)) is not None
 
 
 def _expects_a_run(dag: Dag, runs: list[Run], before: datetime) -> bool:
@@ -86,9 +117,7 @@ def _expects_a_run(dag: Dag, runs: list[Run], before: datetime) -> bool:
     return (due_time(dag) or before) < before
 
 
-def _state(last: Run | None) -> Text:
-    if last is None or last.state == "success":
+def _state(last: Outcome | None) -> Text:
+    if last is None or last.delivered:
         return say("No run has been created for it.")
-    return say(
-        "Its run `{}` {}.", last.run_id, "failed" if last.state == "failed" else f"is still {last.state}"
-    )
+    return say("Its run `{}` {}.", last.run.run_id, shortfall(last))

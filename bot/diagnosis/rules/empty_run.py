@@ -9,7 +9,7 @@ from bot.core.text import Text, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.naming import run_name, run_subject
-from bot.diagnosis.queries import tasks_in, tasks_of
+from bot.diagnosis.queries import tasks_of
 from bot.diagnosis.rules.start_date import first_start_date, fixed_start_date, start_date_moves
 from bot.diagnosis.ticks import zone_named
 
@@ -20,11 +20,7 @@ _NO_TASKS = say("Airflow creates no tasks for such a date, and calls a run with 
 _AGAIN = "delete the run in Airflow, and trigger its date again"
 
 
-def explain_empty_run(evidence: Evidence, run: Run) -> Finding | None:
-    """The finding for a green run with no tasks, or None if it has some."""
-    pages = [evidence.get(tasks_in(run, state)) for state in ("success", "failed", "skipped")]
-    if any(page is None or page.total for page in pages):
-        return None
+def explain_empty_run(evidence: Evidence, run: Run) -> Finding:
     dag, date = evidence.get(GetDag(run.dag_id)), run.logical_date
     start, end = first_start_date(evidence, run.dag_id), _last_end_date(evidence, run.dag_id)
     finding = Finding(

@@ -7,16 +7,18 @@ from functools import partial
 
 from bot.airflow.model import UNDER_WAY_STATES, Run, TaskInstance
 from bot.airflow.queries import GetTaskInstance, ListTaskInstances
-from bot.core.text import counted, say
+from bot.core.text import say
 from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.chains import Follower, chained, is_unfollowed
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.diagnosis.graph import with_downstream
-from bot.diagnosis.naming import names, run_name, run_subject, task_name
-from bot.diagnosis.queries import log_of, tasks_in, tasks_of, verdict_on, widened
+from bot.diagnosis.naming import names
+from bot.diagnosis.outcomes.runs import ended_in, outcome_at_best, outcome_of
+from bot.diagnosis.queries import log_of, tasks_in, verdict_on, widened
 from bot.diagnosis.rules.child_runs import explain_failed_trigger
+from bot.diagnosis.rules.fail_fast import without_the_stopped
 from bot.diagnosis.rules.failed_task import explain_failure
+from bot.diagnosis.rules.failure_in_run import in_its_run, masked
 from bot.diagnosis.rules.mapped import by_error, sample_of, with_indexes
 from bot.diagnosis.rules.overload import OVERLOAD_SYMPTOMS, explain_overload
 from bot.diagnosis.rules.sensors import explain_awaited
@@ -31,15 +33,26 @@ def explain_failures(
 ) -> list[Finding]:
     """A finding for each failed task, earliest first, since later failures often follow from it."""
     groups = _failed_tasks(evidence, run, only)
-    found = side_by_side(
-        partial(_explain, evidence, run, group, follower) for group in groups[:MOST_LOGS_PER_RUN]
-    )
-    findings = [finding for each in found for finding in each]
+    if not groups:
+        return []
+    at_best = outcome_at_best(evidence, run)
+    harmless = {*at_best.stand_ins, *at_best.failed_teardowns}
+    groups = [group for group in groups if group[0].task_id not in at_best.echoes]
+    groups.sort(key=lambda group: group[0].task_id in harmless)
+    steps = [partial(_explain, evidence, run, group, follower) for group in groups[:MOST_LOGS_PER_RUN]]
+    found = evidence.while_reading(ended_in(run) if harmless else [], steps)
+    outcome = outcome_of(evidence, run)
+    findings = [
+        finding
+        for group, (first, *rest) in zip(groups, found, strict=False)
+        for finding in (in_its_run(outcome, group[0].task_id, first), *rest)
+    ]
+    findings = without_the_stopped(evidence, run, findings)
     if unread := [group[0].task_id for group in groups[MOST_LOGS_PER_RUN:]]:
         others = say("Also failed, with logs not read: {}.", names(unread))
         findings[0] = replace(findings[0], evidence=(*findings[0].evidence, others))
-    if findings and run.state == "success":
-        return [_masked(evidence, run, groups[0][0], findings[0]), *findings]
+    if findings and run.state == "success" and groups[0][0].task_id in outcome.real_failures:
+        return [masked(evidence, outcome, groups[0][0], findings[0]), *findings]
     return findings
 
 
@@ -137,32 +150,3 @@ def _behind(evidence: Evidence, instance: TaskInstance, follower: Follower) -> F
     if verdict and (verdict.awaited or instance.external_dag_id):
         return explain_awaited(evidence, instance, follower)
     return None
-
-
-def _masked(evidence: Evidence, run: Run, instance: TaskInstance, failure: Finding) -> Finding:
-    tasks = tasks_of(evidence, run.dag_id)
-    after = [tasks[name] for name in sorted(with_downstream(tasks, [instance.task_id])) if name in tasks]
-    hiding = next(
-        (each for each in after if each.task_id != instance.task_id and each.trigger_rule != "all_success"),
-        None,
-    )
-    if hiding:
-        how = say(
-            "`{}` runs even so (`trigger_rule={}`), and Airflow judges a run by its last tasks alone.",
-            hiding.task_id,
-            hiding.trigger_rule,
-        )
-    else:
-        how = say("No trigger rule explains it: the run or the task was probably marked by hand.")
-    count = counted(evidence.total(tasks_in(run, "failed")), "task")
-    finding = Finding(
-        cause="masked-failure",
-        subject=run_subject(run),
-        confidence="high",
-        retry=failure.retry,
-        summary=say("the run is green, but {} failed", task_name(instance)),
-        evidence=(say("{} failed in {}.", count, run_name(run)), how),
-        since=instance.end,
-        alertable=failure.alertable,
-    )
-    return replace(chained(finding, failure), chain=failure.chain)

@@ -6,17 +6,23 @@ from bot.airflow.model import Run
 from bot.diagnosis.chains import Follower
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.diagnosis.queries import tasks_in
+from bot.diagnosis.outcomes.runs import outcome_of
 from bot.diagnosis.rules.empty_run import explain_empty_run
 from bot.diagnosis.rules.failures import explain_failures
 from bot.diagnosis.rules.skipped_run import explain_skips
+from bot.evidence.answers import side_by_side
 
 
 def explain_green_run(
     evidence: Evidence, run: Run, follower: Follower, only: Collection[str]
 ) -> list[Finding]:
-    evidence.need(*(tasks_in(run, state) for state in ("success", "failed", "skipped")))
-    if evidence.total(tasks_in(run, "failed")):
-        return explain_failures(evidence, run, follower, only)
-    idle = explain_empty_run(evidence, run) or explain_skips(evidence, run)
-    return [idle] if idle else []
+    outcome = outcome_of(evidence, run)
+    if outcome.kind == "empty":
+        return [explain_empty_run(evidence, run)]
+
+    def skips() -> list[Finding]:
+        finding = None if outcome.real_failures else explain_skips(evidence, outcome, only)
+        return [finding] if finding else []
+
+    failures, skipped = side_by_side([lambda: explain_failures(evidence, run, follower, only), skips])
+    return [*failures, *skipped]

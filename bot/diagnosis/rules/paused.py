@@ -1,6 +1,7 @@
 """A paused DAG."""
 
 import re
+from dataclasses import replace
 
 from bot.airflow.model import Dag, DagDetails, Event
 from bot.airflow.queries import DAG_SWITCHED, GetDetails, ListEvents
@@ -8,7 +9,7 @@ from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
-from bot.diagnosis.history import is_finished
+from bot.diagnosis.history import due_time, is_finished
 from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.queries import active_runs, known_runs
 from bot.diagnosis.rules.ids import PAUSED
@@ -54,6 +55,20 @@ def explain_pause(evidence: Evidence, dag: Dag, follower: Follower) -> Finding |
     if is_automatic and finished:
         return chained(finding, follower.behind_run(finished[-1]), keep_fixes=True)
     return finding
+
+
+def explain_missed_run(evidence: Evidence, dag: Dag, follower: Follower) -> Finding | None:
+    """For a critical DAG, a pause by a person needs an alert too, once it has cost a run."""
+    finding = explain_pause(evidence, dag, follower)
+    if finding is None or finding.alertable:
+        return finding
+    runs, due = known_runs(evidence, dag.dag_id), due_time(dag)
+    is_missed = due is not None and due <= evidence.now
+    is_brief = finding.since is not None and evidence.now - finding.since < evidence.settings.late_after
+    if not runs or is_brief or not (is_missed or evidence.total(active_runs(dag.dag_id))):
+        return finding
+    cost = say("missed the run that was due at {}", due) if is_missed else say("a run cannot go on")
+    return replace(finding, summary=say("it is paused, and {}", cost), alertable=True)
 
 
 def _pausing_event(evidence: Evidence, dag: Dag) -> Event | None:

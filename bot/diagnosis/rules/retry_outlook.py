@@ -1,16 +1,18 @@
 """Will a retry help? The cause gives a first answer, and the task's own history corrects it."""
 
 from dataclasses import dataclass, replace
+from datetime import timedelta
 from itertools import takewhile
 
 from bot.airflow.model import TaskInstance
-from bot.core.text import Text, counted, join, say
+from bot.core.text import Text, counted, dated, join, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, RetryOutlook
 from bot.diagnosis.queries import task_history
 
 # After this many failures in a row the fault is not transient, whatever the log suggests.
 PERSISTENT = 3
+OLD_DATE = timedelta(days=2)  # a run that ends so long after its date did not bring that day's data
 
 
 @dataclass(frozen=True)
@@ -68,7 +70,9 @@ def _outlook(
     doubtful: RetryOutlook = "futile" if by_cause == "futile" else "unclear"
     history = history_line(record) if record else Text()
     if record and record.has_recovered:
-        return hopeful, join([say("It has since succeeded in another run."), history], " ")
+        since, own = record.after[0].logical_date, instance.logical_date
+        which = "a run for an older date" if since and own and since < own else "another run"
+        return hopeful, join([say("It has since succeeded in {}.", which), history], " ")
     if instance.try_number >= PERSISTENT:
         return doubtful, join([say("This was already try {}.", instance.try_number), history], " ")
     if record and record.streak >= PERSISTENT:
@@ -82,8 +86,12 @@ def _outlook(
 
 def history_line(record: Record) -> Text:
     green = record.last_green
+    date = green.logical_date if green else None
+    is_old = green and green.end and date and green.end - date > OLD_DATE
     last_good = (
-        say("it last succeeded at {}", green.end)
+        say(
+            "it last succeeded at {}{}", green.end, f", for the date {dated(date)}" if date and is_old else ""
+        )
         if green and green.end
         else say("no recent run of it succeeded")
     )

@@ -158,7 +158,8 @@ def _obstacle(evidence: Evidence, dag: Dag, findings: tuple[Finding, ...]) -> Ob
     effects: list[tuple[Effect, Finding]] = []
     roots = [finding.root for finding in findings]
     for finding in (each for each in findings if each not in roots):
-        effect = _effect(evidence, finding.root or finding)
+        is_harmless = "data-is-there" in evidence.cause(finding.cause).traits
+        effect = None if is_harmless else _effect(evidence, finding.root or finding)
         subject = finding.subject
         # A newer run that is under way may well succeed where the last one failed.
         is_superseded = current and subject.dag_id == dag.dag_id and subject.run_id not in (None, *current)

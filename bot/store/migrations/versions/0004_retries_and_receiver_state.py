@@ -30,6 +30,8 @@ def upgrade() -> None:
     op.create_index("ix_occurrences_change_key", "occurrences", ["change_key"])
     op.add_column("profiles", sa.Column("ran_at", sa.DateTime))
     op.add_column("watches", sa.Column("edits_read_at", sa.DateTime))
+    op.add_column("watches", sa.Column("green_at", sa.DateTime))
+    op.add_column("watches", sa.Column("skips_read_at", sa.DateTime))
 
     op.add_column("outbox", sa.Column("thread_refusal", sa.Text))
     op.add_column("outbox", sa.Column("failures", sa.Integer, nullable=False, server_default="0"))
