@@ -17,6 +17,10 @@ SYMPTOMS = (UNKNOWN, "state-changed-externally", "sigterm")
 _FORCED = re.compile(r"Forcing task (\S+) to fail due to dag's `fail_stop`")
 
 
+def forced_in(run: Run) -> ListEvents:
+    return ListEvents(dag_id=run.dag_id, run_id=run.run_id, names=("fail task",))
+
+
 def stopped_in(evidence: Evidence, run: Run) -> set[str]:
     """Airflow 3 has an event for each. Airflow 2 names them in the log of the task that failed first."""
     failed, server = evidence.items(tasks_in(run, "failed")), evidence.get(GetServer())
@@ -26,7 +30,7 @@ def stopped_in(evidence: Evidence, run: Run) -> set[str]:
     if server.major == 2:
         log = evidence.get(log_of(first))
         return set(_FORCED.findall(log.text)) if log else set()
-    events = evidence.items(ListEvents(dag_id=run.dag_id, run_id=run.run_id, names=("fail task",)))
+    events = evidence.items(forced_in(run))
     forced = {event.task_id: event.when for event in reversed(events)}
     return {
         each.task_id

@@ -16,7 +16,7 @@ from bot.diagnosis.naming import names
 from bot.diagnosis.outcomes.runs import ended_in, outcome_at_best, outcome_of
 from bot.diagnosis.queries import log_of, tasks_in, verdict_on, widened
 from bot.diagnosis.rules.child_runs import explain_failed_trigger
-from bot.diagnosis.rules.fail_fast import without_the_stopped
+from bot.diagnosis.rules.fail_fast import forced_in, without_the_stopped
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.diagnosis.rules.failure_in_run import in_its_run, masked
 from bot.diagnosis.rules.mapped import by_error, sample_of, with_indexes
@@ -24,6 +24,7 @@ from bot.diagnosis.rules.overload import OVERLOAD_SYMPTOMS, explain_overload
 from bot.diagnosis.rules.sensors import explain_awaited
 from bot.diagnosis.scopes import asked_index, is_asked_about
 from bot.evidence.answers import side_by_side
+from bot.evidence.query import Query
 
 MOST_LOGS_PER_RUN = 3
 
@@ -40,7 +41,13 @@ def explain_failures(
     groups = [group for group in groups if group[0].task_id not in at_best.echoes]
     groups.sort(key=lambda group: group[0].task_id in harmless)
     steps = [partial(_explain, evidence, run, group, follower) for group in groups[:MOST_LOGS_PER_RUN]]
-    found = evidence.while_reading(ended_in(run) if harmless else [], steps)
+    # A task that `fail_fast` stopped has no end time. Asking now saves a wave.
+    was_cut = len(groups) > 1 and any(each.state == "failed" and not each.end for each, *_ in groups)
+    soon_needed: list[Query[object]] = [
+        *(ended_in(run) if harmless else []),
+        *([forced_in(run)] if was_cut else []),
+    ]
+    found = evidence.while_reading(soon_needed, steps)
     outcome = outcome_of(evidence, run)
     findings = [
         finding
