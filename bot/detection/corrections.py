@@ -72,6 +72,7 @@ class Corrections:
                 await self._retitle(transaction, old, alert)
                 alert = replace(alert, incident_id=old.incident_id)
             await filing.add(alert)
+            await filing.write()
             (new,) = await fetch(transaction, Occurrence, stored)
             await self._retire(transaction, old, new, _newly_read(alert))
             await filing.notify()

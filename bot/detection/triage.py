@@ -35,7 +35,7 @@ from bot.store.database import Database
 from bot.store.jobs import Job, Jobs
 from bot.store.schema import fetch
 
-BATCH = 200
+BATCH = 500
 ROUNDS_BEFORE_FILING_UNREAD = 3
 LONGEST_DIAGNOSIS = timedelta(minutes=2)  # less than a job may take, so that the job can still file an alert
 
@@ -76,12 +76,15 @@ class Triage:
             return
         async with self.database.transaction() as transaction:
             plan = await plan_for(transaction, deployment.name, batch, self.clock())
+            fixed = await self.fixes.fixed_among(
+                transaction, deployment.name, {e.failed.dag_id for e in batch}
+            )
         async with asyncio.TaskGroup() as group:
             reads = [group.create_task(self._read(deployment, failure)) for failure in plan.to_read]
         alerts = [alert for read in reads if (alert := read.result())]
         presumed = [replace(_alert_of(failure), presumption=like) for failure, like in plan.presumed]
         for alert in (*presumed, *map(_unread, plan.unread)):
-            alerts.append(await self._ignored_if_ours(deployment, alert))
+            alerts.append(await self._ignored_if_ours(deployment, alert) if alert.dag_id in fixed else alert)
         await self._file(deployment, batch, alerts)
 
     async def _read(self, deployment: Deployment, failure: Failure) -> Alert | None:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from operator import attrgetter
 from pathlib import PurePosixPath
 from typing import Any, Protocol
 
@@ -22,7 +23,7 @@ from bot.diagnosis.recording import Question, to_json
 from bot.incidents.alert import Alert, stored_finding
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.grouping import Grouping, GroupKeys, group_keys_of, in_a_factory
-from bot.incidents.receivers import Receivers
+from bot.incidents.receivers import Receivers, Routed
 from bot.incidents.routing import SEVERITIES, DagMetadata, Occasion, Routing
 from bot.incidents.silences import Silences, active_silences
 from bot.incidents.tables import (
@@ -45,6 +46,7 @@ from bot.store.schema import fetch
 
 REROUTE_JOB = "reroute"
 FILED_AT_ONCE = 25  # keeps each transaction short
+PRESUMED_AT_ONCE = 500  # these need no search for their incident, and are written together
 FOUND_LATE = timedelta(minutes=1)
 FREED = "\n#"  # in the key of an occurrence whose key may be used again
 
@@ -127,8 +129,13 @@ class Lifecycle:
 
     async def file(self, deployment: Deployment, alerts: Sequence[Alert]) -> None:
         """An alert whose key has been filed before changes nothing."""
-        for start in range(0, len(alerts), FILED_AT_ONCE):
-            some = alerts[start : start + FILED_AT_ONCE]
+        at_once = (
+            PRESUMED_AT_ONCE
+            if sum(not each.presumption for each in alerts) <= FILED_AT_ONCE
+            else FILED_AT_ONCE
+        )
+        for start in range(0, len(alerts), at_once):
+            some = alerts[start : start + at_once]
             dags = await self.dags.get(
                 deployment, {name for each in some for name in (each.dag_id, *each.also_dags) if name}
             )
@@ -138,6 +145,7 @@ class Lifecycle:
                 for position, alert in enumerate(await _new_among(transaction, deployment.name, some)):
                     # Failures that are still to come are counted in their queue.
                     await filing.add(alert, 0 if alert.kind == "failure" else len(alerts) - start - position)
+                await filing.write()
                 await filing.notify()
 
     async def begin_filing(
@@ -316,8 +324,10 @@ class Filing:
     silences: Silences
     fixed_dags: set[str]  # those that any fix has touched
     grouping: Grouping
-    grown: dict[int, Alert] = field(default_factory=dict)
-    shrunk: set[int] = field(default_factory=set)
+    filed: list[tuple[int, Alert]] = field(default_factory=list)  # each with its incident
+    shrunk: set[int | None] = field(default_factory=set)
+    routed: list[Routed] = field(default_factory=list)
+    presumed: list[dict[str, Any]] = field(default_factory=list)  # rows that are yet to be written
 
     async def add(self, alert: Alert, still_to_file: int = 0) -> None:
         lifecycle, transaction, routing = self.lifecycle, self.transaction, self.lifecycle.routing
@@ -348,23 +358,39 @@ class Filing:
             await transaction.execute(occurrences.insert(), row | {"state": "ignored"})
             return
         row |= await self._group(alert, still_to_file)
-        await transaction.execute(occurrences.insert(), row | {"state": "open"})
+        if alert.presumption:
+            self.presumed.append(row | {"state": "open"})
+        else:
+            await transaction.execute(occurrences.insert(), row | {"state": "open"})
         incident_id, is_quiet = row["incident_id"], alert.inherited or await self._is_reported_by_a_fix(alert)
-        for about, destination in destinations:
-            await lifecycle.receivers.add(transaction, incident_id, about, destination, inherited=is_quiet)
-        if not dag.is_known:
-            await lifecycle.jobs.schedule(transaction, REROUTE_JOB, f"{self.deployment}/{dag.dag_id}")
-        if alert.kind == "failure":
-            await self._supersede_earlier_tries(alert)
-        if alert.kind in ("failure", "empty"):
-            await self._schedule_recheck(alert)
-        self.grown.setdefault(incident_id, alert)
-        log.info("filed", incident=incident_id, subject=alert.subject, cause=alert.cause)
+        self.routed.extend(Routed(incident_id, about, to, is_quiet) for about, to in destinations)
+        self.filed.append((incident_id, alert))
+
+    async def write(self) -> None:
+        """Does for all the alerts at once what follows from each."""
+        lifecycle, transaction = self.lifecycle, self.transaction
+        if self.presumed:
+            await transaction.execute(occurrences.insert(), self.presumed)
+        await lifecycle.receivers.add(transaction, self.routed)
+        alerts = [alert for _, alert in self.filed]
+        unknown = (
+            f"{self.deployment}/{e.dag_id}" for e in alerts if e.dag_id and not self.dags[e.dag_id].is_known
+        )
+        await lifecycle.jobs.schedule_each(transaction, REROUTE_JOB, dict.fromkeys(unknown))
+        self.shrunk.update(await self._supersede_earlier_tries([e for e in alerts if e.kind == "failure"]))
+        await self._schedule_rechecks([each for each in alerts if each.kind in ("failure", "empty")])
 
     async def notify(self) -> None:
-        for incident_id, alert in self.grown.items():
-            await self.lifecycle.notifier.grew(self.transaction, incident_id, alert)
-        await self.lifecycle.refresh(self.transaction, self.shrunk - self.grown.keys())
+        lifecycle, transaction = self.lifecycle, self.transaction
+        grown: dict[int, list[Alert]] = {}
+        for incident_id, alert in self.filed:
+            grown.setdefault(incident_id, []).append(alert)
+        for incident_id, (first, *others) in grown.items():
+            log.info(
+                "filed", incident=incident_id, subject=first.subject, cause=first.cause, others=len(others)
+            )
+            await lifecycle.notifier.grew(transaction, incident_id, first)
+        await lifecycle.refresh(transaction, self.shrunk - grown.keys())
 
     def _is_ignored(self, alert: Alert, dag: DagMetadata) -> bool:
         if not alert.finding.alertable:
@@ -416,26 +442,34 @@ class Filing:
         opened = await self.transaction.execute(incidents.insert().returning(incidents.c.id), row)
         return int(opened.scalar_one())
 
-    async def _supersede_earlier_tries(self, alert: Alert) -> None:
-        """A run is owed once, by the incident of its latest failure."""
-        column = occurrences.c
-        same = {name: getattr(alert, name) for name in ("kind", "dag_id", "run_id", "task_id", "map_index")}
-        self.shrunk.update(
-            await self.transaction.scalars(
-                occurrences.update()
-                .filter_by(deployment=self.deployment, **same)
-                .where(column.state.in_(PENDING), column.happened_at < alert.happened_at)
-                .values(state="done", ending="superseded", ended_at=self.grouping.now)
-                .returning(column.incident_id)
-            )
+    async def _supersede_earlier_tries(self, failed: Sequence[Alert]) -> set[int | None]:
+        """A run is owed once, by the incident of its latest failure. Returns the incidents that lose one."""
+        if not failed:
+            return set()
+        column, work = occurrences.c, attrgetter("dag_id", "run_id", "task_id", "map_index")
+        latest = {work(each): each.happened_at for each in sorted(failed, key=attrgetter("happened_at"))}
+        pending = (
+            sa.select(*BRIEF)
+            .filter_by(deployment=self.deployment, kind="failure")
+            .where(column.state.in_(PENDING), column.dag_id.in_({each.dag_id for each in failed}))
+            .where(column.run_id.in_({each.run_id for each in failed}))
         )
+        rows = await fetch(self.transaction, BriefOccurrence, pending)
+        if earlier := [row for row in rows if row.happened_at < latest.get(work(row), row.happened_at)]:
+            them = occurrences.update().where(column.id.in_([row.id for row in earlier]))
+            await self.transaction.execute(
+                them.values(state="done", ending="superseded", ended_at=self.grouping.now)
+            )
+        return {row.incident_id for row in earlier}
 
-    async def _schedule_recheck(self, alert: Alert) -> None:
+    async def _schedule_rechecks(self, alerts: Sequence[Alert]) -> None:
         """At once for one that was found late, which may be over already."""
-        lifecycle, due = self.lifecycle, self.grouping.now
-        if not alert.inherited and alert.happened_at >= due - FOUND_LATE:
-            due += recheck_wait(lifecycle.settings, timedelta())
-        await lifecycle.jobs.schedule(self.transaction, recheck_job(self.deployment), alert.subject, due=due)
+        lifecycle, now = self.lifecycle, self.grouping.now
+        dues = {each.subject: now + recheck_wait(lifecycle.settings, timedelta()) for each in alerts}
+        dues |= {
+            each.subject: now for each in alerts if each.inherited or each.happened_at < now - FOUND_LATE
+        }
+        await lifecycle.jobs.schedule_each(self.transaction, recheck_job(self.deployment), dues)
 
 
 def work_of(alert: Alert | BriefOccurrence) -> Fix:

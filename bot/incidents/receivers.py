@@ -1,8 +1,9 @@
 """Records which channels and webhooks get each subject of an incident."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.core.clock import Clock
@@ -16,6 +17,28 @@ from bot.store.schema import fetch, update
 
 LOOKUP_SECONDS = 1  # an alert does not wait longer for Slack's list of channels
 LOOKUP_EVERY = timedelta(minutes=1)
+
+
+@dataclass(frozen=True)
+class Routed:
+    """One subject of an incident, on its way to one destination."""
+
+    incident_id: int
+    about: About
+    to: Destination
+    inherited: bool
+
+    @property
+    def columns(self) -> dict[str, object]:
+        options = {name: getattr(self.to, name) for name in ("mentions", "log_text", "quiet_hours")}
+        return options | {"inherited": self.inherited}
+
+    def merged_with(self, other: "Routed") -> "Routed":
+        return replace(
+            self,
+            to=combined(self.to, replace(other.to, why="")),
+            inherited=self.inherited and other.inherited,
+        )
 
 
 class Receivers:
@@ -39,27 +62,35 @@ class Receivers:
                         self._ids[channel] = await self._directory.channel_id(channel)
         self._looked_up_at = now
 
-    async def add(
-        self, transaction: Transaction, incident_id: int, about: About, to: Destination, *, inherited: bool
-    ) -> None:
+    async def add(self, transaction: Transaction, routed: Sequence[Routed]) -> None:
         """Needs the deployment's lock. A second route to the same channel adds its options to the first."""
-        channel = await self.spelling(transaction, incident_id, to)
-        key = {"incident_id": incident_id, "channel": channel, "mode": to.mode, "subject": about.subject}
-        for known in await fetch(transaction, Receiver, receivers.select().filter_by(**key)):
-            before = replace(
-                to,
-                mentions=tuple(known.mentions),
-                log_text=known.log_text,
-                quiet_hours=tuple(known.quiet_hours or ()),
-            )
-            options = _options(combined(before, to), inherited=known.inherited and inherited)
-            if options != _options(before, inherited=known.inherited):
-                await update(transaction, known, **options)
+        if not routed:
             return
-        options = _options(to, inherited=inherited)
-        await transaction.execute(
-            receivers.insert().values(**key, **options, dag_id=about.dag_id, told=False)
+        query = receivers.select().where(
+            receivers.c.incident_id.in_({each.incident_id for each in routed}),
+            receivers.c.subject.in_({each.about.subject for each in routed}),
         )
+        stored = {
+            (e.incident_id, e.channel, e.mode, e.subject): e
+            for e in await fetch(transaction, Receiver, query)
+        }
+        spellings: dict[tuple[int, str, str], str] = {}
+        wanted: dict[tuple[int, str, str, str], Routed] = {}
+        for each in routed:
+            if (place := (each.incident_id, each.to.channel, each.to.mode)) not in spellings:
+                spellings[place] = await self.spelling(transaction, each.incident_id, each.to)
+            key = (each.incident_id, spellings[place], each.to.mode, each.about.subject)
+            before = wanted.get(key) or (key in stored and _as_routed(stored[key]))
+            wanted[key] = before.merged_with(each) if before else each
+        new = []
+        for key, each in wanted.items():
+            if key not in stored:
+                names = dict(zip(("incident_id", "channel", "mode", "subject"), key, strict=True))
+                new.append(names | each.columns | {"dag_id": each.about.dag_id, "told": False})
+            elif each.columns != _as_routed(stored[key]).columns:
+                await update(transaction, stored[key], **each.columns)
+        if new:
+            await transaction.execute(receivers.insert(), new)
 
     async def spelling(self, transaction: Transaction, incident_id: int, to: Destination) -> str:
         """One spelling for each channel, so that it gets one message: the incident's, or else the first."""
@@ -74,10 +105,13 @@ class Receivers:
         return self._ids.get(channel) or plain_name(channel)
 
 
-def _options(to: Destination, *, inherited: bool) -> dict[str, object]:
-    return {
-        "mentions": to.mentions,
-        "log_text": to.log_text,
-        "quiet_hours": to.quiet_hours,
-        "inherited": inherited,
-    }
+def _as_routed(row: Receiver) -> Routed:
+    to = Destination(
+        channel=row.channel,
+        mode=row.mode,
+        why="",
+        mentions=tuple(row.mentions),
+        log_text=row.log_text,
+        quiet_hours=tuple(row.quiet_hours or ()),
+    )
+    return Routed(row.incident_id, row, to, row.inherited)

@@ -9,7 +9,7 @@ from bot.core.clock import Clock
 from bot.deployments.fleet import Fleet
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.lifecycle import Lifecycle
-from bot.incidents.receivers import Receivers
+from bot.incidents.receivers import Receivers, Routed
 from bot.incidents.routing import Occasion, Routing
 from bot.incidents.tables import locked, occurrences, receivers
 from bot.store.database import Database
@@ -78,7 +78,8 @@ class Rerouting:
                 channel = await self.receivers.spelling(transaction, row.incident_id, to)
                 same = {"incident_id": row.incident_id, "subject": row.subject, "channel": channel}
                 await transaction.execute(receivers.update().filter_by(**same).values(log_text=None))
-            for row, to in routed:
-                await self.receivers.add(transaction, row.incident_id, row, to, inherited=row.is_quiet)
+            await self.receivers.add(
+                transaction, [Routed(row.incident_id, row, to, row.is_quiet) for row, to in routed]
+            )
             await self.lifecycle.refresh(transaction, (row.incident_id for row in rows))
         return None

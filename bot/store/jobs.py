@@ -92,12 +92,27 @@ class Jobs:
         due: datetime | None = None,
     ) -> None:
         """There is one job per kind and key. Asking again keeps the earlier time and the newer payload."""
-        now = self._clock()
-        insert = (
-            upsert(transaction, jobs)
-            .values(kind=kind, key=key, payload=dict(payload or {}), failures=0)
-            .values(created_at=now, timed_at=now, due_at=due or now)
-        )
+        await self.schedule_each(transaction, kind, {key: due}, payload)
+
+    async def schedule_each(
+        self,
+        transaction: Transaction,
+        kind: str,
+        dues: Mapping[str, datetime | None],
+        payload: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Like `schedule` for each key, in one statement."""
+        if not dues:
+            return
+        now, insert = self._clock(), upsert(transaction, jobs)
+        same = {
+            "kind": kind,
+            "payload": dict(payload or {}),
+            "failures": 0,
+            "created_at": now,
+            "timed_at": now,
+        }
+        rows = [same | {"key": key, "due_at": dues[key] or now} for key in sorted(dues)]
         asked = insert.excluded.due_at
         await transaction.execute(
             insert.on_conflict_do_update(
@@ -112,7 +127,8 @@ class Jobs:
                         (jobs.c.asked_again_for < asked, jobs.c.asked_again_for), else_=asked
                     ),
                 },
-            )
+            ),
+            rows,
         )
         after_commit(transaction, self.wake)
 
