@@ -25,6 +25,7 @@ class Case:
     spoil: Callable  # what someone else does in Airflow, after which the preview is wrong
     version: str = "3.3.2"
     writes: int = 1
+    toml: str = ""
 
     @property
     def fix(self):
@@ -60,6 +61,11 @@ def ran_again(world, name):
     world.change(world.runs[name, "nightly"], start=world.now())
 
 
+def mended(world, name):
+    for task in world.of_run(name, "nightly"):
+        world.change(task, state="success")
+
+
 def toggled(world, name):
     world.change(world.dags[name], is_paused=not world.dags[name].is_paused)
 
@@ -70,6 +76,7 @@ def filled(world, name):
 
 CASES = [
     Case("retry {}", failed, ran_again),
+    Case("retry-later {}", failed, mended, toml='fixes.retry_later.give_up_after = "20m"'),
     Case("clear-run {}", failed, ran_again),
     Case("resume {}", timed_out, ran_again),
     Case("restart {}", hung, ran_again),
@@ -98,7 +105,7 @@ def case(request):
 @pytest.fixture
 def staged(start, case):
     async def stage(**options):
-        app = await start(version=case.version, **options)
+        app = await start(case.toml, version=case.version, **options)
         case.stage(app.world, "sales")
         return app
 

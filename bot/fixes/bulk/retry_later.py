@@ -20,6 +20,7 @@ from bot.fixes.bulk.lineage import dag_key
 from bot.fixes.bulk.procedure import MOST_RUNS, BulkRetry, FailedRun
 from bot.fixes.bulk.signs import look_for_a_sign
 from bot.fixes.context import NotApplicableError
+from bot.fixes.executor import ChangedError
 from bot.fixes.model import IN_FLIGHT, WENT_WRONG, FixRequest, RequestState, Step, in_state
 from bot.fixes.procedure import Inputs, Proposal
 from bot.store.database import Transaction
@@ -85,6 +86,8 @@ class RetryLater(BulkRetry, TypedFix):
         return replace(proposal, memory=proposal.memory | promised | {"seen": seen})
 
     async def recheck(self, user: str, request: FixRequest, steps: list[Step], inputs: Inputs) -> list[Step]:
+        if request.fix.dag_id and not await failed_in(self.contexts.new(request.deployment), request.fix):
+            raise ChangedError("It changed in Airflow after the preview.")
         later = {_LATER: "yes"} if "yes" in inputs.get(_LATER, ()) else {}
         return [_with_arguments(step, later) for step in await super().recheck(user, request, steps, inputs)]
 
