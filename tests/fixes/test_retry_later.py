@@ -7,6 +7,7 @@ import pytest
 
 from bot.core.ports import ChatError
 from bot.diagnosis.findings import Fix
+from bot.evidence.query import Unreadable
 from bot.fixes.buttons import fix_button
 from tests.fixes.harness import ANA, BEN, OPERATORS
 from tests.fixes.test_bulk import Storm
@@ -190,3 +191,39 @@ async def test_a_crash_at_any_moment_sends_no_try_twice(start):
         assert entry.request.state in ("previewed", "failed"), moments
         moments += 1
     assert moments > 8
+
+
+async def test_it_keeps_waiting_when_a_colleagues_retry_fails(app):
+    outage = Outage(app, "orders")
+    await outage.retry(seconds=MINUTE)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(app.world, "work", lambda: None)  # their try takes a few minutes
+        await app.apply("retry orders", seconds=3 * MINUTE)
+    await app.wait(MINUTE)
+    outage.error = None
+    await app.wait(10 * MINUTE)
+    assert outage.cleared == ["orders day_1"] * 2
+
+
+async def test_a_restricted_dag_does_not_join_later(start):
+    app = await start('[[fixes.readers]]\ndags = "payroll"\nwho = "U0PAYROLL1"')
+    outage = Outage(app, "orders")
+    await outage.retry(seconds=MINUTE, later=("yes",))
+    outage.fail("payroll", log=log_of("KeyError: 'salary'"))
+    outage.error = None
+    await app.wait(12 * MINUTE)
+    assert outage.cleared == ["orders day_1"]
+    assert "payroll" not in " ".join([app.said, *app.thread])
+
+
+async def test_a_log_that_never_comes_holds_up_no_other_run(start):
+    app = await start('[fixes.retry_later]\ntries = 2\ngive_up_after = "20m"')
+    outage = Outage(app, "orders")
+    outage.fail("lost", day=2, presumed=True, log=Unreadable("failed", "HTTP 500"))
+    outage.fail("lost", day=3, log=DOWN)
+    outage.fail("stock", day=4, log=DOWN)
+    outage.error = None
+    await outage.retry(seconds=10 * MINUTE)
+    assert sorted(outage.cleared) == ["lost day_3", "orders day_1", "stock day_4"]
+    await app.wait(12 * MINUTE, every=120)
+    assert "1 run not mended" in app.thread[-1]

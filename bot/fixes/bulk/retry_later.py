@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.access.readers import DeniedError, UncheckedError
+from bot.access.restrictions import hidden_among, shown_behind
 from bot.airflow.model import Run
 from bot.core.blocks import Block, Buttons, Choice, Message, Note, Paragraph
 from bot.core.text import Text, counted, join, person, say
 from bot.diagnosis.findings import Fix
+from bot.diagnosis.history import is_finished
 from bot.fixes.action import TypedFix
 from bot.fixes.actions.retry import Retry
 from bot.fixes.batch import ICONS, control_button, delay_notice, progress, state_counts
@@ -177,12 +179,19 @@ class RetryLater(BulkRetry, TypedFix):
 
     async def may_start(self, request: FixRequest, step: Step) -> bool:
         await self.authorize_run(request.confirmed_by or "", step.deployment, step.fix.dag_id)
+        context, can_wait = self.contexts.new(step.deployment), self._has_time(request)
         try:
-            if not await failed_in(self.contexts.new(step.deployment), step.fix):
+            if not await failed_in(context, step.fix):
+                if can_wait and not is_finished(await context.run(step.fix)):
+                    return False  # someone else is retrying it, which may fail too
                 values = {"remark": say("Someone else has retried it."), "before": {"is_mended": True}}
                 await self.store.move(request, step, "waiting", "skipped", **values)
                 return False
             await self._require_same_cause(step)
+        except NotYetKnownError:
+            if not can_wait:
+                await self.executor.skip(request, step, say("I could not read its log."))
+            return False
         except NotApplicableError as error:
             await self.executor.skip(request, step, error)
             return False
@@ -230,6 +239,8 @@ class RetryLater(BulkRetry, TypedFix):
         context = self.contexts.new(first.deployment)
         try:
             failed = await failed_in(context, first.fix)
+            if not (failed or is_due or is_finished(await context.run(first.fix))):
+                return False  # someone else's retry is no sign until it has worked
             if is_unchecked:
                 await self._require_same_cause(first)
                 await self._remember(request, checked=wait.failures)
@@ -268,6 +279,7 @@ class RetryLater(BulkRetry, TypedFix):
         for run in await self.failed_runs(request.fix):
             if (key := _run_key(run.deployment, run)) not in seen and len(live) + len(steps) < MOST_RUNS:
                 try:
+                    await self._require_showable(run, live)
                     step, _ = await self.plan_run(request.confirmed_by or "", replace(run, presumed=True))
                     steps.append(_with_arguments(step, arguments | step.fix.arguments))
                     upstream.setdefault(dag_key(step), [])
@@ -284,6 +296,14 @@ class RetryLater(BulkRetry, TypedFix):
             )
             await self.store.add_steps(transaction, request, steps)
             await self.store.show(transaction, request)
+
+    async def _require_showable(self, run: FailedRun, live: list[Step]) -> None:
+        """The request's message names its runs, in a channel that may not hear of a restricted DAG."""
+        if any((step.deployment, step.fix.dag_id) == (run.deployment, run.dag_id) for step in live):
+            return
+        settings, deployment = self.rights.access.settings, self.contexts.fleet.named(run.deployment)
+        if await hidden_among(settings, deployment, [run.dag_id], shown_behind(settings, run.deployment, ())):
+            raise NotApplicableError("Only some people may read about it.")
 
     async def _wait_again(self, request: FixRequest, step: Step) -> None:
         again = Step(deployment=step.deployment, fix=step.fix, target=step.target)
@@ -317,6 +337,9 @@ class RetryLater(BulkRetry, TypedFix):
             deadline=deadline,
             has_recovered=any((e.sent_at or began) >= since for e in in_state(steps, "worked", "recovering")),
         )
+
+    def _has_time(self, request: FixRequest) -> bool:
+        return self.store.clock() < self._wait(request, []).deadline
 
     def _pause(self, request: FixRequest, failures: int) -> timedelta:
         return _pause(timedelta(seconds=request.memory["seconds"]), request.memory["tries"], failures)
