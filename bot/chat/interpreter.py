@@ -144,7 +144,7 @@ class _Interpretation(Interpreter):
             tail += [each.task_id for each in targets if each.task_id and each.task_id.lower() in named]
         elif self.command.takes in ("run", "run-and-task"):
             targets = [await self._one_run(fleet, each, sentence) for each in targets]
-            unused = [word for word in unused if not word.day]
+            unused = [word for word in unused if not word.day and word.weekday is None]
         if not targets:
             return await self._ask_which(found, tail)
         left_out = say("I left out {}.", listing(code(word.name) for word in unused)) if unused else Text()
@@ -154,6 +154,8 @@ class _Interpretation(Interpreter):
         """The target in each run from the time that the sentence names. None if that changes nothing."""
         if not target.deployment or sentence.run_id or any(word.is_run_id for word in sentence.words):
             return None
+        if any(word.weekday is not None and word.name == target.run_id for word in sentence.words):
+            return None  # the run is called so
         deployment = fleet.named(target.deployment)
         await self.access.require_reader(self.conversation.user, deployment, target.dag_id)
         runs = await runs_meant(deployment, target.dag_id, sentence)

@@ -91,7 +91,7 @@ async def recognise(
     if len(targets) > MOST_TARGETS:
         raise UserError(f"That names {len(targets)} things, and I take {MOST_TARGETS} at a time.")
     unused = list(free.values())
-    phrase = " ".join(word.name for word in unused if word.may_be_name)
+    phrase = " ".join(word.name for word in unused if word.may_be_name and word.weekday is None)
     near = near_names(phrase, (each.name for each in known)) if phrase and not targets else []
     return Recognised(targets, unused, near, max((each.end for each in matches), default=0))
 
@@ -229,7 +229,7 @@ def _unknown_names(
 ) -> list[_Match]:
     """Words that are meant as a DAG though none has that id. Removes them from `free`."""
     words = sentence.words
-    names = {at: word for at, word in free.items() if word.may_be_name}
+    names = {at: word for at, word in free.items() if word.may_be_name and word.weekday is None}
     anchors = [(each.start, each.end) for each in matches]
     is_open = not matches and not (subject and sentence.has(POINTERS))
     is_alone = len(names) == 1 and (subject is None or len(words) == 1)

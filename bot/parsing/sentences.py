@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from bot.core.errors import UserError
 from bot.parsing.vocabulary import CONJUNCTIONS, ORDINARY
 from bot.parsing.words import phrases, spellings
+from bot.settings.time_intervals import WEEK
 
 _CONTRACTION = re.compile(r"'(?:s|re|ve|ll|d)$", re.I)
 _CHAT_MARKUP = re.compile(r"<[@#!][^>]*>\W*|(?::[\w+-]+:)+\W*")
@@ -53,6 +54,11 @@ class Word:
         with suppress(ValueError):
             return datetime.strptime(self.name, "%Y-%m-%d").replace(tzinfo=UTC)
         return None
+
+    @property
+    def weekday(self) -> int | None:
+        """Monday is 0. Such a word is not ordinary, since a DAG or a run may be called so."""
+        return WEEK.index(self.lower) if self.lower in WEEK and not self.is_quoted else None
 
 
 @dataclass(frozen=True)

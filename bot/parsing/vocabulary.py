@@ -13,6 +13,7 @@ NEGATIONS = _set("not no never except but without unless dont didnt doesnt wont 
 THE_WHOLE = _set("everything anything all else airflow scheduler things dags pipelines jobs")
 LAST_NIGHT = _set("night overnight morning")
 DAYS = _set("yesterday today tomorrow tonight night morning")
+NOT_ON_THAT_DAY = _set("since until till before after by from next every each")
 NEVER_A_TASK = DAYS | _set("now again dag pipeline job")
 BEFORE_A_REASON = _set("because until till while as since during")
 # These stand between a DAG's name and the reason for a pause or a mute.

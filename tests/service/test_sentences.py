@@ -180,6 +180,7 @@ async def test_a_sentence(meaning, sentence, meant):
     thanks, but it failed again => why {THIS}
     retry didn't help, why? => why {THIS}
     why did sales fail last night => why {THIS}
+    why did Monday's run fail => why {THIS}
     why extract => why sales --run nightly --task extract
     why --task extract => why sales --run nightly --task extract
     why scan_kpi => why scan_kpi
