@@ -111,6 +111,10 @@ class Sharing:
 
     async def _fit_for(self, channel: str, shareable: Shareable) -> Shareable:
         """The person who shares may read about restricted DAGs that the channel may not."""
+        if not shareable.nonce and self.settings.fixes.readers:  # 0.1.0 did not record which DAGs it named
+            raise UserError(
+                "That answer is too old for me to tell who may read it. Ask again, and share that."
+            )
         routes = await routes_into(self.settings, self.directory, channel)
         for deployment in self.fleet.deployments:
             dag_ids = [dag_id for name, dag_id in shareable.dags if name == deployment.name]

@@ -12,7 +12,7 @@ from bot.airflow.queries import GetDag
 from bot.cards import Cards
 from bot.chat.commands.questions import QuestionCommands
 from bot.chat.router import Router
-from bot.chat.sharing import Sharing
+from bot.chat.sharing import Shareable, Sharing
 from bot.core.errors import UserError
 from bot.core.ports import ChatError, Place
 from bot.deployments.fleet import Deployment, Fleet
@@ -21,6 +21,7 @@ from bot.settings.load import load_settings
 from bot.store.jobs import Jobs
 from bot.store.migrate import open_database
 from bot.store.outbox import Outbox
+from bot.store.payloads import PayloadStore
 from tests.diagnosis.scenery import LIBRARY, MINUTE, Scenery
 from tests.reports.asking import add_hourly
 from tests.support.runtime import (
@@ -297,3 +298,12 @@ async def test_a_share_is_tried_again_only_if_it_surely_did_not_arrive(router, k
     with pytest.raises(raised):
         await press(router, COLLEAGUE, answer, "Share", kind=Failing)
     assert len((await press(router, COLLEAGUE, answer, "Share")).shared) == posts
+
+
+async def test_an_answer_of_the_first_release_names_no_dags_so_is_not_shared(router):
+    answer = await ask(router, READER, "why", "payroll")
+    handler = router.handler_for("share")
+    sharing = handler.__self__
+    old = await PayloadStore(Shareable, sharing.database, sharing.clock).put(Shareable(answer))
+    with pytest.raises(UserError, match="Ask again"):
+        await handler(RecordingConversation(READER, old))
