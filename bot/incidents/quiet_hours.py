@@ -14,6 +14,13 @@ def quiet_hours_of(match: Match) -> tuple[str, ...]:
     return (*match.quiet_during, *(OUTSIDE + name for name in match.quiet_outside))
 
 
+def shared_quiet_hours(first: Sequence[str], second: Sequence[str]) -> tuple[str, ...]:
+    """Hours in which both are quiet. Each `outside` name is a time at which one of them is not."""
+    during = [each for each in first if each in second and not each.startswith(OUTSIDE)]
+    one, other = ([each for each in its if each.startswith(OUTSIDE)] for its in (first, second))
+    return tuple(dict.fromkeys((*during, *(one + other if one and other else ()))))
+
+
 def is_within(settings: AlertSettings, names: Iterable[str], at: datetime) -> bool:
     return any(start <= at < end for start, end in _spans(settings, names, at))
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from bot.incidents.quiet_hours import OUTSIDE, is_within, quiet_hours_of
+from bot.incidents.quiet_hours import OUTSIDE, is_within, quiet_hours_of, shared_quiet_hours
 from bot.runbooks import Library
 from bot.settings.alerts import AlertSettings, Match, Route, Severity
 from bot.settings.fields import matches_any
@@ -149,7 +149,7 @@ def combined(first: Destination, second: Destination) -> Destination:
         why=f"{first.why}, and {second.why}",
         mentions=tuple(dict.fromkeys((*first.mentions, *second.mentions))),
         log_text=all(choices) if choices else None,
-        quiet_hours=tuple(each for each in first.quiet_hours if each in second.quiet_hours),
+        quiet_hours=shared_quiet_hours(first.quiet_hours, second.quiet_hours),
     )
 
 

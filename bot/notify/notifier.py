@@ -135,7 +135,9 @@ class Notifier:
         """Once in each channel. One that is muted or in quiet hours keeps its reminder for later."""
         everyone = await _receivers_of(transaction, incident.id)
         reminded = {row.channel for row in everyone if row.reminded}
-        if quiet := self._quiet([row for row in everyone if row.mode == "alert" and not row.reminded]):
+        # A channel that has not had the alert yet starts its wait when it does.
+        due_one = [row for row in everyone if row.mode == "alert" and row.in_trouble and not row.reminded]
+        if quiet := self._quiet(due_one):
             await self.jobs.schedule(transaction, REMINDER_JOB, str(incident.id), due=min(quiet.values()))
         age = self.clock() - incident.opened_at
         text = say("⏰ Nobody has acknowledged this, after {}. I will not remind you again.", age)

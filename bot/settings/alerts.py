@@ -34,7 +34,10 @@ from bot.settings.time_intervals import WEEK, TimeInterval, TimeOfDay, Weekdays
 
 Severity = Literal["critical", "warning", "info"]
 
-_CHAT_ID = re.compile(r"<.*>|@?(?:[UWS][A-Z0-9_]+|(?i:[uws](?=.*\d)[a-z0-9]{8,}))")
+_CHAT_ID = re.compile(
+    r"<.*>|[UWS][A-Z0-9_]+|(?i:[uws](?=.*\d)[a-z0-9]{8,})"
+    r"|@(?:[UWS](?=.*\d)[A-Z0-9_]{8,}|(?i:[uws]\d[a-z0-9]{7,}))"  # stricter: @SRE and @support24 are handles
+)
 
 
 def _listed(value: Any) -> Any:

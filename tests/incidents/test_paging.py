@@ -159,3 +159,24 @@ async def test_a_run_that_never_starts_misses_its_deadline(start, airflow, clock
     bot = await start('[[alerts.deadlines]]\ndag = "orders"\nwithin = "2m"')
     await bot.passes(steps=8, minutes=4)
     assert any("No run has been created for it" in alert for alert in bot.alerts())
+
+
+async def test_what_quiet_hours_held_gets_its_reminder_only_after_a_wait(start, airflow):
+    bot = await start('[alerts]\ncritical_dags = "*"\n' + MORNING + QUIET_ROUTE)
+    airflow.add_failure("orders", BUG)
+    await bot.polls()
+    await bot.passes(minutes=124)
+    (post,) = bot.posts()
+    assert bot.thread(post) == []
+    await bot.passes(minutes=32)
+    assert sum("Nobody has acknowledged" in each for each in bot.thread(post)) == 1
+
+
+async def test_two_routes_are_quiet_only_when_both_are(start, airflow):
+    route = '[[alerts.routes]]\nchannel = "C0TEAM"\nquiet_outside = "{}"\n'
+    evening = '[alerts.time_intervals.evening]\ntimes = "18:00-22:00"\n'
+    routes = route.format("evening") + "continue = true\n" + route.format("evening, morning")
+    bot = await start(MORNING + evening + routes)
+    airflow.add_failure("orders", BUG)
+    await bot.polls()
+    assert len(bot.alerts("C0TEAM")) == 1

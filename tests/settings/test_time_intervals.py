@@ -70,6 +70,7 @@ def test_a_mistake_is_named(alerts, message):
 def test_a_mention_is_an_id_or_a_handle():
     route = Route(mention="@Data-OnCall, sre1 <@U012AB3CD|ana> @u012ab3cd @here S0FINANCE")
     assert route.mention == ("@data-oncall", "@sre1", "U012AB3CD", "U012AB3CD", "here", "S0FINANCE")
+    assert Route(mention="@support24 @SRE @U012AB3CD").mention == ("@support24", "@sre", "U012AB3CD")
 
 
 def test_the_manuals_company_is_told_as_its_comments_say(snapshot):
