@@ -31,6 +31,7 @@ from bot.incidents.tables import (
     PENDING,
     BriefOccurrence,
     Ending,
+    Mute,
     failures,
     get_incident,
     incidents,
@@ -226,23 +227,28 @@ class Lifecycle:
             await self._credit_marks(transaction, deployment, ended)
         await self.refresh(transaction, (each.incident_id for each in ended))
 
-    async def take_back_expected(
-        self, transaction: Transaction, deployment: str, subject: str, cause: str, by: str
-    ) -> None:
-        """The runs that Expected closed are owed again, and a condition that lasts can be filed again."""
-        column = occurrences.c
-        same = (column.subject == subject) & (column.cause == cause)
+    async def take_back_expected(self, transaction: Transaction, expected: Mute, by: str) -> None:
+        """The runs that Expected closed or ignored are owed, and a lasting condition can be filed again."""
+        deployment, column = expected.deployment or "", occurrences.c
+        same = (column.subject == expected.pattern) & (column.cause == expected.cause)
+        same &= column.deployment == deployment
         await self.clear(transaction, deployment, same & column.scope.is_not(None))
-        restored = await transaction.scalars(
+        owe = (
             occurrences.update()
-            .filter_by(deployment=deployment, ending="expected", owes_a_run=True)
-            .where(same)
+            .where(same, column.owes_a_run)
             .values(state="owed", ending="unexpected", ended_by=by, ended_at=self.clock())
             .returning(column.incident_id)
         )
-        if incident_ids := set(restored):
+        incident_ids = set(await transaction.scalars(owe.filter_by(ending="expected")))
+        ignored = (column.state == "ignored") & (column.filed_at >= expected.created_at)
+        if await transaction.scalar(sa.select(sa.exists().where(same, column.owes_a_run, ignored))):
+            incident_id = max(incident_ids, default=None) or await self._list_unposted(transaction, expected)
+            await transaction.execute(owe.where(ignored).values(incident_id=incident_id, inherited=False))
+            incident_ids.add(incident_id)
+        if incident_ids:
             await self.refresh(transaction, incident_ids)
-            await self.jobs.schedule(transaction, recheck_job(deployment), subject)  # it may have been rerun
+            # It may have been rerun.
+            await self.jobs.schedule(transaction, recheck_job(deployment), expected.pattern)
 
     async def alert_despite_startup(
         self, transaction: Transaction, deployment: str, keys: Collection[str]
@@ -290,6 +296,17 @@ class Lifecycle:
             to_json(question, alert.evidence, self.masker.mask, self.settings.excerpts)
         )
         return {"cause": alert.cause, "kind_key": self.group_keys(alert).kind, "evidence": recording}
+
+    async def _list_unposted(self, transaction: Transaction, expected: Mute) -> int:
+        """A closed incident with no alert, for runs whose own incident is past `keep_days`."""
+        now, dag_id = self.clock(), expected.pattern
+        row = {"deployment": expected.deployment, "cause": expected.cause, "kind_key": "", "is_burst": False}
+        insert = incidents.insert().values(**row, opened_at=now, grew_at=now, closed_at=now, episode=1)
+        incident_id = int((await transaction.execute(insert.returning(incidents.c.id))).scalar_one())
+        receiver = {"channel": self.settings.channel or "", "mode": "alert", "inherited": True, "told": False}
+        about = {"incident_id": incident_id, "subject": dag_id, "dag_id": dag_id, "mentions": ()}
+        await transaction.execute(receivers.insert(), receiver | about)
+        return incident_id
 
     async def _restate(self, deployment: Deployment, alert: Alert) -> None:
         """Keeps words such as "it has waited for 20 min" up to date."""

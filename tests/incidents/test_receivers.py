@@ -122,3 +122,16 @@ async def test_taking_expected_back_owes_its_run_again(bot):
     assert bot.alerts()[0].startswith("⚪ orders: no longer expected, 1 run still owed")
     await rerun(bot, task)
     assert await bot.type("incidents") == "Nothing is open."
+
+
+@pytest.mark.parametrize("days", [0, 100])
+async def test_runs_that_failed_while_expected_are_owed_too(bot, days):
+    await fail(bot, "orders", log=BUG)
+    await bot.fill_in(bot.posts()[0], "Expected", reason="retired")
+    await bot.passes(steps=2, days=days, hours=2)
+    (task,) = await fail(bot, "orders", log=BUG)
+    await bot.type("unmute orders code-error")
+    assert task.run_id in await bot.type("incidents")
+    assert len(bot.alerts()) == 1
+    await rerun(bot, task)
+    assert task.run_id not in await bot.type("incidents")

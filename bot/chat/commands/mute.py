@@ -93,9 +93,7 @@ class MuteCommands:
         async with self.database.transaction() as transaction:
             for row in lifted:
                 if row.cause and row.deployment:
-                    await self.lifecycle.take_back_expected(
-                        transaction, row.deployment, row.pattern, row.cause, conversation.user
-                    )
+                    await self.lifecycle.take_back_expected(transaction, row, conversation.user)
                 else:
                     await self._schedule_end(transaction, Matcher.of(row), self.clock())
             await transaction.execute(mutes.delete().where(mutes.c.id.in_([row.id for row in lifted])))
