@@ -29,6 +29,7 @@ class OpenFleet:
     settings: "Settings"
     fleet: "Fleet"
     library: "Library"
+    database: "Database | None" = None
 
 
 @asynccontextmanager
@@ -51,6 +52,7 @@ async def open_fleet(config: Path | None, *, copies: bool = False) -> AsyncItera
         AsyncExitStack() as stack,
     ):
         fleet = fleet_of(connections, settings, library, sources)
+        database = None
         if copies and _exists(url):
             from bot.deployments.copies import with_copies
             from bot.store.database import Database
@@ -59,7 +61,7 @@ async def open_fleet(config: Path | None, *, copies: bool = False) -> AsyncItera
             with suppress(ValueError):  # a malformed address is for `serve` and `doctor` to report
                 stack.push_async_callback((database := Database(url)).close)
                 fleet = with_copies(fleet, database, masker.mask)
-        yield OpenFleet(settings, fleet, library)
+        yield OpenFleet(settings, fleet, library, database)
 
 
 def _exists(database_url: str) -> bool:
@@ -73,7 +75,13 @@ async def open_questions(config: Path | None) -> AsyncIterator["Questions"]:
     from bot.questions.service import Questions
 
     async with open_fleet(config, copies=True) as opened:
-        yield Questions(opened.settings, opened.fleet, opened.library, ReadAccess(opened.settings))
+        settings, seen_before = opened.settings, None
+        if opened.database:
+            from bot.core.clock import system_clock
+            from bot.incidents.precedents import Precedents
+
+            seen_before = Precedents(settings, system_clock, opened.database, opened.library).added_to
+        yield Questions(settings, opened.fleet, opened.library, ReadAccess(settings), seen_before)
 
 
 @asynccontextmanager

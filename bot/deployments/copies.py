@@ -92,6 +92,14 @@ async def last_reads(transaction: Transaction, deployment: str, files: set[str])
     return {row.file: row for row in rows}
 
 
+async def edit_times(transaction: Transaction, deployment: str, path: str) -> list[datetime]:
+    """When each new text of the file at this path was first seen, in any bundle."""
+    query = sa.select(copies.c.first_seen).filter_by(deployment=deployment).order_by(copies.c.id)
+    return list(await transaction.scalars(query.where(copies.c.file.endswith(f":{path}", autoescape=True))))[
+        1:
+    ]
+
+
 async def prune_copies(transaction: Transaction, before: datetime, excerpts: Excerpts) -> None:
     await transaction.execute(copies.delete().where(copies.c.last_seen < before))
     if excerpts != "masked":

@@ -6,14 +6,18 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
+from sqlalchemy.exc import SQLAlchemyError
 
 from bot.core.clock import Clock
 from bot.core.text import Text, counted, join, link, quoted, say
+from bot.deployments.copies import edit_times
 from bot.diagnosis.causes import WITHHELD, Causes
 from bot.diagnosis.findings import Finding, RetryOutlook
+from bot.diagnosis.rules.retry_outlook import PERSISTENT
+from bot.incidents.alert import Kind
 from bot.incidents.feedback import OTHER_CAUSE
 from bot.incidents.grouping import group_keys_of
-from bot.incidents.tables import Ending, State, feedback, incidents, occurrences
+from bot.incidents.tables import Ending, State, feedback, incidents, known_dags, occurrences
 from bot.settings.model import Settings
 from bot.store.database import Database, Transaction
 from bot.store.schema import columns_of, fetch
@@ -22,17 +26,21 @@ RECENT_DAYS = 30
 TIMES_FOR_A_PATTERN = 3
 RETRIES_TO_TRUST = 2
 SAME_TIME = timedelta(minutes=45)
+EDIT_NOTICED_WITHIN = timedelta(minutes=10)
 MOST_ROWS = 2000
 LONGEST_NOTE = 300
 
 
 @dataclass(frozen=True)
 class _Past:
+    id: int
     incident_id: int
+    kind: Kind
     run_id: str | None
     state: State
     ending: Ending | None
     happened_at: datetime
+    ended_at: datetime | None
     note: str | None
 
 
@@ -58,19 +66,20 @@ class Precedents:
         root = finding.root or finding
         if root.cause == WITHHELD or not finding.subject.dag_id:
             return finding
-        async with self.database.transaction() as transaction:
-            own_key = own_key or group_keys_of(self.causes, finding).own
-            rows = await self._alike(transaction, deployment, finding.subject.dag_id, own_key)
-            if not rows:
-                return finding
-            now = {row.incident_id for row in rows if row.state == "open" or _is_this(row, finding)}
-            past = [row for row in rows if row.incident_id not in now]
-            correction = await self._correction(transaction, finding, {row.incident_id for row in rows} - now)
-        if not past:
+        dag_id, own_key = finding.subject.dag_id, own_key or group_keys_of(self.causes, finding).own
+        try:
+            async with self.database.transaction() as transaction:
+                rows = await self._alike(transaction, deployment, dag_id, own_key)
+                now = {row.incident_id for row in rows if row.state == "open" or _is_this(row, finding)}
+                if not (past := [row for row in rows if row.incident_id not in now]):
+                    return finding
+                correction = await self._correction(transaction, finding, {row.incident_id for row in past})
+                changed = await _rerun_after_a_change(transaction, deployment, root, past)
+        except SQLAlchemyError:  # a terminal may find it down, or still at an older release's format
             return finding
         lines = (await self._frequency(past, finding.since or self.clock()), *_remarks(past, correction))
-        has_failed_again = any(row.ending == "superseded" for row in rows if row.incident_id in now)
-        root = _with_the_record_of_retries(root, past, has_failed_again=has_failed_again)
+        is_settled = _speaks_for_itself(root, [row for row in rows if row.incident_id in now])
+        root = _with_the_record_of_retries(root, past, changed, is_settled=is_settled)
         finding = replace(finding, root=root) if finding.root else root
         return replace(finding, evidence=(*finding.evidence, *lines))
 
@@ -158,20 +167,56 @@ def _remarks(past: Sequence[_Past], correction: _Correction | None) -> list[Text
     return lines
 
 
+async def _rerun_after_a_change(
+    transaction: Transaction, deployment: str, finding: Finding, past: Sequence[_Past]
+) -> set[int]:
+    """The incidents in which the code or a setting changed, so that their reruns were no bare retries."""
+    reruns = [row for row in past if row.ending == "rerun"]
+    if not reruns:
+        return set()
+    column = occurrences.c
+    diagnosed = await transaction.execute(
+        sa.select(column.incident_id, column.finding["changes"]).where(column.id.in_([e.id for e in reruns]))
+    )
+    found = {
+        number for number, its in diagnosed if any(e.get("after") or e.get("related") for e in its or ())
+    }
+    # A rerun may come before the edit is noticed, and then only the copies of the file show it.
+    its_file = sa.select(known_dags.c.file).filter_by(deployment=deployment, dag_id=finding.subject.dag_id)
+    file = await transaction.scalar(its_file)
+    edits = await edit_times(transaction, deployment, file) if file else []
+    return found | {
+        row.incident_id
+        for row in reruns
+        if any(row.happened_at < at <= (row.ended_at or at) + EDIT_NOTICED_WITHIN for at in edits)
+    }
+
+
+def _speaks_for_itself(finding: Finding, present: Sequence[_Past]) -> bool:
+    """Whether this failure's own evidence says more of a retry than earlier ones can."""
+    return bool(
+        finding.facts.get("retry_policy")
+        or any(each.related for each in finding.changes)
+        or any(row.ending in ("superseded", "later-run") for row in present)
+        or len({row.run_id for row in present if row.state == "open"}) >= PERSISTENT
+    )
+
+
 def _with_the_record_of_retries(
-    finding: Finding, past: Sequence[_Past], *, has_failed_again: bool
+    finding: Finding, past: Sequence[_Past], changed: set[int], *, is_settled: bool
 ) -> Finding:
     """Counts incidents. One with a note was mended by a person, so its rerun says nothing of a bare retry."""
-    by_hand = {row.incident_id for row in past if row.note}
-    worked = {row.incident_id for row in past if row.ending == "rerun"} - by_hand
-    tried = worked | {row.incident_id for row in past if row.ending == "superseded"}
-    if not tried:
-        return finding
+    failures = [row for row in past if row.kind == "failure"]
+    by_hand = changed | {row.incident_id for row in past if row.note}
+    worked = {row.incident_id for row in failures if row.ending == "rerun"} - by_hand
+    tried = worked | {row.incident_id for row in failures if row.ending == "superseded"}
     outlook: RetryOutlook = finding.retry
-    is_open_question = not (has_failed_again or finding.facts.get("retry_policy"))
-    if len(tried) >= RETRIES_TO_TRUST and is_open_question:
-        share = len(worked) / len(tried)
+    if len(tried) >= RETRIES_TO_TRUST and not is_settled:
+        share = len(worked) / len(tried | changed)
         outlook = "helps" if share >= 0.75 else "futile" if not worked else "unclear"
-    record = say("A retry worked {} of {}.", counted(len(worked), "time"), len(tried))
-    reason = join([finding.retry_reason, record], " ") if outlook == finding.retry else record
-    return replace(finding, retry=outlook, retry_reason=reason)
+    parts = (
+        finding.retry_reason if outlook == finding.retry else "",
+        say("A retry worked {} of {}.", counted(len(worked), "time"), len(tried)) if tried else "",
+        say("{} ended after a change.", counted(len(changed), "earlier incident")) if changed else "",
+    )
+    return replace(finding, retry=outlook, retry_reason=join(parts, " "))

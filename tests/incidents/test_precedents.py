@@ -4,6 +4,7 @@ import pytest
 
 from bot.core.errors import UserError
 from tests.incidents.harness import ANALYST, BUG, OTHER_BUG, REFUSED, traceback
+from tests.incidents.test_changes import GOOD, broken, deploy, raised_in, run, working
 
 FLAKY = traceback("ValueError: the ledger is not closed")
 
@@ -84,3 +85,42 @@ async def test_history_lists_causes_and_endings_for_readers_only(start, snapshot
         await bot.type("history payroll", ANALYST)
     with pytest.raises(UserError, match="no DAG called ordres"):
         await bot.type("history ordres")
+
+
+async def cured_twice_by_a_retry(bot, log):
+    for _ in range(2):
+        bot.rerun(await fails(bot, log))
+        await bot.polls()
+        await bot.passes(steps=1, hours=3)
+
+
+@pytest.mark.parametrize("minutes", [0, 3])
+async def test_a_rerun_after_an_edit_is_no_retry_that_worked(bot, minutes):
+    await working(bot)
+    for number in range(2):
+        task = run(bot.airflow, "orders", FLAKY)
+        await bot.polls()
+        deploy(bot.airflow, ["orders"], f"{GOOD}\nMENDED = {number}\n")
+        await bot.passes(steps=minutes, minutes=minutes)
+        bot.rerun(task)
+        await bot.passes(steps=3, minutes=3)
+        await bot.passes(steps=1, hours=3)
+    await fails(bot, FLAKY)
+    assert "The 3rd time" in bot.alerts()[-1]
+    assert "A retry should help" not in bot.alerts()[-1]
+    assert "after a change" in bot.alerts()[-1]
+
+
+async def test_history_does_not_overrule_a_bad_deploy(bot):
+    deploy(bot.airflow, ["orders"], GOOD)
+    await cured_twice_by_a_retry(bot, raised_in("orders.py"))
+    await broken(bot)
+    assert "new since an edit" in bot.alerts()[-1]
+    assert "A retry alone will not help" in bot.alerts()[-1]
+
+
+async def test_history_does_not_overrule_three_failures_in_a_row(bot):
+    await cured_twice_by_a_retry(bot, FLAKY)
+    for _ in range(3):
+        await fails(bot, FLAKY)
+    assert "A retry should help" not in bot.alerts()[-1]

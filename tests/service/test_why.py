@@ -1,11 +1,14 @@
 """`/airflow why` as people type it, and what may and may not reach Slack."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from bot.demo.chat.workspace import ENGINEER, SHARED
 from tests.support.bot import running_bot
+from tests.support.terminal import dagmedic
 
 HOSTILE = "ValueError: <!channel> @here <@U0ENGINEER> <https://evil.example|click> *bold* ``` order-4711"
 LEAKY = "OSError: postgresql://etl:hunter22@db/sales refused customer C-123456 with local-admin-password"
@@ -110,3 +113,17 @@ async def test_slack_is_acknowledged_while_airflow_hangs(bot, airflow):
     sent = await bot.slack.on_call.command("/airflow why sales")  # returns with the acknowledgement
     airflow.behave()
     await sent.reply("ZeroDivisionError")
+
+
+async def test_a_terminal_says_what_was_seen_before(bot, airflow, tmp_path):
+    await bot.callback(dag_id="sales", run_id=airflow.fail("sales", "first"))
+    alert = await bot.slack.wait_for_message("sales")
+    await bot.slack.on_call.choose(alert, "more", "Resolve")
+    await bot.slack.wait_for_update(alert, "resolved")
+    airflow.fail("sales", "second")
+    with closing(sqlite3.connect(tmp_path / "older.db")) as older:
+        older.execute("CREATE TABLE occurrences (id INTEGER)")
+    for name, is_known in (("dagmedic.db", True), ("older.db", False)):
+        database = {"DAGMEDIC_DATABASE_URL": f"sqlite:///{tmp_path}/{name}"}
+        ran = await dagmedic("why", "sales", "--json", environment=airflow.environment() | database)
+        assert ("The 2nd time" in str(ran.json["findings"][0])) == is_known
