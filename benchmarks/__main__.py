@@ -27,6 +27,7 @@ from benchmarks import (
     preview,
     sources,
     start,
+    status,
     storm,
     why,
 )
@@ -40,6 +41,7 @@ ON_THEIR_OWN = {
     "storm": storm,
     "flood": flood,
     "preview": preview,
+    "status": status,
     "commands": commands,
     "sources": sources,
     "memory": memory,

@@ -22,6 +22,8 @@ def _one(value: str | None) -> tuple[str, ...]:
 def dags(query: queries.ListDags, release: Release) -> Listing[model.Dag]:
     stale_too = {"exclude_stale" if release.major == 3 else "only_active": False}
     filters = {"dag_id_pattern": query.containing or None, "paused": query.paused, "order_by": "dag_id"}
+    if query.last_run_failed and release.major == 3:
+        filters["last_dag_run_state"] = "failed"
     return Listing(
         "dags",
         partial(rows.dag, release=release),

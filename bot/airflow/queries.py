@@ -105,6 +105,7 @@ class ListDags(_NoLogText[Page[model.Dag]]):
 
     containing: str | None = None
     paused: bool | None = None
+    last_run_failed: bool = False  # Airflow 2 has no such filter, and lists the others too
     offset: int = 0
     limit: int = 100
 

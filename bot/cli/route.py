@@ -68,7 +68,7 @@ def _moment(typed: str, zone: str) -> datetime:
     """A time of day alone means its next passing."""
     from zoneinfo import ZoneInfo
 
-    from bot.notify.daily import next_passing
+    from bot.core.daily import next_passing
     from bot.parsing.dates import parse_span
     from bot.settings.time_intervals import time_of_day
 

@@ -14,12 +14,13 @@ from bot.deployments.fleet import Deployment
 from bot.detection.candidates import CRITICAL, Candidate, Candidates
 from bot.detection.changes.keeper import Keeper
 from bot.detection.conditions import FILES
-from bot.detection.deadlines import deadlines_in, late_runs, passed_deadlines
+from bot.detection.deadlines import late_runs, passed_deadlines
 from bot.detection.fallback import contained
 from bot.detection.poll import FIRST_LOOK_BACK
 from bot.detection.poll_state import PollStates
 from bot.detection.reading import OVERLAP, read_or_fail
 from bot.diagnosis.history import due_time, is_overdue, typical
+from bot.diagnosis.outcomes.deadlines import deadlines_in
 from bot.evidence.query import Unreadable
 from bot.incidents.alert import CandidateKind
 from bot.incidents.dag_metadata import DagCache, stored_dags

@@ -26,12 +26,13 @@ from bot.detection.candidates import (
     stalls,
 )
 from bot.detection.changes.keeper import note_runs
-from bot.detection.deadlines import deadlines_in, late_runs
+from bot.detection.deadlines import late_runs
 from bot.detection.failures import Failure, enqueue, last_failure_of_runs
 from bot.detection.fallback import SafeFiler, contained
 from bot.detection.poll_state import PollStates
 from bot.detection.reading import OVERLAP, failed_runs, failed_tasks, read_or_fail
 from bot.detection.recovery import Recovery
+from bot.diagnosis.outcomes.deadlines import deadlines_in
 from bot.evidence.query import Page, Unreadable
 from bot.incidents.dag_metadata import metadata_of, stored_dags
 from bot.incidents.lifecycle import Lifecycle, recheck_job

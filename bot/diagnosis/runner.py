@@ -11,8 +11,7 @@ from bot.diagnosis.chains import unfollowed
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.graph import with_upstream
-from bot.diagnosis.history import is_finished
-from bot.diagnosis.outcomes.runs import latest_finished
+from bot.diagnosis.outcomes.runs import last_words
 from bot.diagnosis.queries import known_runs, need_outline, tasks_in, tasks_of
 from bot.diagnosis.ranking import ranked
 from bot.diagnosis.rule_table import DAG_RULES, FALLBACK_RULES, RUN_RULES, SCHEDULE_RULES
@@ -105,11 +104,8 @@ def current_runs(evidence: Evidence, dag_id: str) -> list[Run]:
     runs = known_runs(evidence, dag_id)
     running = [run for run in runs if run.state == "running"]
     queued = [run for run in runs if run.state == "queued"]
-    finished = [run for run in runs if is_finished(run)]
-    last_ended = sorted(finished, key=lambda run: run.end or run.run_after)[-1:]
-    newest = filter(None, [latest_finished(runs)])
     strange = [run for run in runs if run.state not in RUN_STATES]
-    chosen = [*running[:1], *running[-1:], *queued[:1], *last_ended, *newest, *strange[-1:]]
+    chosen = [*running[:1], *running[-1:], *queued[:1], *last_words(runs), *strange[-1:]]
     return list(dict.fromkeys(chosen))
 
 

@@ -7,7 +7,7 @@ does not lead to it is treated as one that cannot be computed, for which these f
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
-from itertools import islice, pairwise, takewhile
+from itertools import chain, islice, pairwise, takewhile
 from statistics import median_low
 
 from bot.airflow.model import Dag, DagDetails, NextRun, Task
@@ -43,7 +43,7 @@ class _Timetable:
                 start = aligned if self.details.has_old_timetable and aligned > start else max(aligned, due)
 
     def pending(self, now: datetime) -> Iterator[NextRun]:
-        """Skips missed runs as the scheduler does: without catchup, all but the latest."""
+        """Without catchup, the scheduler creates the run that it had planned, then skips to the latest."""
         if self.details.catchup or self.ticks.after(self.next_due) > now:
             return self.runs_from(self.next_start)
         if not isinstance(self.ticks, EvenTicks):
@@ -52,7 +52,9 @@ class _Timetable:
             due = EvenTicks(self.ticks.gap).floor(now)
         else:
             due = now
-        return self.runs_from(self._tick_before(due) if self.lookback is None else due - self.lookback)
+        latest = self.runs_from(self._tick_before(due) if self.lookback is None else due - self.lookback)
+        planned = islice(self.runs_from(self.next_start), 1)
+        return chain(planned, (run for run in latest if (run.logical_date or now) > self.next_start))
 
     def last_due(self, now: datetime) -> datetime:
         end = self.details.end_date

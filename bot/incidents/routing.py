@@ -69,7 +69,7 @@ class Routing:
 
     def severity(self, dag: DagMetadata, cause: str) -> Severity:
         is_critical = self.settings.alerts.is_critical(dag.dag_id, dag.tags, dag.owners)
-        return "critical" if is_critical and not self.is_harmless(cause) else self.library.get(cause).severity
+        return self.library.severity(cause, in_critical_dag=is_critical)
 
     def is_harmless(self, cause: str) -> bool:
         return "data-is-there" in self.library.get(cause).traits

@@ -10,6 +10,7 @@ import sqlalchemy as sa
 
 from bot.core.blocks import Message
 from bot.core.clock import Clock
+from bot.core.daily import latest_passing, next_passing
 from bot.core.ports import Place
 from bot.core.text import Text, counted, say
 from bot.deployments.fleet import Fleet
@@ -18,7 +19,6 @@ from bot.incidents.redaction import Redactor
 from bot.incidents.silences import active_silences
 from bot.incidents.tables import incidents, occurrences, receivers
 from bot.incidents.view import IncidentView, is_unfinished, views_where
-from bot.notify.daily import latest_passing, next_passing
 from bot.notify.lists import Lists, section
 from bot.notify.wording import how_it_ended
 from bot.settings.model import Settings

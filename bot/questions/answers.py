@@ -122,4 +122,4 @@ def _dags_of(standing: DeploymentStatus) -> Iterator[str]:
         yield from filter(None, (trouble.subject.dag_id, *trouble.named_dags))
     if (survey := standing.survey) and survey.stampede:
         evidence = str(survey.stampede.evidence)
-        yield from (dag_id for dag_id in survey.tags if is_named(dag_id, evidence))
+        yield from (dag_id for dag_id in survey.listed if is_named(dag_id, evidence))

@@ -88,7 +88,7 @@ class Questions:
         """A slow deployment comes in a later part, so that it does not hold up the others."""
         named = deployments_named(self.fleet, deployments)
         readable = [(each, await self.access.readable_by(user, each.name)) for each in named]
-        async with aclosing(standings(readable, self.library)) as batches:
+        async with aclosing(standings(readable, self.library, self.settings.alerts)) as batches:
             async for batch in batches:
                 yield StatusAnswer(tuple(batch))
 

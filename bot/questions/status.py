@@ -11,6 +11,7 @@ from bot.parsing.words import spellings, words
 from bot.reports.status.message import DeploymentStatus
 from bot.reports.status.report import status
 from bot.runbooks import Library
+from bot.settings.alerts import AlertSettings
 from bot.settings.model import DEFAULT_DEPLOYMENT
 
 TIMEOUT_SECONDS = 25
@@ -25,10 +26,10 @@ def deployments_named(fleet: Fleet, typed: str) -> tuple[Deployment, ...]:
 
 
 async def standings(
-    readable: Sequence[tuple[Deployment, MayRead]], library: Library
+    readable: Sequence[tuple[Deployment, MayRead]], library: Library, alerts: AlertSettings
 ) -> AsyncGenerator[list[DeploymentStatus], None]:
     """Deployments that answer within a moment of one another come together; slower ones follow."""
-    pending = {asyncio.create_task(_standing(each, library, may_read)) for each, may_read in readable}
+    pending = {asyncio.create_task(_standing(each, library, alerts, may_read)) for each, may_read in readable}
     try:
         ready: list[DeploymentStatus] = []
         while pending:
@@ -47,14 +48,18 @@ async def standings(
             each.cancel()
 
 
-async def _standing(deployment: Deployment, library: Library, may_read: MayRead) -> DeploymentStatus:
+async def _standing(
+    deployment: Deployment, library: Library, alerts: AlertSettings, may_read: MayRead
+) -> DeploymentStatus:
     is_unnamed = deployment.name == DEFAULT_DEPLOYMENT and not deployment.one_of_several
     name = "Airflow" if is_unnamed else deployment.name
     adviser = deployment.adviser(library, "")
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             return DeploymentStatus(
-                name, adviser, await status(deployment.sources, deployment.rule_config, may_read)
+                name,
+                adviser,
+                await status(deployment.sources, deployment.rule_config, may_read, alerts, deployment.name),
             )
     except UserError as error:
         return DeploymentStatus(name, adviser, error=str(error))

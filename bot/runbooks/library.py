@@ -24,6 +24,7 @@ from bot.runbooks.model import (
     RunbookContext,
     RunbookError,
 )
+from bot.settings.alerts import Severity
 
 _PACKAGED = Path(__file__).with_name("built_in")
 BUILT_IN_FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "runbooks"
@@ -79,6 +80,11 @@ class Library:
     def get(self, cause: str) -> Runbook:
         """A stored incident can outlive the team's file that named its cause; it then reads as `unknown`."""
         return self.runbooks.get(cause) or self.runbooks[UNKNOWN]
+
+    def severity(self, cause: str, *, in_critical_dag: bool) -> Severity:
+        """That of an alert. Whatever costs a critical DAG its data is critical."""
+        runbook = self.get(cause)
+        return "critical" if in_critical_dag and "data-is-there" not in runbook.traits else runbook.severity
 
     def render(self, cause: str, context: RunbookContext) -> FilledRunbook:
         runbook = self.get(cause)

@@ -99,7 +99,7 @@ async def test_status_gives_no_all_clear_past_its_limit_on_runs(airflow):
     add_green_runs(airflow, MOST_ROWS + 1)
     words = (await status(airflow)).words
     assert "no trouble in what I could check" in words
-    assert "runs beyond 2,000 of 2,001" in words
+    assert "runs beyond the newest 1,000" in words
 
 
 async def test_status_keeps_an_outage_in_one_group(airflow):

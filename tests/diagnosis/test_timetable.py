@@ -87,12 +87,16 @@ def test_airflow_2_at_its_limit_of_runs_still_has_a_next_run():
     assert timetable.upcoming(full, CATCHUP, at(1), 1) == [run(at(1), at(2))]
 
 
-def test_an_unpause_starts_every_missed_run_or_only_the_latest():
+def test_an_unpause_starts_every_missed_run_or_the_planned_one_and_the_latest():
     paused = dag("0 0 * * *", at(1), at(2))
 
     assert timetable.missed(paused, CATCHUP, at(11, 5)) == 10
     assert timetable.started_by_unpause(paused, CATCHUP, at(11, 5), 1) == [run(at(1), at(2))]
-    assert timetable.started_by_unpause(paused, LATEST_ONLY, at(11, 5), 9) == [run(at(10), at(11))]
+    assert timetable.started_by_unpause(paused, LATEST_ONLY, at(11, 5), 9) == [
+        run(at(1), at(2)),
+        run(at(10), at(11)),
+    ]
+    assert timetable.missed(paused, LATEST_ONLY, at(2, 5)) == 1
     assert timetable.missed(paused, LATEST_ONLY, at(1, 23)) == 0
 
 

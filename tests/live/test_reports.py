@@ -49,8 +49,10 @@ async def as_json(airflow, *arguments):
         ("eta reports_rates", ["up to date", "going by only 1 run"]),
         ("eta the Revenue dashboard?", ["until reports_orders is fixed", "ingest-team", "rates: up to date"]),
         ("eta s3://reports/orders", ["until reports_orders is fixed", "did not find the data"]),
-        ("check reports_flood", ["missed runs", "catchup=False", "reports_scenes.py", "retries"]),
+        ("check reports_flood", ["missed runs", "catchup=False", "reports_scenes.py"]),
         ("check reports_drift", ["start_date moves", "Use a fixed date"]),
+        ("check reports_join", ["publish can never run", "none_failed_min_one_success"]),
+        ("check reports_over", ["its schedule holds no run"]),
         ("check reports_rates", ["I see no trouble ahead"]),
     ],
 )
@@ -93,7 +95,7 @@ async def test_in_a_terminal_with_a_viewer_login(staged):
     assert (eta["state"], eta["blocker"]["cause"], eta["finish"]) == ("blocked", "data-missing", None)
     troubled = [each["subject"]["dag_id"] or "" for each in status["deployments"][0]["findings"]]
     assert [dag_id for dag_id in troubled if dag_id.startswith("reports_")] == ["reports_orders"]
-    assert [each["cause"] for each in check["findings"]] == ["catchup-flood", "no-timeout", "no-retries"]
+    assert [each["cause"] for each in check["findings"]] == ["catchup-flood"]
 
 
 async def test_an_unpause_starts_the_runs_that_when_listed_across_clock_changes(staged):

@@ -133,10 +133,9 @@ def test_earlier_runs_are_found_from_a_later_report(answers):
         assert found == runs, case
 
 
-def test_without_catchup_the_same_run_is_kept(answers):
+def test_without_catchup_the_planned_run_and_the_latest_are_kept(answers):
     for case, runs, latest in answers:
         dag, details = dag_of(case, runs[0])
         details = replace(details, catchup=False, end_date=None)
-        assert timetable.started_by_unpause(dag, details, datetime.fromisoformat(case["now"]), 5) == [
-            latest
-        ], case
+        started = timetable.started_by_unpause(dag, details, datetime.fromisoformat(case["now"]), 5)
+        assert started == list(dict.fromkeys([runs[0], latest])), case

@@ -12,6 +12,7 @@ from bot.reports.check.message import check_json
 from bot.reports.eta.message import eta_json
 from bot.reports.status.message import status_json, status_message
 from bot.reports.when.message import when_json
+from bot.settings.alerts import AlertSettings
 from bot.settings.deployments import DeploymentSettings
 from bot.settings.model import Settings
 from bot.settings.reports import ReportSettings
@@ -72,7 +73,9 @@ async def eta(airflows, typed, aliases=None):
     return Answer(eta_json(answer.name, parts), words_of(answer.message()))
 
 
-async def status(airflows, may_read=lambda *_: True):
-    batches = standings([(each, may_read) for each in fleet_of(airflows).deployments], LIBRARY)
+async def status(airflows, may_read=lambda *_: True, **alerts):
+    batches = standings(
+        [(each, may_read) for each in fleet_of(airflows).deployments], LIBRARY, AlertSettings(**alerts)
+    )
     found = [each async for batch in batches for each in batch]
     return Answer(status_json(found), words_of(status_message(found, "/airflow")))

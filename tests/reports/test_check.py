@@ -2,9 +2,9 @@ from datetime import timedelta
 
 import pytest
 
-from bot.airflow.model import DagDetails, Task
+from bot.airflow.model import Asset, AssetCondition, AssetEvent, DagDetails, NextRun, Schedule, Task
 from bot.core.errors import UserError
-from tests.diagnosis.scenery import DAY, HOUR, MINUTE, NOW, Scenery
+from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, REFUSED, Scenery, raised
 from tests.reports.asking import add_hourly, check, due
 
 SOURCE = """\
@@ -25,6 +25,17 @@ CAREFUL = {
 }
 MISSED = {"is_paused": True, "next_run": due(NOW - 2 * DAY)}
 MOVING = SOURCE.replace("datetime(2025, 1, 1)", "datetime.now() - timedelta(days=2)")
+
+
+def branching(rule, paths=("full", "delta")):
+    return [
+        Task(task_id="load", operator="BranchPythonOperator", downstream=paths),
+        *(Task(task_id=name, downstream=("join",)) for name in paths if name != "join"),
+        Task(task_id="join", trigger_rule=rule, downstream=("publish",)),
+        Task(task_id="publish"),
+    ]
+
+
 # Each risk, and a DAG that is like it but safe.
 RISKS = {
     "nearing-interval": ({"took": 50 * MINUTE}, {"took": 45 * MINUTE}),
@@ -46,13 +57,10 @@ RISKS = {
         {"details": DagDetails(end_date=NOW + 3 * DAY)},
         {"details": DagDetails(end_date=NOW + 300 * DAY)},
     ),
-    "no-timeout": (
-        {"tasks": [Task(task_id="load", retries=2)]},
-        {"tasks": [Task(task_id="load", retries=2)], "details": DagDetails(run_timeout=HOUR)},
-    ),
-    "no-retries": (
-        {"tasks": [Task(task_id="load", execution_timeout=HOUR)]},
-        {"tasks": [Task(task_id="load", operator="EmptyOperator")]},
+    "never-runs": ({"next_run": NextRun()}, {"next_run": NextRun(), "schedule": Schedule(kind="once")}),
+    "skipped-join": (
+        {"tasks": branching("all_success")},
+        {"tasks": branching("none_failed_min_one_success")},
     ),
 }
 
@@ -91,14 +99,19 @@ async def test_a_smaller_crowd_is_a_stampede_when_its_tasks_are_seen_to_wait(air
 
 
 async def test_risks_come_before_suggestions_with_the_change_to_make(airflow, snapshot):
-    answer = await checked(airflow, took=55 * MINUTE, tasks=["load"])
+    add_hourly(
+        airflow, "sales", "success", "success", "success", took=55 * MINUTE, **CAREFUL | {"tasks": ["load"]}
+    )
+    airflow.add_task(airflow.add_run("sales", start=NOW - DAY, took=5 * HOUR), "load")
+    airflow.add_failure("sales", REFUSED)
+    answer = await check(airflow, "sales")
     assert causes_of(answer) == ["nearing-interval", "no-timeout", "no-retries"]
     assert answer.words == snapshot
 
 
 async def test_no_source_is_quoted_when_excerpts_are_off(airflow):
     answer = await checked(airflow, "none", tasks=["load"], **RISKS["dynamic-start-date"][0])
-    assert len(causes_of(answer)) == 3
+    assert causes_of(answer) == ["dynamic-start-date"]
     assert not any(word in answer.words + str(answer.json) for word in ("finance", "days=2"))
 
 
@@ -115,3 +128,80 @@ async def test_a_dag_that_does_not_load_is_sent_to_why(airflow):
     airflow.break_file("sales.py", "SyntaxError")
     with pytest.raises(UserError, match="why sales"):
         await check(airflow, "sales")
+
+
+async def test_a_plain_dag_gets_no_tips_even_after_a_bug(airflow):
+    add_hourly(airflow, "sales", "success", "success", "success")
+    airflow.add_failure("sales", BUG)
+    assert causes_of(await check(airflow, "sales")) == []
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ({"tasks": []}, "it has no tasks"),
+        ({"max_active_runs": 0}, "max_active_runs is 0"),
+        ({"tasks": [Task(task_id="load", pool="warehose")]}, "The pool warehose does not exist"),
+        (
+            {"next_run": NextRun(), "details": DagDetails(start_date=NOW, end_date=NOW - DAY)},
+            "is before its start_date",
+        ),
+        ({"tasks": branching("all_success")}, "join and publish can never run"),
+        ({"tasks": branching("all_success", ("full", "join"))}, "will be skipped on one path"),
+        (
+            {
+                "tasks": [
+                    Task(task_id="load", downstream=("load_from_backup", "publish")),
+                    Task(task_id="load_from_backup", trigger_rule="one_failed", downstream=("publish",)),
+                    Task(task_id="publish"),
+                ]
+            },
+            'Set trigger_rule="one_success" on publish',
+        ),
+    ],
+)
+async def test_what_can_never_run_is_found_before_any_run(airflow, fields, words):
+    add_hourly(airflow, "sales", **CAREFUL | fields)
+    answer = await check(airflow, "sales")
+    assert len(causes_of(answer)) == 1
+    assert words in answer.words
+
+
+async def test_a_join_that_has_run_follows_a_branch_that_takes_several_paths(airflow):
+    add_hourly(airflow, "sales", tasks=branching("all_success"))
+    airflow.add_task(airflow.add_run("sales"), "join")
+    assert causes_of(await check(airflow, "sales")) == []
+
+
+@pytest.mark.parametrize(
+    ("needs", "events", "causes"),
+    [("all", [], ["never-runs"]), ("any", [], []), ("all", [AssetEvent(when=NOW)], [])],
+)
+async def test_an_asset_that_nothing_updates_matters_only_if_it_is_needed(airflow, needs, events, causes):
+    condition = AssetCondition(needs=needs, parts=(AssetCondition(uri="a"), AssetCondition(uri="b")))
+    airflow.add_dag(
+        "sales", schedule=Schedule(kind="assets"), details=DagDetails(assets=condition), **CAREFUL
+    )
+    airflow.assets += [
+        Asset(uri="a", name="a", asset_id=1, consumers=("sales",), producers=(("orders", "load"),)),
+        Asset(uri="b", name="b", asset_id=2, consumers=("sales",)),
+    ]
+    airflow.asset_events[2] = events
+    assert causes_of(await check(airflow, "sales")) == causes
+
+
+@pytest.mark.parametrize("excerpts", ["masked", "none"])
+async def test_a_first_try_that_fails_in_every_run_is_given_its_cause(airflow, excerpts):
+    add_hourly(airflow, "sales", **CAREFUL)
+    error = raised("FileNotFoundError: [Errno 2] No such file or directory: '/inbox/ledger.csv'")
+    for hours in (3, 2, 1):
+        run = airflow.add_run("sales", start=NOW - hours * HOUR)
+        airflow.add_task(run, "load", "up_for_retry", log=error, max_tries=2)
+        airflow.add_task(run, "load", try_number=2, max_tries=2)
+    answer = await check(airflow, "sales", excerpts)
+    assert causes_of(answer) == ["first-try-fails"]
+    assert "each of its last 3 runs" in answer.words
+    assert "is not there" in answer.words
+    assert ("ledger" in answer.words + str(answer.json)) == (excerpts == "masked")
+    airflow.add_task(airflow.add_run("sales", start=NOW - 4 * HOUR), "load", max_tries=2)
+    assert causes_of(await check(airflow, "sales")) == []

@@ -174,3 +174,49 @@ async def test_an_asset_in_two_deployments_has_to_be_chosen():
 def test_two_spellings_of_one_alias_are_refused():
     with pytest.raises(ValidationError, match="the same name"):
         ReportSettings(aliases={"the sales": "a", "Sales": "b"})
+
+
+async def test_a_retried_run_is_timed_with_the_work_done_before_the_retry(airflow):
+    add_hourly(airflow, "sales", tasks=["extract", "load"])
+    first = NOW - 3 * HOUR
+    run = airflow.add_run("sales", run_after=first, start=NOW - HOUR, took=MINUTE)
+    airflow.add_task(run, "extract", start=first, end=first + 23 * MINUTE)
+    airflow.add_task(run, "load")
+    assert "takes about 24 min" in (await eta(airflow, "sales")).words
+    airflow.add_task(airflow.add_run("sales", "running", took=20 * MINUTE), "extract", "running")
+    answer = await eta(airflow, "sales")
+    assert (answer.json["state"], finish_of(answer)) == ("in-progress", (4 * MINUTE, 4 * MINUTE))
+
+
+async def test_a_run_that_is_only_a_little_slower_than_the_others_is_not_late(airflow):
+    add_hourly(airflow, "sales", "success")
+    start(airflow, "sales", 11 * MINUTE)
+    assert (await eta(airflow, "sales")).json["state"] == "in-progress"
+
+
+async def test_an_empty_run_times_nothing_and_blames_no_schedule(airflow):
+    airflow.add_dag("sales", tasks=["load"], details=DagDetails(start_date=NOW))
+    airflow.add_run("sales", run_type="manual", logical_date=NOW - DAY, took=MINUTE / 1000)
+    answer = await eta(airflow, "sales")
+    assert (answer.json["based_on_runs"], answer.json["last_good"]) == (0, None)
+    assert "had a run that did nothing" in answer.words
+    assert "schedule" not in answer.words
+
+
+async def test_runs_that_only_skipped_neither_time_the_work_nor_hide_the_last_good_one(airflow):
+    add_hourly(airflow, "sales")
+    for hours in range(12, 0, -1):
+        state, took = ("success", 10 * MINUTE) if hours > 6 else ("skipped", MINUTE / 10)
+        airflow.add_task(
+            airflow.add_run("sales", start=NOW - hours * HOUR, took=took), "load", state, try_number=1
+        )
+    answer = await eta(airflow, "sales")
+    assert (answer.json["state"], answer.json["data_date"]) == ("blocked", NOW - 7 * HOUR)
+    assert "takes about 10 min, going by the last 6 runs" in answer.words
+
+
+async def test_a_past_date_under_way_does_not_supersede_a_failure(airflow):
+    add_hourly(airflow, "sales", "success", "failed")
+    run = airflow.add_run("sales", "running", run_type="manual", logical_date=NOW - 3 * DAY)
+    airflow.add_task(run, "load", "running")
+    assert (await eta(airflow, "sales")).json["state"] == "blocked"

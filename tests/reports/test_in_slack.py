@@ -42,7 +42,7 @@ async def ask(person, question):
         ("eta", "pay slips"),
         ("eta for sales?", "no estimate until sales is fixed"),
         ("check", "Which DAG?"),
-        ("check my dag sales", "No task has retries"),
+        ("check my dag sales", "sales: I see no trouble ahead"),
         ("status staging", "no deployment called staging"),
         ("status sales", "why sales"),
     ],

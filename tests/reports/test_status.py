@@ -1,6 +1,8 @@
+import pytest
+
 from bot.airflow.queries import ListBrokenFiles
-from bot.evidence.waves import MOST_QUERIES
-from bot.reports.status.report import MOST_LOGS
+from bot.reports.check.stampede import MOST_DAGS
+from bot.reports.status.report import MOST_REQUESTS
 from bot.reports.status.report import status as survey_of
 from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, Scenery, log
 from tests.reports.asking import add_hourly, due, status
@@ -54,9 +56,10 @@ async def test_a_storm_fits_one_screen_and_one_budget(airflow):
     answer = await status(airflow)
     assert len(findings_of(answer)) == 200
     explained = sum(cause == "code-error" for _, cause in findings_of(answer))
-    assert f"and {explained - 1} more DAGs: load failed" in answer.words
-    assert f"And {200 - explained - 11} more failed DAGs." in answer.words
-    assert airflow.count() <= MOST_QUERIES + MOST_LOGS
+    assert f"and {explained - 1} more DAGs: load failed: " in answer.words
+    assert explained > 100
+    assert f"and {200 - explained - 1} more DAGs: load failed\n" in answer.words
+    assert airflow.count() <= MOST_REQUESTS
 
 
 async def test_many_broken_files_leave_room_for_other_trouble(airflow):
@@ -114,3 +117,62 @@ async def test_a_failure_hidden_in_a_green_run_is_found_days_later(airflow):
         airflow.add_task(airflow.add_run(dag_id, start=NOW - 5 * DAY), "load", "failed", log=BUG)
     airflow.add_task(airflow.add_run("mended", start=NOW - 3 * DAY), "load")
     assert findings_of(await status(airflow)) == [("weekly", "masked-failure")]
+
+
+def severities_of(answer):
+    findings = answer.json["deployments"][0]["findings"]
+    return [(each["subject"]["dag_id"], each["cause"], each["severity"]) for each in findings]
+
+
+async def test_a_failure_is_critical_only_where_its_alert_is(airflow):
+    add_hourly(airflow, "sales", "failed")
+    add_hourly(airflow, "payroll", "failed", tags=("tier-1",))
+    add_hourly(airflow, "ledger", "success", tags=("tier-1",), is_paused=True, next_run=due(NOW - HOUR))
+    assert severities_of(await status(airflow, critical_tags=["tier-1"])) == [
+        ("payroll", "code-error", "critical"),
+        ("ledger", "paused", "critical"),
+        ("sales", "code-error", "warning"),
+    ]
+
+
+@pytest.mark.parametrize("when", [{"within": "20m"}, {"by": f"{NOW - 10 * MINUTE:%H:%M}"}])
+async def test_a_missed_deadline_is_listed_and_one_that_was_met_costs_nothing(airflow, when):
+    for dag_id in ("slow", "hidden", "punctual"):
+        add_hourly(airflow, dag_id, "success")
+    for dag_id in ("slow", "hidden"):
+        airflow.add_task(airflow.add_run(dag_id, "running", took=25 * MINUTE), "load", "running")
+    answer = await status(airflow, lambda dag_id, _: dag_id != "hidden", deadlines=[{"dags": ["*"], **when}])
+    assert severities_of(answer) == [("slow", "deadline-missed", "critical")]
+    assert all(getattr(query, "dag_id", None) != "punctual" for query in airflow.asked)
+
+
+async def test_every_troubled_dag_of_a_small_deployment_is_examined(airflow):
+    for number in range(20):
+        add_hourly(airflow, f"dag_{number}", "success")
+        airflow.add_task(airflow.add_run(f"dag_{number}"), "load", "failed", log=BUG)
+    answer = await status(airflow)
+    assert [cause for _, cause in findings_of(answer)] == ["masked-failure"] * 20
+    assert not answer.json["deployments"][0]["not_checked"]
+
+
+@pytest.mark.parametrize("version", ["3.3.2", "2.11.2"])
+async def test_failed_dags_beyond_the_list_of_dags_are_counted(version):
+    airflow = Scenery(version)
+    for number in range(MOST_DAGS):
+        airflow.add_dag(f"dag_{number}")
+    for number in range(20):
+        add_hourly(airflow, f"last_{number}", "failed")
+    assert [cause for _, cause in findings_of(await status(airflow))] == ["code-error"] * 20
+
+
+async def test_a_frequent_dag_does_not_hide_that_others_have_recovered(airflow):
+    for dag_id in ("frequent", "mended", "broken"):
+        add_hourly(airflow, dag_id)
+        airflow.now.now = NOW - 3 * DAY
+        airflow.add_failure(dag_id, BUG)
+    airflow.add_run("mended", start=NOW - 3 * DAY)
+    for minutes in range(1, 150):
+        airflow.add_run("frequent", start=NOW - 3 * DAY + minutes * MINUTE)
+    airflow.now.now = NOW
+    assert findings_of(await status(airflow)) == [("broken", "code-error")]
+    assert all(getattr(query, "dag_id", None) != "mended" for query in airflow.asked)

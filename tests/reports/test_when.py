@@ -21,7 +21,8 @@ async def test_the_table_is_in_the_dags_zone_and_marks_the_clock_change(airflow,
 
 
 @pytest.mark.parametrize(
-    ("catchup", "runs", "words"), [(True, 49, "oldest first, 16 at a time"), (False, 1, "only the latest")]
+    ("catchup", "runs", "words"),
+    [(True, 49, "oldest first, 16 at a time"), (False, 2, "first creates the run that it planned")],
 )
 async def test_it_says_what_an_unpause_would_start(airflow, catchup, runs, words):
     add_hourly(
@@ -92,3 +93,10 @@ async def test_the_table_ends_where_airflow_2_7_would_repeat_a_date(airflow):
     assert [run["run_after"].astimezone(UTC).hour for run in answer.json["runs"]] == [21, 23, 1, 2]
     assert "repeats a date at the clock change" in answer.words
     assert "end_date" not in answer.words
+
+
+async def test_without_catchup_an_unpause_starts_one_run_if_airflow_has_planned_the_latest(airflow):
+    add_hourly(airflow, "sales", is_paused=True, next_run=due(NOW.replace(minute=0)))
+    answer = await when(airflow, "sales")
+    assert answer.json["already_due"] == 1
+    assert "only the latest" in answer.words

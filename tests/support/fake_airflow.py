@@ -222,6 +222,11 @@ class FakeAirflow:
             for dag_id, dag in sorted(self.dags.items())
             if (query.containing or "").lower() in dag_id.lower() and query.paused in (None, dag.is_paused)
         ]
+        if query.last_run_failed and self.server.major == 3:
+            last = {
+                run.dag_id: run.state for run in sorted(self.runs.values(), key=lambda run: run.run_after)
+            }
+            found = [dag for dag in found if last.get(dag.dag_id) == "failed"]
         return Page(tuple(found[query.offset : query.offset + query.limit]), len(found))
 
     def _runs(self, query):

@@ -72,9 +72,25 @@ def data_order(run: Run) -> tuple[datetime, datetime]:
     return run.interval_end or data_date(run), data_date(run)
 
 
+def without_old_dates(runs: list[Run]) -> list[Run]:
+    """A backfill, or a past date that someone triggered, brings no new data. `runs` are oldest first."""
+    kept: list[Run] = []
+    for run in runs:
+        is_old = run.run_type == "manual" and any(data_order(run) < data_order(each) for each in kept)
+        if run.run_type != "backfill" and not is_old:
+            kept.append(run)
+    return kept
+
+
 def latest_finished(runs: Iterable[Run]) -> Run | None:
     """The run that speaks for the DAG's latest data."""
     return max(filter(is_finished, runs), key=data_order, default=None)
+
+
+def last_words(runs: Iterable[Run]) -> list[Run]:
+    """The finished runs that say how a DAG is today: the last to end, and the one with the latest data."""
+    finished = sorted(filter(is_finished, runs), key=lambda run: run.end or run.run_after)
+    return list(dict.fromkeys(filter(None, [*finished[-1:], latest_finished(finished)])))
 
 
 def last_delivered(evidence: Evidence, runs: Iterable[Run]) -> Run | None:

@@ -10,7 +10,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.history import due_time
 from bot.diagnosis.outcomes.outcome import Outcome
-from bot.diagnosis.outcomes.runs import data_order, last_delivered, outcome_of
+from bot.diagnosis.outcomes.runs import last_delivered, outcome_of, without_old_dates
 from bot.diagnosis.outcomes.wording import shortfall
 from bot.diagnosis.queries import known_runs, latest_due, task_history
 from bot.diagnosis.rules.ids import DAG_NOT_FOUND
@@ -37,7 +37,7 @@ def explain_deadline(
     dag = evidence.get(GetDag(dag_id))
     if dag and evidence.problem(latest_due(dag_id)):
         raise UserError(f"The runs of {dag_id} cannot be read.")
-    runs = _without_old_dates(known_runs(evidence, dag_id)) if dag else []
+    runs = without_old_dates(known_runs(evidence, dag_id)) if dag else []
     cutoff = run_due + timedelta(seconds=1) if run_due else due
     last = next((run for run in reversed(runs) if cutoff - timedelta(days=1) < run.run_after < cutoff), None)
     if dag and not (is_named or last or _expects_a_run(dag, runs, cutoff)):
@@ -76,16 +76,6 @@ def _no_such_dag(evidence: Evidence, dag_id: str, due: datetime) -> Finding:
         evidence=(*clues, say("If the id is mistyped, correct it under `alerts.deadlines` in the settings.")),
         since=due,
     )
-
-
-def _without_old_dates(runs: list[Run]) -> list[Run]:
-    """A backfill, or a past date that someone triggered, brings no new data."""
-    kept: list[Run] = []
-    for run in runs:
-        is_old = run.run_type == "manual" and any(data_order(run) < data_order(each) for each in kept)
-        if run.run_type != "backfill" and not is_old:
-            kept.append(run)
-    return kept
 
 
 def _is_met(evidence: Evidence, dag: Dag, runs: list[Run], last: Run | None, due: datetime) -> bool:

@@ -35,7 +35,7 @@ def look_closer(
     ran = [each for each in green if each.try_number and outcome.graph.role(each.task_id) != "marker"]
     one_each = {each.task_id: each for each in sorted(ran, key=lambda each: each.try_number)}.values()
     sample = sorted(one_each, key=partial(_interest, evidence, outcome, task_id), reverse=True)
-    retried = [each for each in sample if _was_retried(outcome, each)]
+    retried = [each for each in sample if was_retried(outcome, each)]
     run = outcome.run
     marks = ListEvents(dag_id=run.dag_id, run_id=run.run_id, names=MARKS)
     steps: list[Callable[[], Remark | None]] = [
@@ -101,7 +101,7 @@ def _swallowed(evidence: Evidence, instance: TaskInstance) -> Remark | None:
     return Remark(say(template, task_name(instance)), error.excerpt)
 
 
-def _was_retried(outcome: Outcome, instance: TaskInstance) -> bool:
+def was_retried(outcome: Outcome, instance: TaskInstance) -> bool:
     """A clear by hand also adds a try, but it raises `max_tries`."""
     task = outcome.graph.tasks.get(instance.task_id)
     return task is not None and 1 < instance.try_number <= instance.max_tries + 1 <= task.retries + 1

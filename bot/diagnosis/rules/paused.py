@@ -101,4 +101,8 @@ def _what_unpausing_starts(dag: Dag, details: DagDetails, count: int) -> Text | 
         return say("Unpausing starts no new run at once.{}", due)
     if details.catchup:
         return say("Unpausing starts {}, because `catchup` is on.", counted(count, "missed run"))
+    if count > 1:
+        return say(
+            "Unpausing starts {} at once. Any other missed ones are not made up.", counted(count, "run")
+        )
     return say("Unpausing starts one run at once. Any earlier missed ones are not made up.")

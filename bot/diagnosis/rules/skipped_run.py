@@ -18,7 +18,7 @@ from bot.diagnosis.outcomes.runs import data_order
 from bot.diagnosis.outcomes.skips import Accident, Skip
 from bot.diagnosis.outcomes.wording import reason_for, were_skipped, what_was_skipped
 from bot.diagnosis.queries import latest_due, log_of, task_history
-from bot.diagnosis.rules.ids import ALL_SKIPPED
+from bot.diagnosis.rules.ids import ALL_SKIPPED, SKIPPED_JOIN
 from bot.evidence.answers import side_by_side
 
 HABITS_SHOW_WITHIN = timedelta(days=35)  # long enough to hold weekends and a month's end
@@ -95,7 +95,7 @@ def explain_accident(evidence: Evidence, outcome: Outcome, only: Collection[str]
     how, step = _how_and_step(outcome, accident)
     is_meant = _may_be_meant(evidence, outcome, accident)
     return Finding(
-        cause="skipped-join",
+        cause=SKIPPED_JOIN,
         subject=Subject(kind="run", dag_id=run.dag_id, run_id=run.run_id, task_id=accident.join),
         confidence="medium" if is_meant else "high",
         retry="futile",

@@ -1,7 +1,7 @@
 """`check`: each risk with its evidence and what to do about it."""
 
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from bot.advice import layout
@@ -10,8 +10,8 @@ from bot.core.text import counted, join, say
 from bot.reports.check.report import CheckReport
 
 _LOOKED_AT = (
-    "Looks ahead at run time, start and end dates, catchup, timeouts, retries, parse time and crowded "
-    "schedules. For what is wrong now, ask `{} why {}`."
+    "Looks ahead at the schedule, joins, pools, run time, catchup, retries and parse time. "
+    "For what is wrong now, ask `{} why {}`."
 )
 
 
@@ -34,8 +34,8 @@ def check_json(report: CheckReport) -> dict[str, Any]:
             "cause": risk.cause,
             "severity": risk.severity,
             "summary": str(risk.summary),
-            "evidence": [str(line) for line in risk.evidence],
-            "next_step": str(risk.next_step),
+            "evidence": [str(line.in_detail()) for line in risk.evidence],
+            "next_step": str(risk.next_step.in_detail()),
             "code_change": risk.change and asdict(risk.change),
         }
         for risk in report.risks
@@ -45,9 +45,7 @@ def check_json(report: CheckReport) -> dict[str, Any]:
 
 def _risks(report: CheckReport) -> Iterator[Block]:
     for risk in report.risks:
-        body = join([*risk.evidence, risk.next_step], " ")
+        body = join([*risk.evidence, risk.next_step], " ").in_detail()
         yield Paragraph(say("{} *{}*\n{}", layout.ICONS[risk.severity], risk.summary, body))
         if change := risk.change:
-            # Nearly every DAG gets a suggestion or two, and their diffs would bury its risks.
-            is_minor = risk.severity == "info"
-            yield from layout.change_blocks(replace(change, before="", after="") if is_minor else change)
+            yield from layout.change_blocks(change)

@@ -4,20 +4,23 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bot.airflow.queries import GetSource, ListTasks
+from bot.airflow.queries import GetSource
 from bot.core.errors import UserError
+from bot.core.text import say
 from bot.diagnosis import timetable
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Excerpts
 from bot.diagnosis.history import green_lengths
 from bot.diagnosis.not_checked import not_checked
+from bot.diagnosis.outcomes.runs import graph_of
 from bot.diagnosis.queries import need_outline
 from bot.evidence.answers import side_by_side
-from bot.reports.check.risks import RISK_RULES, CheckedDag, Risk
+from bot.reports.check.model import CheckedDag, Risk
+from bot.reports.check.risks import RISK_RULES
 from bot.reports.check.stampede import MOST_DAGS, UNPAUSED_DAGS
 from bot.reports.common import details_of, green_runs_query, required_dag, timed_runs
 
-_DOES_NO_WORK = ("EmptyOperator", "DummyOperator", "LatestOnlyOperator")
+_SEE_THE_LOG = say("The task's log in Airflow shows what to change.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +35,8 @@ class CheckReport:
         risks = (
             replace(
                 risk,
-                evidence=tuple(line for line in risk.evidence if not line.quotes_a_log),
+                evidence=tuple(line.without_detail() for line in risk.evidence if not line.quotes_a_log),
+                next_step=_SEE_THE_LOG if risk.next_step.quotes_a_log else risk.next_step.without_detail(),
                 change=risk.change and replace(risk.change, before="", after=""),
             )
             for risk in self.risks
@@ -55,7 +59,7 @@ def check(evidence: Evidence, dag_id: str) -> CheckReport:
         evidence,
         dag,
         details,
-        [task for task in evidence.get(ListTasks(dag_id)) or () if task.operator not in _DOES_NO_WORK],
+        graph_of(evidence, dag_id),
         green_lengths(timed_runs(evidence, dag_id)),
         evidence.get(GetSource(dag_id)),
     )

@@ -2,17 +2,13 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 from datetime import timedelta
 from statistics import median_low
-from typing import Literal
 
-from bot.airflow.model import Dag, DagDetails, Task
-from bot.core.text import Text, code, counted, listing, say
+from bot.core.text import counted, say
 from bot.diagnosis import timetable
-from bot.diagnosis.dag_file.arguments import change_argument, is_misplaced
-from bot.diagnosis.evidence import Evidence
-from bot.diagnosis.findings import CodeChange
+from bot.diagnosis.dag_file.arguments import is_misplaced
+from bot.diagnosis.naming import names
 from bot.diagnosis.rules.ids import CATCHUP_FLOOD, DYNAMIC_START_DATE
 from bot.diagnosis.rules.start_date import (
     explain_moving_start,
@@ -20,37 +16,25 @@ from bot.diagnosis.rules.start_date import (
     fixed_start_date,
     start_date_moves,
 )
+from bot.reports.check.model import CheckedDag, Risk
+from bot.reports.check.never_runs import (
+    assets_never_updated,
+    never_scheduled,
+    pool_without_slots,
+    skipped_join,
+)
+from bot.reports.check.retries import failing_first_try, missing_retries
 from bot.reports.check.stampede import UNPAUSED_DAGS, crowds, stampede
 
 _NEAR_THE_INTERVAL = 0.8
 _NEAR_THE_PARSE_LIMIT = 0.5
 _DEFAULT_IMPORT_TIMEOUT = timedelta(seconds=30)
 _RECENT_RUNS = 5
+_FEWEST_RUNS = 3
+_DRAGS_ON = 4
+_LONG_ENOUGH_TO_MATTER = timedelta(minutes=10)
 _ENDING_SOON = timedelta(days=14)
 _DAG_ARGUMENTS = ("catchup", "max_active_runs", "dagrun_timeout")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Risk:
-    cause: str
-    severity: Literal["warning", "info"] = "warning"
-    summary: Text
-    evidence: tuple[Text, ...]
-    next_step: Text
-    change: CodeChange | None = None
-
-
-@dataclass(frozen=True)
-class CheckedDag:
-    evidence: Evidence
-    dag: Dag
-    details: DagDetails
-    working_tasks: list[Task]
-    lengths: list[timedelta]  # of green runs, newest first
-    source: str | None
-
-    def change(self, name: str, value: str) -> CodeChange:
-        return change_argument(self.source, self.dag.dag_id, self.dag.file, name, value)
 
 
 def _nearing_the_interval(checked: CheckedDag) -> Risk | None:
@@ -84,7 +68,7 @@ def _nearing_the_run_timeout(checked: CheckedDag) -> Risk | None:
             say("A recent run took {}, and `dagrun_timeout` fails a run after {}.", max(recent), limit),
         ),
         next_step=say("Speed up its slowest task, or raise the limit."),
-        change=checked.change("dagrun_timeout", _generous_limit(checked)),
+        change=checked.change("dagrun_timeout", _generous_limit(max(checked.lengths))),
     )
 
 
@@ -130,12 +114,12 @@ def _flood_behind_a_pause(checked: CheckedDag) -> Risk | None:
 
 
 def _ignored_arguments(checked: CheckedDag) -> Risk | None:
-    names = [name for name in _DAG_ARGUMENTS if is_misplaced(checked.source, checked.dag.dag_id, name)]
-    if not names:
+    ignored = [name for name in _DAG_ARGUMENTS if is_misplaced(checked.source, checked.dag.dag_id, name)]
+    if not ignored:
         return None
     return Risk(
         cause="ignored-argument",
-        summary=say("{} {} no effect", listing(map(code, names)), "has" if len(names) == 1 else "have"),
+        summary=say("{} {} no effect", names(ignored), "has" if len(ignored) == 1 else "have"),
         evidence=(say("`default_args` goes to the tasks, and Airflow drops what they do not take."),),
         next_step=say("Move it out of `default_args`, into the DAG's own arguments."),
     )
@@ -187,11 +171,16 @@ def _stampede(checked: CheckedDag) -> Risk | None:
 
 
 def _no_timeout(checked: CheckedDag) -> Risk | None:
-    # A sensor gives up by a timeout of its own.
-    tasks = [
-        task for task in checked.working_tasks if not task.execution_timeout and "Sensor" not in task.operator
+    """Most DAGs have no time limit, so this is said only of one that has been seen to drag on."""
+    graph, lengths = checked.graph, checked.lengths
+    unlimited = [
+        name for name in graph.order if graph.is_work(name) and not graph.tasks[name].execution_timeout
     ]
-    if checked.details.run_timeout or not tasks:
+    if checked.details.run_timeout or not unlimited or len(lengths) < _FEWEST_RUNS:
+        return None
+    usual, longest = median_low(lengths), max(lengths)
+    # A sensor's wait may be of any length.
+    if "sensor" in graph.roles.values() or longest < _DRAGS_ON * usual + _LONG_ENOUGH_TO_MATTER:
         return None
     blocks = ", and hold up every later run" if checked.dag.max_active_runs == 1 else ""
     return Risk(
@@ -199,40 +188,27 @@ def _no_timeout(checked: CheckedDag) -> Risk | None:
         severity="info",
         summary=say("a task that hangs would run for ever{}", blocks),
         evidence=(
-            say("There is no `dagrun_timeout`, and no `execution_timeout` on {}.", _named(tasks, checked)),
+            say("One recent run took {}, where {} is usual.", longest, usual),
+            say("There is no `dagrun_timeout`, and no `execution_timeout` on {}.", names(unlimited)),
         ),
         next_step=say("Set a limit well above the time that a task needs."),
-        change=checked.change("execution_timeout", _generous_limit(checked)),
+        change=checked.change("execution_timeout", _generous_limit(usual)),
     )
 
 
-def _no_retries(checked: CheckedDag) -> Risk | None:
-    # Where some tasks retry, the others were probably left out on purpose.
-    if not checked.working_tasks or any(task.retries for task in checked.working_tasks):
-        return None
-    return Risk(
-        cause="no-retries",
-        severity="info",
-        summary=say("one lost worker or dropped connection would fail the run"),
-        evidence=(say("No task has `retries`."),),
-        next_step=say("Add retries, if the tasks are safe to run twice."),
-        change=checked.change("retries", "2"),
-    )
-
-
-def _named(tasks: list[Task], checked: CheckedDag) -> Text:
-    is_all = len(tasks) == len(checked.working_tasks)
-    return say("any task") if is_all else listing(code(task.task_id) for task in tasks)
-
-
-def _generous_limit(checked: CheckedDag) -> str:
-    longest = 3 * max(checked.lengths, default=timedelta(minutes=20))
+def _generous_limit(needed: timedelta) -> str:
+    longest = 3 * needed
     if longest < timedelta(hours=1):
         return f"timedelta(minutes={10 * math.ceil(longest / timedelta(minutes=10))})"
     return f"timedelta(hours={math.ceil(longest / timedelta(hours=1))})"
 
 
 RISK_RULES: tuple[Callable[[CheckedDag], Risk | None], ...] = (
+    never_scheduled,
+    assets_never_updated,
+    pool_without_slots,
+    skipped_join,
+    failing_first_try,
     _moving_start_date,
     _flood_behind_a_pause,
     _nearing_the_interval,
@@ -242,5 +218,5 @@ RISK_RULES: tuple[Callable[[CheckedDag], Risk | None], ...] = (
     _ending_soon,
     _stampede,
     _no_timeout,
-    _no_retries,
+    missing_retries,
 )

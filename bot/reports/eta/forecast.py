@@ -7,19 +7,21 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Literal
 
-from bot.airflow.model import UNMAPPED, AssetCondition, Dag, DagDetails, Run
+from bot.airflow.model import ACTIVE_RUN_STATES, UNMAPPED, AssetCondition, Dag, DagDetails, Run
 from bot.airflow.queries import GetDag, ListArrivedAssets, ListAssets, ListTaskInstances
 from bot.diagnosis import timetable
-from bot.diagnosis.asset_conditions import leaves, unmet
+from bot.diagnosis.asset_conditions import leaves, resolved, unmet
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.history import green_lengths
-from bot.diagnosis.queries import active_runs, tasks_in, widened
+from bot.diagnosis.outcomes.runs import without_old_dates
+from bot.diagnosis.queries import known_runs, need_outline, tasks_in
 from bot.evidence.answers import side_by_side
-from bot.reports.common import details_of, green_runs_query, timed_runs
+from bot.reports.common import awaited_assets, details_of, green_runs_query, timed_runs
 
 _MOST_MILESTONES = 3
 _MOST_PRODUCERS = 4
 _DEEPEST = 2
+_LEEWAY = timedelta(minutes=1)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Forecast:
     finish: Window | None = None
     usual: tuple[timedelta, timedelta] | None = None
     based_on: int = 0
+    awaited: AssetCondition | None = None  # what is left of the condition that starts it
     backlog: int = 0  # further runs that must finish before the data is current
 
 
@@ -42,15 +45,15 @@ def unfinished_runs(evidence: Evidence, dag_id: str) -> list[Run]:
     """The unfinished runs that bring new data, oldest first."""
     runs = [
         run
-        for run in evidence.items(widened(evidence, active_runs(dag_id)))
-        if run.run_type != "backfill"
+        for run in without_old_dates(known_runs(evidence, dag_id))
+        if run.state in ACTIVE_RUN_STATES
         and max(run.run_after, run.logical_date or run.run_after) <= evidence.now
     ]
     return sorted(runs, key=lambda run: run.run_after)
 
 
 def forecast(evidence: Evidence, dag: Dag, depth: int = 0) -> Forecast:
-    evidence.need(active_runs(dag.dag_id), green_runs_query(dag.dag_id))
+    evidence.while_reading([green_runs_query(dag.dag_id)], [partial(need_outline, evidence, dag.dag_id)])
     details = details_of(evidence, dag.dag_id) or DagDetails()
     past, current = timed_runs(evidence, dag.dag_id), unfinished_runs(evidence, dag.dag_id)
     usual = _usual(green_lengths(past))
@@ -69,8 +72,9 @@ def forecast(evidence: Evidence, dag: Dag, depth: int = 0) -> Forecast:
     if due:
         return known(stage="scheduled", start=due, finish=_after(Window(due, due), usual))
     if details.assets or dag.schedule.kind == "assets":
+        awaited = awaited_assets(evidence, dag.dag_id, details)
         inputs = _inputs_ready(evidence, dag, details.assets, depth) if details.assets else None
-        return known(stage="after-inputs", finish=_after(inputs, usual))
+        return known(stage="after-inputs", finish=_after(inputs, usual), awaited=awaited)
     return known(stage="unscheduled")
 
 
@@ -99,7 +103,11 @@ def _finish_of(evidence: Evidence, run: Run, past: Sequence[Run]) -> Window | No
         (run.start or run.run_after) + taken for taken in green_lengths(past)
     ]
     remaining = _usual([finish - evidence.now for finish in finishes if finish > evidence.now])
-    return _after(Window(evidence.now, evidence.now), remaining)
+    if remaining or not finishes:
+        return _after(Window(evidence.now, evidence.now), remaining)
+    # Of a few past runs, even the longest is often beaten by a normal one.
+    latest = max(finishes) + max(green_lengths(past), default=timedelta()) / 4 + _LEEWAY
+    return Window(evidence.now, latest) if latest > evidence.now else None
 
 
 def _finishes_by_task(evidence: Evidence, run: Run, past: Sequence[Run]) -> list[datetime]:
@@ -114,12 +122,13 @@ def _finishes_by_task(evidence: Evidence, run: Run, past: Sequence[Run]) -> list
         for task_id in sorted(begun)[: _MOST_MILESTONES if since else 0]
     }
     evidence.need(*histories.values())
-    ends = {each.run_id: each.end for each in past}
+    spans = {each.run_id: (each.start, each.end) for each in past if each.start and each.end}
     finishes: dict[str, datetime] = {}
     for task_id, query in histories.items():
         for earlier in evidence.items(query):
-            if earlier.start and (end := ends.get(earlier.run_id)):
-                finish = begun[task_id] + (end - earlier.start)
+            if earlier.start and (span := spans.get(earlier.run_id)):
+                # Its run may have stood failed for hours before someone retried a later task.
+                finish = begun[task_id] + (span[1] - max(earlier.start, span[0]))
                 finishes[earlier.run_id] = max(finish, finishes.get(earlier.run_id, finish))
     # A sample of the history would give a range that is too narrow.
     return list(finishes.values()) if 2 * len(finishes) >= len(past) else []
@@ -129,13 +138,16 @@ def _inputs_ready(evidence: Evidence, dag: Dag, condition: AssetCondition, depth
     if depth >= _DEEPEST:
         return None
     evidence.need(ListArrivedAssets(dag.dag_id), ListAssets(dag_id=dag.dag_id))
-    arrived, assets = evidence.get(ListArrivedAssets(dag.dag_id)), evidence.get(ListAssets(dag_id=dag.dag_id))
-    if arrived is None or assets is None:
+    arrived = evidence.get(ListArrivedAssets(dag.dag_id))
+    if arrived is None:
         return None
+    condition, assets = resolved(evidence, dag.dag_id, condition)
     left = unmet(condition, arrived)
     lacking = {each.uri for each in leaves(left)} if left else set()
     makers = {
-        asset.uri: [dag_id for dag_id, _ in asset.producers] for asset in assets.items if asset.uri in lacking
+        asset.uri: [dag_id for dag_id, _ in asset.producers]
+        for asset in assets.values()
+        if asset.uri in lacking
     }
     dag_ids = sorted({dag_id for each in makers.values() for dag_id in each})[:_MOST_PRODUCERS]
     steps = (partial(_producer_finish, evidence, dag_id, depth + 1) for dag_id in dag_ids)

@@ -7,7 +7,8 @@ from typing import Any, Literal, get_args
 
 from bot.advice.layout import not_checked_note
 from bot.core.blocks import Block, Bullets, Message, Paragraph
-from bot.core.text import Text, code, counted, duration, join, listing, say
+from bot.core.text import Text, code, counted, dated, duration, join, listing, say
+from bot.diagnosis.asset_conditions import in_words
 from bot.diagnosis.causes import WITHHELD
 from bot.diagnosis.rules.ids import COMPONENT_DOWN, PAUSED
 from bot.reports.eta.forecast import Forecast, Window
@@ -68,6 +69,8 @@ def _part_json(label: str, report: Eta) -> dict[str, Any]:
         "state": state_of(report),
         "summary": str(_verdict(report)),
         "last_good": report.last_good,
+        "data_date": report.data_date,
+        "note": report.note,
         "covers_until": report.covers_until,
         "finish": forecast.finish and asdict(forecast.finish),
         "based_on_runs": forecast.based_on,
@@ -108,16 +111,18 @@ def _verdict(report: Eta) -> Text:
     return (
         say("last updated {} ago", report.now - report.last_good)
         if report.last_good
-        else say("no good data yet")
+        else say("no good data in its recent runs" if report.has_run else "no good data yet")
     )
 
 
 def _lines(report: Eta) -> Iterator[Text]:
     if report.last_good:
-        covers = say(", with data up to {}", report.covers_until) if report.covers_until else ""
-        yield say("*Last good:* {} ({} ago){}.", report.last_good, report.now - report.last_good, covers)
+        ago = report.now - report.last_good
+        yield say("*Last good:* {}{} ({} ago).", _which_data(report), report.last_good, ago)
     else:
         yield say("*Last good:* I found no recent update that went well.")
+    if report.note:
+        yield say("*Note:* {}.", report.note)
     obstacle = report.obstacle
     if obstacle:
         label = "Take care" if obstacle.effect == "caveat" else "Held up"
@@ -135,6 +140,12 @@ def _lines(report: Eta) -> Iterator[Text]:
         yield _outlook(report)
 
 
+def _which_data(report: Eta) -> Text:
+    if report.covers_until:
+        return say("data up to {}, ready at ", report.covers_until)
+    return say("the data of {}, ready at ", dated(report.data_date)) if report.data_date else Text()
+
+
 def _what_happened(obstacle: Obstacle) -> Text:
     if obstacle.cause == COMPONENT_DOWN:
         return say("a part of Airflow, which runs the pipelines, is down")
@@ -142,6 +153,8 @@ def _what_happened(obstacle: Obstacle) -> Text:
         return say("a restricted pipeline is in the way")
     subject = say("the pipeline `{}`", obstacle.dag_id) if obstacle.dag_id else say("a pipeline")
     again = "; it will try again by itself" if obstacle.effect == "retries" else ""
+    if obstacle.for_older_date:
+        return say("in a run for an older date, {} {}{}", subject, obstacle.plainly, again)
     return say("{} {}{}", subject, obstacle.plainly, again)
 
 
@@ -188,7 +201,8 @@ def _outlook(report: Eta) -> Text:
         case "scheduled":
             return say("*Next update:* starts {}.{}{}", forecast.start, finish, usual)
         case "after-inputs":
-            return say("*Next update:* starts when its inputs arrive.{}{}", finish, usual)
+            inputs = say("after an update of {}", in_words(forecast.awaited)) if forecast.awaited else None
+            return say("*Next update:* starts {}.{}{}", inputs or "when its inputs arrive", finish, usual)
     if report.dag_id is None:
         return say("*Next update:* no estimate, because no pipeline in this Airflow produces it.")
     return say(
@@ -208,6 +222,8 @@ def _takes(forecast: Forecast) -> Text:
 
 def _range(shortest: timedelta, longest: timedelta) -> str:
     first, last = duration(shortest), duration(longest)
+    if longest < timedelta(seconds=1):
+        return "less than a second"
     if first == last:
         return f"about {last}"
     has_one_unit = first.split()[1:] == last.split()[1:] and len(first.split()) == 2

@@ -1,19 +1,22 @@
 """When the data was last good, what holds it up, and when it should be ready. No log text gets into it."""
 
-from collections.abc import Collection
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from typing import Literal, get_args
 
 from bot.airflow.model import Asset, Dag, Run
-from bot.airflow.queries import GetDag, GetTaskInstance, ListAssetEvents, ListTaskInstances
+from bot.airflow.queries import GetDag, GetTaskInstance, ListAssetEvents
 from bot.diagnosis.causes import UNKNOWN, WITHHELD
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
+from bot.diagnosis.history import is_finished
 from bot.diagnosis.not_checked import not_checked
-from bot.diagnosis.queries import need_outline, tasks_in
-from bot.diagnosis.rules.ids import ALL_SKIPPED, DYNAMIC_START_DATE, MAX_ACTIVE_RUNS
+from bot.diagnosis.outcomes.outcome import Kind
+from bot.diagnosis.outcomes.runs import data_order, last_delivered, latest_finished, outcome_of
+from bot.diagnosis.queries import known_runs, need_outline, task_history
+from bot.diagnosis.rules.ids import DYNAMIC_START_DATE, MAX_ACTIVE_RUNS, WAITING_FOR_ASSETS
 from bot.diagnosis.why import why
 from bot.evidence.answers import side_by_side
 from bot.reports.common import green_runs, green_runs_query, required_dag
@@ -21,7 +24,11 @@ from bot.reports.eta.forecast import Forecast, forecast, unfinished_runs
 
 Effect = Literal["stops", "retries", "delays", "caveat"]  # worst first
 
-_RUNS_VERIFIED = 3
+_NOTES: dict[Kind, str] = {
+    "fallback": "a step failed, but another did its work, so the data is there",
+    "teardown-failed": "only the clean-up afterwards failed, so the data is there",
+    "idle": "its latest run had nothing to do",
+}
 _DEFAULT_OWNER = "airflow"
 
 
@@ -36,6 +43,7 @@ class Obstacle:
     task_id: str | None
     owners: tuple[str, ...]
     since: datetime | None
+    for_older_date: bool = False  # the run in trouble is for a date before that of the last good data
     plainly: str  # completes "the pipeline ..."
 
     def without_cause(self) -> "Obstacle":
@@ -48,6 +56,9 @@ class Eta:
     dag_id: str | None  # None for an asset that no DAG produces
     now: datetime
     last_good: datetime | None
+    data_date: datetime | None = None  # the logical date of the last good run
+    has_run: bool = False
+    note: str | None = None
     covers_until: datetime | None = None
     forecast: Forecast
     obstacle: Obstacle | None = None
@@ -64,15 +75,17 @@ def eta(evidence: Evidence, dag_id: str) -> Eta:
     )
     side_by_side(steps)
     expected, diagnosis = forecast(evidence, dag), why(evidence, dag_id)
-    skipped = {each.subject.run_id for each in diagnosis.findings if each.cause == ALL_SKIPPED}
-    good = _last_good(evidence, dag_id, skipped)
-    obstacle = _obstacle(evidence, dag, diagnosis.findings)
+    good = _last_good(evidence, dag_id)
+    obstacle = _obstacle(evidence, dag, diagnosis.findings, good)
     if obstacle and obstacle.effect != "caveat":
         expected = replace(expected, finish=None)
     return Eta(
         dag_id=dag_id,
         now=evidence.now,
         last_good=good.end if good else None,
+        data_date=good.logical_date if good else None,
+        has_run=any(map(is_finished, known_runs(evidence, dag_id))),
+        note=_note(evidence, dag_id, good, obstacle),
         covers_until=good.interval_end if good and good.interval_start != good.interval_end else None,
         forecast=expected,
         obstacle=obstacle,
@@ -92,7 +105,7 @@ def producer_of(evidence: Evidence, asset: Asset) -> str | None:
 def eta_of_asset(evidence: Evidence, asset: Asset) -> Eta:
     updated = max((event.when for event in evidence.items(ListAssetEvents(asset.asset_id))), default=None)
     if producer := producer_of(evidence, asset):
-        return replace(eta(evidence, producer), last_good=updated, covers_until=None)
+        return replace(eta(evidence, producer), last_good=updated, data_date=None, covers_until=None)
     unscheduled = Forecast(stage="unscheduled")
     return Eta(
         dag_id=None,
@@ -103,28 +116,38 @@ def eta_of_asset(evidence: Evidence, asset: Asset) -> Eta:
     )
 
 
-def _last_good(evidence: Evidence, dag_id: str, skipped: Collection[str | None] = ()) -> Run | None:
-    """The latest green run that did some work and hides no failed task."""
-    runs = green_runs(evidence, dag_id)
-    since = min((run.start for run in runs if run.start), default=None)
-    failures = (
-        evidence.items(ListTaskInstances(dag_id=dag_id, states=("failed",), started_since=since))
-        if since
-        else ()
+def _last_good(evidence: Evidence, dag_id: str) -> Run | None:
+    runs = list(dict.fromkeys([*known_runs(evidence, dag_id), *green_runs(evidence, dag_id)]))
+    if good := last_delivered(evidence, runs):
+        return good
+    # Behind a string of runs that are green without their data, the task that they lack shows the way.
+    last = latest_finished(run for run in runs if run.state == "success")
+    outcome = outcome_of(evidence, last) if last else None
+    lacking = (
+        [name for name in outcome.in_state("failed", "skipped") if outcome.graph.is_work(name)]
+        if outcome
+        else []
     )
-    spoiled = {*skipped, *(each.run_id for each in failures)}
-    for run in [run for run in runs if run.run_id not in spoiled][:_RUNS_VERIFIED]:
-        succeeded = ListTaskInstances(dag_id=dag_id, run_id=run.run_id, states=("success",), limit=1)
-        evidence.need(succeeded, tasks_in(run, "failed"))
-        if evidence.total(succeeded) and not evidence.total(tasks_in(run, "failed")):
-            return run
-    return None
+    instance = outcome.instance(lacking[0]) if outcome and lacking else None
+    history = evidence.items(task_history(evidence, instance)) if instance else ()
+    passed = {each.run_id for each in history if each.state == "success"}
+    return last_delivered(evidence, (run for run in runs if run.run_id in passed))
+
+
+def _note(evidence: Evidence, dag_id: str, good: Run | None, obstacle: Obstacle | None) -> str | None:
+    """Explains a red task or an idle run that the reader may see in Airflow, and need not worry about."""
+    last = latest_finished(known_runs(evidence, dag_id))
+    if last is None or good is None or (obstacle and last != good):
+        return None
+    return _NOTES.get(outcome_of(evidence, last).kind)
 
 
 def _effect(evidence: Evidence, root: Finding) -> Effect | None:
     subject = root.subject
     if subject.name == "dag-processor" or (root.cause == DYNAMIC_START_DATE and not root.alertable):
         return None
+    if root.cause == WAITING_FOR_ASSETS and root.alertable:  # it has waited longer than it ever does
+        return "delays"
     effect = evidence.cause(root.cause).effect
     if effect == "stops" and _task_state(evidence, root) == "up_for_retry":
         return "retries"
@@ -151,18 +174,27 @@ def _plainly(evidence: Evidence, root: Finding, effect: Effect) -> str:
     return "has a step that failed" if has_failed else "has a step that failed or is stuck"
 
 
-def _obstacle(evidence: Evidence, dag: Dag, findings: tuple[Finding, ...]) -> Obstacle | None:
+def _obstacle(
+    evidence: Evidence, dag: Dag, findings: tuple[Finding, ...], good: Run | None
+) -> Obstacle | None:
     unfinished = unfinished_runs(evidence, dag.dag_id)
-    current = {run.run_id for run in unfinished}
+    runs = {run.run_id: run for run in known_runs(evidence, dag.dag_id)}
+
+    def is_behind(finding: Finding, others: Iterable[Run | None]) -> bool:
+        run = runs.get(finding.subject.run_id or "") if finding.subject.dag_id == dag.dag_id else None
+        is_left = run is not None and run not in unfinished
+        return is_left and any(run and each and data_order(each) > data_order(run) for each in others)
+
     is_at_work = any(run.state == "running" for run in unfinished)
     effects: list[tuple[Effect, Finding]] = []
     roots = [finding.root for finding in findings]
     for finding in (each for each in findings if each not in roots):
         is_harmless = "data-is-there" in evidence.cause(finding.cause).traits
         effect = None if is_harmless else _effect(evidence, finding.root or finding)
-        subject = finding.subject
+        if effect and is_behind(finding, [good]):
+            effect = "caveat"
         # A newer run that is under way may well succeed where the last one failed.
-        is_superseded = current and subject.dag_id == dag.dag_id and subject.run_id not in (None, *current)
+        is_superseded = is_behind(finding, unfinished)
         # Runs that only wait their turn behind a healthy one are the forecast's backlog.
         is_backlog = is_at_work and finding.cause == MAX_ACTIVE_RUNS and finding.root is None
         if effect == "caveat" or (effect and not is_superseded and not is_backlog):
@@ -185,5 +217,6 @@ def _obstacle(evidence: Evidence, dag: Dag, findings: tuple[Finding, ...]) -> Ob
         task_id=root.subject.task_id,
         owners=tuple(name for name in (owner.owners if owner else ()) if name.lower() != _DEFAULT_OWNER),
         since=root.since or finding.since,
+        for_older_date=is_behind(finding, [good]),
         plainly=_plainly(evidence, root, effect),
     )

@@ -8,6 +8,7 @@ from bot.advice import layout
 from bot.advice.adviser import Adviser
 from bot.core.blocks import Block, Divider, Message, Note, Paragraph
 from bot.core.text import Text, counted, join, listing, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.reports.status.survey import FAILURES_SINCE, Survey, Trouble
 
 MOST_LINES = 12
@@ -28,10 +29,10 @@ class DeploymentStatus:
     error: str | None = None
 
     def severity(self, trouble: Trouble) -> str:
-        """Anything that has stopped data is critical. The rest have their runbook's severity."""
-        if trouble.kind in ("component", "file", "failed", "vanished"):
-            return "critical"
-        return self.adviser.library.get(trouble.cause).severity if trouble.cause else "warning"
+        """That of its alert."""
+        return self.adviser.library.severity(
+            trouble.cause or UNKNOWN, in_critical_dag=trouble.in_critical_dag
+        )
 
     @property
     def troubles(self) -> list[Trouble]:
@@ -130,11 +131,11 @@ def _blocks(result: DeploymentStatus, most_lines: int) -> Iterator[Block]:
 
 
 def _folded(troubles: Sequence[Trouble]) -> list[list[Trouble]]:
-    """Failed DAGs that have the same explanation share a line, so that a storm does not fill the screen."""
+    """Failed or late DAGs with the same words share a line, so that a storm does not fill the screen."""
     lines: dict[object, list[Trouble]] = {}
     for place, each in enumerate(troubles):
-        is_explained = each.kind == "failed" and each.cause
-        lines.setdefault(str(each.summary) if is_explained else place, []).append(each)
+        may_share = each.kind in ("failed", "deadline")
+        lines.setdefault((str(each.summary), each.in_critical_dag) if may_share else place, []).append(each)
     return list(lines.values())
 
 
@@ -160,7 +161,8 @@ def _names(alike: Sequence[Trouble]) -> Text:
 
 
 def _left_out(troubles: Sequence[Trouble], shown: Sequence[Trouble]) -> Text:
-    rest = [each.kind for each in troubles if each not in shown]
+    seen = set(map(id, shown))
+    rest = [each.kind for each in troubles if id(each) not in seen]
     files, failed = rest.count("file"), rest.count("failed")
     counts = {
         "more broken file": files,

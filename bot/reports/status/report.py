@@ -1,34 +1,43 @@
 """Finds a deployment's problems, and explains the worst of them as `why` would."""
 
 import asyncio
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from typing import cast, get_args
 
-from bot.airflow.model import TaskInstance
+from bot.airflow.queries import GetDag, GetLog, ListDags, ListRuns
 from bot.core.errors import UserError
 from bot.core.text import counted, say
 from bot.diagnosis.causes import UNKNOWN
-from bot.diagnosis.evidence import RuleConfig
+from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.findings import Diagnosis
 from bot.diagnosis.named_dags import is_named
+from bot.diagnosis.rules.deadline import explain_deadline
 from bot.diagnosis.rules.failed_task import plain_failure
 from bot.diagnosis.rules.ids import NOT_DUE_YET
 from bot.diagnosis.why import why
-from bot.evidence.query import Answer, Query, Unreadable
+from bot.evidence.query import Answer, Page, Query, Unreadable
 from bot.evidence.sources import Reader
-from bot.evidence.waves import MOST_QUERIES
 from bot.reports.status.survey import Kind, MayRead, Survey, Trouble, survey
+from bot.settings.alerts import AlertSettings
+from bot.settings.model import DEFAULT_DEPLOYMENT
 
 EXPLAINING_SECONDS = 8
+MOST_REQUESTS = 148
+# A small deployment's team expects each DAG to be looked at, and its API has little else to do.
+SMALL_DEPLOYMENT = 100
+MOST_REQUESTS_IF_SMALL = 400
 
-MOST_LOGS = 100
+_AT_ONCE = 4
+_PAGE = 100
+_NO_ALERTS = AlertSettings()
 
-_AT_ONCE = 3
-_FAILURES_EXAMINED_IN_FULL = 3
+Question = Callable[[Evidence, Trouble], Diagnosis | None]
 
 
 class _BudgetSpentError(UserError):
@@ -39,6 +48,8 @@ class _SharedBudget:
     """Shares one request budget and one cache between several questions."""
 
     def __init__(self, reader: Reader) -> None:
+        self.most = math.inf
+        self.spent = 0
         self._reader = reader
         self._reads: dict[Query[object], asyncio.Task[object]] = {}
 
@@ -46,11 +57,22 @@ class _SharedBudget:
         return self._reader.now()
 
     async def read(self, query: Query[Answer]) -> Answer | Unreadable:
+        if isinstance(query, GetLog) and query.is_green:  # it gives only remarks, which are not shown here
+            return Unreadable("missing", "")
         if query not in self._reads:
-            if len(self._reads) >= MOST_QUERIES:
+            if self.spent >= self.most:
                 raise _BudgetSpentError
-            self._reads[query] = asyncio.create_task(self._reader.read(query))
+            self.spent += 1
+            self._reads[query] = asyncio.create_task(self._counted(query))
         return cast(Answer | Unreadable, await self._reads[query])
+
+    async def _counted(self, query: Query[object]) -> object:
+        answer = await self._reader.read(query)
+        if isinstance(answer, Page) and len(answer.items) > _PAGE:
+            # The other lists have a form that sends all the rest at once.
+            is_paged = isinstance(query, ListDags) or (isinstance(query, ListRuns) and query.updated_since)
+            self.spent += (len(answer.items) - 1) // _PAGE if is_paged else 1
+        return answer
 
     async def close(self) -> None:
         for read in self._reads.values():
@@ -58,61 +80,94 @@ class _SharedBudget:
         await asyncio.gather(*self._reads.values(), return_exceptions=True)
 
 
-async def status(reader: Reader, rule_config: RuleConfig, may_read: MayRead) -> Survey:
+async def status(
+    reader: Reader,
+    rule_config: RuleConfig,
+    may_read: MayRead,
+    alerts: AlertSettings = _NO_ALERTS,
+    deployment: str = DEFAULT_DEPLOYMENT,
+) -> Survey:
     """Problems left when the budget or the time runs out are listed without a cause."""
-    budget = _SharedBudget(reader)
-    diagnoses: dict[str, Diagnosis] = {}
+    budget, rule_config = _SharedBudget(reader), replace(rule_config, finds_changes=False)
+    diagnoses: dict[int, Diagnosis] = {}  # by the trouble's place
+
+    async def ask(question: Question, place: int) -> None:
+        trouble = troubles[place]
+        dag = seen.listed[trouble.subject.dag_id or ""]
+        known: dict[Query[object], object] = {GetDag(dag.dag_id): dag}
+        with suppress(UserError):
+            found, _ = await examine(lambda evidence: question(evidence, trouble), budget, rule_config, known)
+            if found:
+                diagnoses[place] = found
+
+    async def work(steps: Iterator[Callable[[], Awaitable[None]]]) -> None:
+        for step in steps:
+            if budget.spent < budget.most:
+                await step()
+
+    async def ask_about(question: Question, places: list[int]) -> None:
+        steps = (partial(ask, question, place) for place in places)
+        await asyncio.gather(*(work(steps) for _ in range(_AT_ONCE)))
+
     try:
-        seen, _ = await examine(lambda evidence: survey(evidence, may_read), budget, rule_config)
+        seen, _ = await examine(lambda read: survey(read, may_read, alerts, deployment), budget, rule_config)
+        budget.most = MOST_REQUESTS_IF_SMALL if seen.dags <= SMALL_DEPLOYMENT else MOST_REQUESTS
         troubles = sorted(seen.troubles, key=_urgency)
-        # In an outage, one log each puts the further DAGs in their group, at a fifteenth of the cost.
-        failures = [each.first_failure for each in troubles if each.first_failure]
-        by_log = {each.dag_id: each for each in failures[_FAILURES_EXAMINED_IN_FULL:][:MOST_LOGS]}
-        waiting = (each.subject.dag_id for each in troubles if each.subject.dag_id)
-
-        async def explain() -> None:
-            for dag_id in waiting:
-                with suppress(UserError):
-                    plain = await _from_log(reader, rule_config, by_log[dag_id]) if dag_id in by_log else None
-                    diagnoses[dag_id] = plain or await _why(budget, rule_config, dag_id)
-
+        of_dags = [place for place, each in enumerate(troubles) if each.subject.dag_id in seen.listed]
+        of_dags.sort(key=lambda place: not troubles[place].in_critical_dag)
         with suppress(TimeoutError):
             async with asyncio.timeout(EXPLAINING_SECONDS):
-                await asyncio.gather(*(explain() for _ in range(_AT_ONCE)))
+                await ask_about(
+                    _deadline, [place for place in of_dags if troubles[place].deadline][:_AT_ONCE]
+                )
+                # In an outage, one log each puts the failed DAGs in their groups, at a fifteenth of the cost.
+                await ask_about(_from_log, [place for place in of_dags if troubles[place].first_failure])
+                await ask_about(_in_full, sorted(of_dags, key=lambda place: place in diagnoses))
     finally:
         await budget.close()
     return _with_causes(replace(seen, troubles=tuple(troubles)), diagnoses, may_read)
 
 
-async def _why(reader: Reader, rule_config: RuleConfig, dag_id: str) -> Diagnosis:
-    briefly = replace(rule_config, finds_changes=False)
-    diagnosis, _ = await examine(lambda evidence: why(evidence, dag_id), reader, briefly)
-    return diagnosis
+def _from_log(evidence: Evidence, trouble: Trouble) -> Diagnosis | None:
+    finding = plain_failure(evidence, trouble.first_failure) if trouble.first_failure else None
+    return Diagnosis(dag_id=trouble.subject.dag_id, findings=(finding,)) if finding else None
 
 
-async def _from_log(reader: Reader, rule_config: RuleConfig, task: TaskInstance) -> Diagnosis | None:
-    finding, _ = await examine(lambda evidence: plain_failure(evidence, task), reader, rule_config)
-    return Diagnosis(dag_id=task.dag_id, findings=(finding,)) if finding else None
+def _deadline(evidence: Evidence, trouble: Trouble) -> Diagnosis | None:
+    due = trouble.deadline
+    if due is None:
+        return None
+    finding = explain_deadline(
+        evidence, due.dag_id, due.at, due.run_due, must_exist=False, is_named=due.is_named
+    )
+    return Diagnosis(dag_id=due.dag_id, findings=(finding,) if finding else ())
+
+
+def _in_full(evidence: Evidence, trouble: Trouble) -> Diagnosis:
+    return _deadline(evidence, trouble) or why(evidence, trouble.subject.dag_id or "")
 
 
 def _urgency(trouble: Trouble) -> tuple[int, float]:
     return get_args(Kind).index(trouble.kind), -trouble.since.timestamp() if trouble.since else 0
 
 
-def _with_causes(seen: Survey, diagnoses: Mapping[str, Diagnosis], may_read: MayRead) -> Survey:
-    troubles, unexamined = [], 0
-    for trouble in seen.troubles:
-        if diagnosis := diagnoses.get(trouble.subject.dag_id or ""):
-            troubles += _explained(trouble, diagnosis, lambda dag_id: may_read(dag_id, seen.tags.get(dag_id)))
-        elif trouble.kind == "candidate":
-            unexamined += 1
+def _with_causes(seen: Survey, diagnoses: Mapping[int, Diagnosis], may_read: MayRead) -> Survey:
+    def may_name(dag_id: str) -> bool:
+        return may_read(dag_id, seen.listed[dag_id].tags if dag_id in seen.listed else None)
+
+    troubles, unexamined = [], []
+    for place, trouble in enumerate(seen.troubles):
+        if diagnosis := diagnoses.get(place):
+            troubles += _explained(trouble, diagnosis, may_name)
+        elif trouble.kind in ("candidate", "deadline"):
+            unexamined.append(trouble.kind)
         else:
             troubles.append(trouble)
     gaps = [gap for diagnosis in diagnoses.values() for gap in diagnosis.not_checked]
-    if unexamined:
-        gaps.append(
-            f"whether {counted(unexamined, 'more DAG')} that ran lately may be stuck or hide a failure"
-        )
+    if count := unexamined.count("deadline"):
+        gaps.append(f"whether {counted(count, 'more DAG')} missed a deadline")
+    if count := unexamined.count("candidate"):
+        gaps.append(f"whether {counted(count, 'more DAG')} that ran lately may be stuck or hide a failure")
     return replace(
         seen, troubles=tuple(troubles), not_checked=tuple(dict.fromkeys([*seen.not_checked, *gaps]))
     )

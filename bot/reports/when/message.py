@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from typing import Any
 
 from bot.advice.layout import not_checked_note
@@ -12,6 +12,8 @@ from bot.core.text import Text, counted, duration, join, say
 from bot.diagnosis.asset_conditions import in_words
 from bot.diagnosis.ticks import zone_named
 from bot.reports.when.report import When
+
+_TIME_TO_ACT = timedelta(minutes=2)
 
 
 def when_message(report: When, name: str, *, wide: bool = False) -> Message:
@@ -34,6 +36,7 @@ def when_json(report: When) -> dict[str, Any]:
         "already_due": report.already_due,
         "unfinished_runs": report.unfinished,
         "awaited_assets": report.awaited_assets,
+        "awaited_condition": report.awaited_condition and str(in_words(report.awaited_condition)),
         "obstacles": [str(each) for each in report.obstacles],
         "not_checked": report.not_checked,
     }
@@ -64,6 +67,9 @@ def _blocks(report: When, wide: bool) -> Iterator[Block]:
         yield Paragraph(say("Also, {}.", obstacle))
     if report.is_paused:
         yield Paragraph(_unpausing(report))
+    whole = report.details and report.details.assets
+    if whole and report.awaited_condition != whole:
+        yield Paragraph(say("It is scheduled on {}.", in_words(whole)))
     if report.awaited_condition:
         yield Paragraph(say("It waits for {}.", in_words(report.awaited_condition)))
     end = report.details and report.details.end_date
@@ -92,10 +98,23 @@ def _unpausing(report: When) -> Text:
             f", {report.runs_at_once} at a time" if report.runs_at_once and due > report.runs_at_once else ""
         )
         starts = say("Catchup is on, so every missed date gets a run, oldest first{}.", pace)
+    elif due > 1:
+        starts = say(
+            "Catchup is off, but Airflow first creates the run that it planned when it last parsed the file, "
+            "and then the one for the latest missed date."
+        )
     else:
-        starts = say("Catchup is off, so only the latest missed date gets a run.")
+        starts = say("Catchup is off, so only the latest missed date gets a run.{}", _one_more(report))
     resumes = say("{} too.", counted(report.unfinished, "unfinished run resumes", "unfinished runs resume"))
     return join([starts, resumes if report.unfinished else ""], " ")
+
+
+def _one_more(report: When) -> Text:
+    """A frequent DAG's count is out of date by the time that someone has read it."""
+    due = report.runs[1].run_after if len(report.runs) > 1 else None
+    if due is None or due - report.now > _TIME_TO_ACT:
+        return Text()
+    return say(" The next is due in {}, so expect two runs close together.", due - report.now)
 
 
 def _first_run(report: When) -> Text:

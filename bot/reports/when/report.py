@@ -5,18 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from bot.airflow.model import AssetCondition, Dag, DagDetails, NextRun, Schedule
-from bot.airflow.queries import ListArrivedAssets
 from bot.core.errors import UserError
 from bot.core.text import Text, say
 from bot.diagnosis import timetable
-from bot.diagnosis.asset_conditions import leaves, resolved, unmet
+from bot.diagnosis.asset_conditions import leaves
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.queries import active_runs, need_outline
 from bot.diagnosis.rules.components import scheduling_stopped
 from bot.diagnosis.rules.run_slots import explain_run_slots
 from bot.diagnosis.rules.start_date import explain_moving_start
-from bot.reports.common import details_of, required_dag
+from bot.reports.common import awaited_assets, details_of, required_dag
 
 DEFAULT_COUNT = 5
 MOST_COUNT = 50
@@ -53,10 +52,7 @@ def when(evidence: Evidence, dag_id: str, count: int | None = None) -> When:
     if runs is None:
         runs = [reported] if reported else []
     sure = timetable.before_a_loop(dag, details, runs) if details else runs
-    left = None
-    if details and details.assets:
-        arrived = evidence.get(ListArrivedAssets(dag_id)) or ()
-        left = unmet(resolved(evidence, dag_id, details.assets)[0] if arrived else details.assets, arrived)
+    left = awaited_assets(evidence, dag_id, details)
     return When(
         dag_id=dag_id,
         now=evidence.now,

@@ -67,6 +67,7 @@ class Endpoints:
             and paused in (None, dag.paused)
             and not (fresh_only and dag.import_error)
         ]
+        dags = asked.matching(dags, last_dag_run_state=_last_run_state)
         return asked.page("dags", asked.ordered(dags, dag_id=field("dag_id")), shapes.dag)
 
     def dag(self, _asked, dag_id):
@@ -238,3 +239,7 @@ def _is_chosen(task, body):
     order = task.run.dag.task_ids
     upstream = order[: order.index(task.task_id)] if body.get("include_downstream") else []
     return any((each if isinstance(each, str) else each[0]) in upstream for each in named)
+
+
+def _last_run_state(dag):
+    return max(dag.runs.values(), key=field("logical_date")).state if dag.runs else None

@@ -79,6 +79,23 @@ with DAG("reports_flood", schedule="@daily", start_date=LONG_AGO, catchup=True):
 
     rebuild()
 
+with DAG("reports_join", schedule=None, start_date=LONG_AGO):
+
+    @task.branch
+    def choose():
+        return "full"
+
+    (
+        choose()
+        >> [EmptyOperator(task_id="full"), EmptyOperator(task_id="delta")]
+        >> EmptyOperator(task_id="publish")
+    )
+
+with DAG(
+    "reports_over", schedule="@daily", start_date=LONG_AGO, end_date=LONG_AGO.add(days=9), catchup=False
+):
+    EmptyOperator(task_id="work")
+
 with DAG(
     "reports_drift", schedule="@daily", start_date=pendulum.now("UTC") - timedelta(days=3), catchup=False
 ):
