@@ -196,3 +196,5 @@ class LocalAirflow:
             (self.home / "plugins" / name).write_text(source)
         if self.major == 3:
             (self.home / "simple_auth_manager_passwords.json.generated").write_text(json.dumps(LOGINS))
+        else:  # gunicorn 25.1 forks while this socket's thread logs, and its worker can then hang for good
+            (self.home / "gunicorn.conf.py").write_text("control_socket_disable = True\n")
