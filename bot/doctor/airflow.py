@@ -73,13 +73,18 @@ async def _health(connection: Connection) -> Check:
 
 async def _reads(connection: Connection, release: Release, dag_id: str) -> list[Check]:
     answers = await asyncio.gather(*(connection.reader.read(need.probe(dag_id)) for need in READS))
+    probed = {
+        need.what: (need, answer)
+        for need, answer in zip(READS, answers, strict=True)
+        if not (isinstance(answer, Unreadable) and answer.reason == "unsupported")
+    }
     # Airflow checks the permission first, so "not found" proves it.
     faults = {
         need.what: _unreadable(need, answer, release)
-        for need, answer in zip(READS, answers, strict=True)
+        for need, answer in probed.values()
         if isinstance(answer, Unreadable) and answer.reason != "missing"
     }
-    readable = ["DAGs", *(need.what for need in READS if need.what not in faults)]
+    readable = ["DAGs", *(what for what in probed if what not in faults)]
     return [Check(True, "Reads", ", ".join(readable)), *faults.values()]
 
 

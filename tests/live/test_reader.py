@@ -12,6 +12,7 @@ from bot.airflow.writer import Writer
 from bot.demo.airflow import LOGINS
 from bot.doctor.airflow import check_connection
 from bot.evidence.query import Unreadable
+from tests.support.fab import documented_role
 from tests.support.scripted import connected
 
 pytestmark = [pytest.mark.live, pytest.mark.smoke]
@@ -159,7 +160,9 @@ async def test_the_least_role_that_the_docs_give_can_read_and_fix(airflow):
     async with connected(airflow.url, **least_login(airflow)) as connection:
         for need in READS:
             answer = await connection.reader.read(need.probe(DAG))
-            assert not isinstance(answer, Unreadable) or answer.reason == "missing", need.what
+            assert not isinstance(answer, Unreadable) or answer.reason in ("missing", "unsupported"), (
+                need.what
+            )
         writer = Writer(connection)
         assert (await writer.rights(FIXABLE, seconds=60))["clear"] == "allowed"
         await writer.add_run_note(FIXABLE, RUN, "seen")
@@ -173,8 +176,7 @@ def least_login(airflow):
     """Airflow 3's simple auth manager has no custom roles; its least that can fix is `user`."""
     if airflow.major == 3:
         return {"username": "user", "password": LOGINS["user"]}
-    rights = [("can_read", name) for name in ("DAGs", *(need.resources[2] for need in READS))]
-    rights += [("can_edit", name) for name in ("DAGs", "DAG Runs", "Task Instances")]
+    rights = documented_role(2)
     actions = [{"action": {"name": action}, "resource": {"name": name}} for action, name in rights]
     login = {"username": "dagmedic", "password": "least-privilege"}
     person = {"first_name": "dag", "last_name": "medic", "email": "dagmedic@example.com"}

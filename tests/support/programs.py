@@ -1,12 +1,14 @@
 """Servers that tests fetch from conda-forge, once per machine."""
 
 import shutil
+import socket
 import subprocess
 
 from filelock import FileLock
 from platformdirs import user_cache_path
 
 from bot.demo.airflow import MissingProgramError
+from bot.demo.airflow.sandbox import LOOPBACK
 from tests.support.servers import skip_if_program_missing
 
 
@@ -26,3 +28,11 @@ def conda_programs(*packages):
             subprocess.run([*command, *packages], check=True)
             complete.touch()
     return folder / "bin"
+
+
+def wait_until_listening(sandbox, name, port):
+    def listens():
+        with socket.socket() as probe:
+            return probe.connect_ex((LOOPBACK, port)) == 0
+
+    sandbox.wait_until_ready(name, listens)

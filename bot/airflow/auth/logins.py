@@ -114,11 +114,16 @@ class PasswordLogin(Login):
         key = self.errors.key
         wrong = f"the username or password is wrong. Check {key('username')} and {key('password')}"
         if major == 3:
-            return wrong
-        # Airflow 2 gives the same answer in all three cases.
+            return (
+                "either the username or password is wrong, or they belong to single sign-on, which Airflow's "
+                f"API cannot check. Check {key('username')} and {key('password')}. With single sign-on, make "
+                f"the bot its own user with `airflow users create`, or set {key('token')}"
+            )
+        # Airflow 2 gives the same answer in all four cases.
         return (
             f"{wrong}. If they are right, basic auth is not enabled (add "
-            "airflow.api.auth.backend.basic_auth to [api] auth_backends), or the user may not read DAGs"
+            "airflow.api.auth.backend.basic_auth to [api] auth_backends), the password belongs to "
+            "single sign-on, or the user may not read DAGs"
         )
 
 

@@ -76,9 +76,21 @@ READS = (
     ),
     ReadNeed(
         "assets",
-        {2: "Datasets", 3: "Assets"},
+        {2: "Datasets", 3: "Assets and Asset Aliases"},
         lambda dag_id: queries.ListAssets(dag_id=dag_id),
         "a DAG that waits for data cannot be traced to its producer",
+    ),
+    ReadNeed(
+        "required actions",
+        {3: "HITL Detail"},
+        lambda dag_id: queries.ListRequiredActions(dag_id, NO_SUCH_ID),
+        "the question that a task puts to a person cannot be shown",
+    ),
+    ReadNeed(
+        "providers",
+        _on_both("Providers"),
+        lambda _: queries.ListProviders(),
+        "an upgraded provider is not listed among what changed",
     ),
 )
 
@@ -90,6 +102,9 @@ FIXES: Mapping[Right, FixNeed] = {
     "reparse": FixNeed("reparse", "can_edit on DAGs"),
     "note": FixNeed("run notes", "can_edit on DAGs and DAG Runs"),
     "trigger": FixNeed("trigger", "can_edit on DAGs and can_create on DAG Runs"),
-    "backfill": FixNeed("backfill", "can_edit on DAGs and can_create on DAG Runs"),
+    "backfill": FixNeed(
+        "backfill",
+        "can_edit on DAGs, can_create on DAG Runs, and before 3.2 can_read and can_create on Backfills",
+    ),
     "pool": FixNeed("pool changes", "can_edit and can_create on Pools"),
 }
