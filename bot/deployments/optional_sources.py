@@ -4,6 +4,9 @@ from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 
 from bot.airflow.connection import Connection
+from bot.component_logs.queries import COMPONENT_LOGS
+from bot.component_logs.source import ComponentLogsSource
+from bot.component_logs.stores.choosing import store_for
 from bot.evidence.query import Mask
 from bot.evidence.sources import ExternalSource, OptionalSource
 from bot.kubernetes.queries import KUBERNETES
@@ -17,6 +20,8 @@ SourcesByDeployment = Mapping[str, Mapping[str, OptionalSource]]
 def _sources_of(settings: DeploymentSettings, connection: Connection) -> Iterator[tuple[str, ExternalSource]]:
     if settings.kubernetes:
         yield KUBERNETES, KubernetesSource(settings.kubernetes, connection.reader.now)
+    if store := store_for(connection.login):
+        yield COMPONENT_LOGS, ComponentLogsSource(store, connection.reader.now)
 
 
 @asynccontextmanager

@@ -8,6 +8,7 @@ from pathlib import Path
 from pydantic import AwareDatetime, BaseModel, ValidationError
 
 from bot.airflow.queries import AIRFLOW_QUERIES
+from bot.component_logs.queries import GetEnding, ListKilledParses
 from bot.core.errors import UserError
 from bot.diagnosis.causes import Causes
 from bot.diagnosis.changes.copies import ListCopies
@@ -26,7 +27,7 @@ VERSION = 1
 LARGEST_FILE = 50 * 2**20
 
 # The queries of every source. A recording can be replayed only if it holds no others.
-QUERY_TYPES: tuple[QueryType, ...] = (*AIRFLOW_QUERIES, GetPods, ListCopies)
+QUERY_TYPES: tuple[QueryType, ...] = (*AIRFLOW_QUERIES, GetPods, GetEnding, ListKilledParses, ListCopies)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import starmap
 
 from bot.core.errors import UserError
@@ -14,6 +15,7 @@ from bot.doctor.names import review_names
 from bot.doctor.slack import check_slack
 from bot.evidence.sources import OptionalSource
 from bot.runbooks import Library
+from bot.settings.deployments import DeploymentSettings
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
 from bot.settings.review import Problem, review
 from bot.store.migrate import schema_state
@@ -56,8 +58,9 @@ async def _check_airflow(
             open_sources(settings, connections, masker.mask) as sources,
         ):
             results = await asyncio.gather(*map(check_connection, connections.values()))
-            for checks, its_sources in zip(results, sources.values(), strict=True):
-                checks.extend(await asyncio.gather(*starmap(_check_source, its_sources.items())))
+            for checks, name in zip(results, sources, strict=True):
+                check_source = partial(_check_source, settings.deployments[name])
+                checks.extend(await asyncio.gather(*starmap(check_source, sources[name].items())))
             # An Airflow that cannot be read has its own error, and would make every name look wrong.
             is_any_read = any(check.ok and check.label == "Reads" for checks in results for check in checks)
             fleet = fleet_of(connections, settings, library)
@@ -68,15 +71,17 @@ async def _check_airflow(
     return dict(zip(titles, results, strict=True)), problems
 
 
-async def _check_source(name: str, optional: OptionalSource) -> Check:
+async def _check_source(settings: DeploymentSettings, name: str, optional: OptionalSource) -> Check:
+    # One that came with the platform's login was not asked for, so the bot is sound without it.
+    failed = False if getattr(settings, name, True) else None
     label = name.replace("_", " ").capitalize()
     try:
         async with asyncio.timeout(SOURCE_SECONDS):
             return Check(True, label, await optional.source.check())
     except TimeoutError:
-        return Check(False, label, f"It did not answer within {SOURCE_SECONDS} s.")
+        return Check(failed, label, f"It did not answer within {SOURCE_SECONDS} s.")
     except UserError as error:
-        return Check(False, label, str(error))
+        return Check(failed, label, str(error))
 
 
 async def _check_database(settings: Settings) -> Check:

@@ -1,8 +1,6 @@
 """`[deployments.NAME]`: how to reach one Airflow."""
 
 import re
-import ssl
-from pathlib import Path
 from typing import Annotated, Any, Literal
 from urllib.parse import urlsplit
 
@@ -15,7 +13,18 @@ from pydantic import (
     field_validator,
 )
 
-from bot.settings.fields import Duration, LocalPath, Secret, Section, WebAddress, lowercased, parse_duration
+from bot.settings.component_logs import PLATFORM_OF_KIND, ComponentLogsSettings
+from bot.settings.fields import (
+    CaFile,
+    Duration,
+    ExistingFile,
+    Secret,
+    Section,
+    ServerAddress,
+    Token,
+    lowercased,
+    parse_duration,
+)
 
 Mode = Annotated[Literal["alert", "digest", "off"], BeforeValidator(lowercased)]
 Platform = Literal["self-hosted", "composer", "mwaa", "astro"]
@@ -33,33 +42,6 @@ _PLATFORM_OF_KEY = {
 }
 
 
-def _without_login(url: str) -> str:
-    if "@" in urlsplit(url).netloc:
-        raise ValueError("expected an address with no login in it; set the username and password separately")
-    return url
-
-
-def _bare_token(token: SecretStr) -> SecretStr:
-    bare = re.sub(r"(?i)^bearer\s+", "", token.get_secret_value().strip())
-    if not re.fullmatch(r"[!-~]+", bare):
-        raise ValueError("expected the token alone, on one line and with no spaces")
-    return SecretStr(bare)
-
-
-def _existing_file(path: Path) -> Path:
-    if not path.is_file():
-        raise ValueError(f"expected a file, but there is none at {path}")
-    return path
-
-
-def _certificates(path: Path) -> Path:
-    try:
-        ssl.create_default_context(cafile=path)
-    except OSError:
-        raise ValueError(f"expected certificates in PEM form, but none can be read from {path}") from None
-    return path
-
-
 def _namespace(name: str) -> str:
     if not re.fullmatch(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?", name.lower()):
         raise ValueError("expected the name of one namespace: letters, digits and hyphens")
@@ -72,8 +54,6 @@ def _not_zero(length: Any) -> Any:
     return length
 
 
-_Address = Annotated[WebAddress, AfterValidator(_without_login)]
-_File = Annotated[LocalPath, AfterValidator(_existing_file)]
 _Wait = Annotated[Duration, AfterValidator(_not_zero)]
 
 
@@ -91,23 +71,23 @@ class KubernetesSettings(Section):
     """Where Airflow's pods run. Without `kubeconfig`, the bot uses its own pod's service account."""
 
     namespace: Annotated[str, AfterValidator(_namespace)]
-    kubeconfig: _File | None = None
+    kubeconfig: ExistingFile | None = None
 
 
 class DeploymentSettings(Section):
     """Each key is validated against those declared above it, so that an error names the key to change."""
 
-    url: _Address
-    public_url: _Address | None = None
+    url: ServerAddress
+    public_url: ServerAddress | None = None
     platform: Platform = Field(default="self-hosted", validate_default=True)
     username: str | None = None
     password: Secret | None = Field(default=None, validate_default=True)
-    token: Annotated[Secret, AfterValidator(_bare_token)] | None = Field(default=None, validate_default=True)
-    google_key_file: _File | None = None
+    token: Token | None = Field(default=None, validate_default=True)
+    google_key_file: ExistingFile | None = None
     mwaa_environment: str | None = Field(default=None, validate_default=True)
     aws_region: str | None = None
     aws_profile: str | None = None
-    ca_file: Annotated[_File, AfterValidator(_certificates)] | None = None
+    ca_file: CaFile | None = None
     timeout: _Wait = parse_duration("10s")
     concurrency: Annotated[int, Field(ge=1, le=32)] = 6
     log_megabytes: Annotated[float, Field(gt=0, le=10_000)] = 64
@@ -115,6 +95,7 @@ class DeploymentSettings(Section):
     mode: Mode = "alert"
     limits: Limits = Limits()
     kubernetes: KubernetesSettings | None = None
+    component_logs: ComponentLogsSettings | None = None
 
     @field_validator("platform", mode="before")
     @classmethod
@@ -156,3 +137,13 @@ class DeploymentSettings(Section):
         if not value and is_used and info.field_name == "mwaa_environment":
             raise ValueError("expected the name of the MWAA environment")
         return value
+
+    @field_validator("component_logs")
+    @classmethod
+    def _has_the_clouds_login(
+        cls, logs: ComponentLogsSettings | None, info: ValidationInfo
+    ) -> ComponentLogsSettings | None:
+        platform = logs and PLATFORM_OF_KIND.get(logs.kind)
+        if logs and platform and (info.data.get("platform", platform) != platform or info.data.get("token")):
+            raise ValueError(f'expected kind = "{logs.kind}" only with platform = "{platform}" and no token')
+        return logs

@@ -2,6 +2,7 @@
 
 import os
 import re
+import ssl
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from functools import partial
@@ -127,6 +128,33 @@ def _web_address(url: str) -> str:
     return url
 
 
+def _without_login(url: str) -> str:
+    if "@" in urlsplit(url).netloc:
+        raise ValueError("expected an address with no login in it; set the username and password separately")
+    return url
+
+
+def _bare_token(token: SecretStr) -> SecretStr:
+    bare = re.sub(r"(?i)^bearer\s+", "", token.get_secret_value().strip())
+    if not re.fullmatch(r"[!-~]+", bare):
+        raise ValueError("expected the token alone, on one line and with no spaces")
+    return SecretStr(bare)
+
+
+def _existing_file(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"expected a file, but there is none at {path}")
+    return path
+
+
+def _certificates(path: Path) -> Path:
+    try:
+        ssl.create_default_context(cafile=path)
+    except OSError:
+        raise ValueError(f"expected certificates in PEM form, but none can be read from {path}") from None
+    return path
+
+
 def _chat_id(text: str) -> str:
     found = re.fullmatch(r"<?(?:!SUBTEAM\^|@)?([UWS][A-Z0-9_]+)(?:\|[^>]*)?>?", text.upper())
     if not found or (text.islower() and not re.search(r"\d", text)):
@@ -154,6 +182,11 @@ Duration = Annotated[timedelta, BeforeValidator(_duration)]
 Secret = Annotated[SecretStr, Field(min_length=1), BeforeValidator(_secret)]
 LocalPath = Annotated[Path, AfterValidator(_relative_to_config)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+ServerAddress = Annotated[WebAddress, AfterValidator(_without_login)]
+Token = Annotated[Secret, AfterValidator(_bare_token)]
+ExistingFile = Annotated[LocalPath, AfterValidator(_existing_file)]
+CaFile = Annotated[ExistingFile, AfterValidator(_certificates)]
+LocalPaths = Annotated[tuple[LocalPath, ...], BeforeValidator(_one_or_many)]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 # Tags and owners may have spaces in them. The ids of DAGs, tasks, deployments and causes may not.
 Patterns = Annotated[Texts, AfterValidator(partial(_split_at, ","))]

@@ -1,5 +1,7 @@
 """The incidents and look-alikes in tests/live/dags/celery and pods, and the right answer about each."""
 
+import re
+from dataclasses import replace
 from typing import NamedTuple
 
 from bot.diagnosis.examine import examine
@@ -37,6 +39,36 @@ IN_PODS = {
 }
 
 
+def with_logs(major):
+    """With the components' logs and no Kubernetes: the cause, and what ties the line to the try."""
+    on_celery = {
+        "celery_healthy": (None, None),
+        "celery_own_error": ("code-error", None),
+        "celery_child_killed": ("out-of-memory", "host and time"),
+        "celery_frozen": ("zombie", None),  # beside that kill, on the same worker
+        "celery_worker_killed": ("zombie", "host and time only"),
+        "slow_to_parse": ("parse-timeout", None),
+    }
+    in_pods = {
+        "pods_killed": ("out-of-memory", "its DAG, task and time only"),
+        "pods_killed_midway": ("out-of-memory", "id"),
+        "pods_own_error": ("code-error", None),  # whose first pod was killed
+        "pods_relaunched": (None, None),
+    }
+    return on_celery | (in_pods if major == 3 else {})
+
+
+def gist(diagnosis):
+    if not diagnosis.findings:
+        return None, None
+    tie = re.search(r"tied to this try by ([^.:]+)", " ".join(map(str, diagnosis.findings[0].evidence)))
+    return diagnosis.findings[0].cause, tie and tie[1]
+
+
+def recording_with_logs(major, dag_id):
+    return RECORDINGS / f"executors{major}" / f"{dag_id}_with_logs.json"
+
+
 def cases(major):
     """Each DAG's id, whether Kubernetes is set up, and the cause."""
     if major == 2:
@@ -54,8 +86,15 @@ def recording_of(major, dag_id, is_set_up):
 
 
 async def waves_of(dag_id, is_set_up):
-    """The waves of requests in which `why` reads what the recording holds."""
-    _, recorded = from_json(recording_of(3, dag_id, is_set_up).read_bytes(), LIBRARY)
+    return await waves_in(recording_of(3, dag_id, is_set_up))
+
+
+async def waves_in(recording, sources=None):
+    """The waves of requests in which `why` reads what the recording holds, if `sources` are set up."""
+    question, recorded = from_json(recording.read_bytes(), LIBRARY)
+    dag_id, config = question.dag_id, recorded.rule_config
+    if sources is not None:
+        config = replace(config, sources=frozenset(sources))
     rounds = []
 
     class Recorded:
@@ -65,5 +104,5 @@ async def waves_of(dag_id, is_set_up):
         async def read(self, query):
             return recorded.answers.get(query, Unreadable("skipped"))
 
-    await examine(lambda seen: rounds.append(seen) or why(seen, dag_id), Recorded(), recorded.rule_config)
+    await examine(lambda seen: rounds.append(seen) or why(seen, dag_id), Recorded(), config)
     return len(rounds) - 1

@@ -6,7 +6,15 @@ from bot.advice.adviser import Adviser
 from bot.diagnosis.recording import replay
 from bot.runbooks import RunbookContext
 from tests.diagnosis.scenery import BUG, CUT_OFF, DAY, LIBRARY, MINUTE, NOW, Scenery, log
-from tests.diagnosis.staged_executors import cases, recording_of, waves_of
+from tests.diagnosis.staged_executors import (
+    cases,
+    gist,
+    recording_of,
+    recording_with_logs,
+    waves_in,
+    waves_of,
+    with_logs,
+)
 from tests.support.runtime import words_of
 
 RECORDED = [(major, *case) for major in (3, 2) for case in cases(major)]
@@ -22,6 +30,15 @@ def test_the_answer_names_the_cause_and_reads_as_it_did(major, dag_id, is_set_up
     assert next((each.cause for each in diagnosis.findings), None) == cause
     if not any(each.excerpt for each in diagnosis.findings) and cause:  # a log's own words are tested apart
         assert words(diagnosis, major) == snapshot
+
+
+@pytest.mark.parametrize(
+    ("major", "dag_id"), [(major, each) for major in (3, 2) for each in with_logs(major)]
+)
+async def test_the_components_logs_settle_it_within_one_more_wave(major, dag_id):
+    recording = recording_with_logs(major, dag_id)
+    assert gist(replay(recording, LIBRARY)) == with_logs(major)[dag_id]
+    assert await waves_in(recording, ["kubernetes", "component_logs"]) <= await waves_in(recording, []) + 1
 
 
 @pytest.mark.parametrize("dag_id", [dag_id for dag_id, is_set_up, _ in cases(3) if is_set_up])

@@ -166,7 +166,7 @@ async def test_a_cluster_that_cannot_be_read_is_listed(airflow, cluster, status,
     cluster.status = status
     diagnosis = await airflow.why("orders")
     assert diagnosis.findings[0].cause == "zombie"
-    (gap,) = diagnosis.not_checked
+    (gap,) = (each for each in diagnosis.not_checked if "pod" in each)
     assert gap.startswith("the task's pod")
     assert reason in gap
 

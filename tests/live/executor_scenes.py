@@ -1,6 +1,12 @@
 """Stages the DAGs in dags/celery and dags/pods. In the cluster, it does what a kubelet would."""
 
+import re
 import signal
+from contextlib import contextmanager
+from glob import glob
+from pathlib import Path
+
+import psutil
 
 from bot.demo.airflow.stage import wait_for
 from tests.diagnosis.staged_executors import IN_PODS
@@ -66,11 +72,9 @@ class Kubelet:
         run_pod(self.airflow, pod)
 
     def preempt(self, pod):
-        """The real scheduler picks the victim."""
-        urgent = {"metadata": {"name": "urgent"}, "value": 1000}
-        self.cluster.call("POST", "/apis/scheduling.k8s.io/v1/priorityclasses", urgent)
+        """The real scheduler picks the victim. A new priority class would not be usable at once."""
         container = {"name": "main", "image": "other", "resources": {"requests": {"memory": "9Gi"}}}
-        spec = {"priorityClassName": "urgent", "containers": [container]}
+        spec = {"priorityClassName": "system-cluster-critical", "containers": [container]}
         self.cluster.call("POST", PODS, {"metadata": {"name": "urgent"}, "spec": spec})
         name = pod["metadata"]["name"]
         wait_for(
@@ -102,22 +106,43 @@ def stage_pods(airflow, cluster):
 def stage_celery(airflow):
     start(airflow, "celery_no_worker")
     airflow.wait_for_task("celery_no_worker", RUN, "train", "queued")
-    # The kill comes last, as the worker may take no task after it.
-    for dag_ids in (["celery_healthy", "celery_own_error"], ["celery_child_killed"]):
+    for dag_ids in (["celery_healthy", "celery_own_error"], ["celery_child_killed", "celery_frozen"]):
         start(airflow, *dag_ids)
         for dag_id in dag_ids:
             airflow.wait_for_run(dag_id, RUN, "success", "failed")
 
 
+@contextmanager
+def scheduler_held(airflow):
+    scheduler = psutil.Process(airflow.server.sandbox.pid("scheduler"))
+    scheduler.suspend()
+    try:
+        yield
+    finally:
+        scheduler.resume()
+
+
+def component_logs(airflow):
+    """The patterns of the files. Airflow 2 gives its DAG processor a log of its own."""
+    return [f"{airflow.server.home}/{each}/*.log" for each in (".", "logs/dag_processor_manager")]
+
+
+def wait_for_the_killed_parse(airflow):
+    def logged():
+        files = (Path(each) for pattern in component_logs(airflow) for each in glob(pattern))  # noqa: PTH207
+        return any(re.search("Processor for .*slow_to_parse", each.read_text()) for each in files)
+
+    wait_for("the DAG processor's kill", logged)
+
+
 def kill_the_worker(airflow, cluster):
     """Last, as nothing runs afterwards. The tasks that failed on it earlier must keep their own causes."""
-    if airflow.major == 2:  # whose worker can fail to replace a killed child, and then takes no task
-        airflow.server.sandbox.stop(WORKER, signal.SIGKILL)
-        start_worker(airflow)
     start(airflow, "celery_worker_killed")
     wait_until_at_work(airflow, "celery_worker_killed")
-    airflow.server.sandbox.stop(WORKER, signal.SIGKILL)
-    if cluster:
-        restarted = {"state": {"running": {}}, "lastState": killed_for_memory(), "restartCount": 1}
-        cluster.set_status(cluster.add_pod(WORKER, "1Gi"), "Running", restarted)
+    with scheduler_held(airflow):  # so that the worker is back before the timeout, as with the default 5 min
+        airflow.server.sandbox.stop(WORKER, signal.SIGKILL)
+        if cluster:
+            restarted = {"state": {"running": {}}, "lastState": killed_for_memory(), "restartCount": 1}
+            cluster.set_status(cluster.add_pod(WORKER, "1Gi"), "Running", restarted)
+        start_worker(airflow)
     airflow.wait_for_run("celery_worker_killed", RUN, "failed")

@@ -1,14 +1,14 @@
 """A real Airflow with Celery and Redis and, if given a cluster, the Kubernetes executor too."""
 
-import socket
 from contextlib import closing, contextmanager
 
 import yaml
 
 from bot import plugin
 from bot.demo.airflow.sandbox import LOOPBACK, Sandbox, free_port
+from bot.demo.airflow.stage import wait_for
 from tests.support.cluster import NAMESPACE
-from tests.support.programs import conda_programs
+from tests.support.programs import conda_programs, wait_until_listening
 from tests.support.servers import running_airflow
 
 PROVIDERS = tuple(f"apache-airflow-providers-{name}" for name in ("celery", "redis", "cncf-kubernetes"))
@@ -33,8 +33,12 @@ _POD_TEMPLATE = {
 
 def start_worker(airflow, name=WORKER, queues="default", concurrency=4):
     """Its log is `airflow.server.sandbox.log(name)`, and its tasks' hostname is NAME.localhost."""
-    options = [f"--queues={queues}", f"--concurrency={concurrency}", f"--celery-hostname={name}"]
-    command = ["airflow", "celery", "worker", "--skip-serve-logs", f"--pid={name}.pid", *options]
+    command = ["airflow", "celery", "worker", "--skip-serve-logs", f"--celery-hostname={name}"]
+    command.append(f"--pid={name}.pid")
+    if airflow.major == 2:  # whose command asks the broker about that name, which hangs all children but one
+        app = "airflow.providers.celery.executors.celery_executor_utils.app"
+        command = ["celery", f"--app={app}", "worker", "-Ofair", "--loglevel=INFO", f"--hostname={name}"]
+    command += [f"--queues={queues}", f"--concurrency={concurrency}"]
     sandbox = airflow.server.sandbox
 
     def times_ready():
@@ -43,7 +47,7 @@ def start_worker(airflow, name=WORKER, queues="default", concurrency=4):
 
     before = times_ready()
     airflow.server.start_beside(name, command, {"POD_NAME": name, "C_FORCE_ROOT": "1"})
-    sandbox.wait_until_ready(name, lambda: times_ready() > before)
+    wait_for(f"{name} to be ready", lambda: times_ready() > before)
 
 
 def run_pod(airflow, pod):
@@ -106,10 +110,5 @@ def _start_redis(sandbox):
         [str(program), "--bind", LOOPBACK, "--port", str(port), "--save", "", "--set-proc-title", "no"],
         {},
     )
-
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex((LOOPBACK, port)) == 0
-
-    sandbox.wait_until_ready("redis", listens)
+    wait_until_listening(sandbox, "redis", port)
     return f"redis://{LOOPBACK}:{port}"

@@ -46,6 +46,9 @@ class ComposerLogin(_CloudLogin):
     description = "with Google credentials"
 
     async def sign_in(self, major: int, send: Send) -> Credential:
+        return (await self.token_and_project())[0]
+
+    async def token_and_project(self) -> tuple[Credential, str | None]:
         return await self._call_cloud("Google", self._access_token)
 
     def advice(self, major: int, reply: Reply) -> str:
@@ -54,13 +57,13 @@ class ComposerLogin(_CloudLogin):
             "and allow this machine's address in the environment's web server access control"
         )
 
-    def _access_token(self, seconds: float) -> Credential:
+    def _access_token(self, seconds: float) -> tuple[Credential, str | None]:
         from google.auth import exceptions
         from google.auth.transport.requests import Request as GoogleRequest
 
         key = self.errors.key("google_key_file")
         try:
-            account = self._account()
+            account, project = self._account()
             account.refresh(partial(GoogleRequest(), timeout=seconds))
         except exceptions.TransportError:
             raise self._unreachable("Google") from None
@@ -70,15 +73,16 @@ class ComposerLogin(_CloudLogin):
             why = f"no usable credentials were found. Set {key} to a service account's key, or set up ADC"
             raise self._no_token("Google", why) from None
         left = (account.expiry.replace(tzinfo=UTC) - datetime.now(UTC)).total_seconds()
-        return Credential(bearer(account.token), True, left - _RENEW_EARLY_SECONDS)
+        return Credential(bearer(account.token), True, left - _RENEW_EARLY_SECONDS), project
 
-    def _account(self) -> Any:
+    def _account(self) -> tuple[Any, str | None]:
         import google.auth
         from google.oauth2.service_account import Credentials
 
         if key_file := self.settings.google_key_file:
-            return Credentials.from_service_account_file(key_file, scopes=[_GOOGLE_SCOPE])  # type: ignore[no-untyped-call]
-        return google.auth.default(scopes=[_GOOGLE_SCOPE])[0]
+            account = Credentials.from_service_account_file(key_file, scopes=[_GOOGLE_SCOPE])  # type: ignore[no-untyped-call]
+            return account, account.project_id
+        return google.auth.default(scopes=[_GOOGLE_SCOPE])
 
 
 class MwaaLogin(_CloudLogin):
@@ -104,16 +108,22 @@ class MwaaLogin(_CloudLogin):
             f"{self.settings.mwaa_environment}, and that the IAM policy names an Airflow role that reads DAGs"
         )
 
-    def _web_token(self, seconds: float) -> str:
+    def client(self, service: str) -> Any:
+        """A boto3 client with this login's credentials. It blocks."""
         import boto3
-        from botocore import exceptions
         from botocore.config import Config
 
-        key = self.errors.key
+        seconds = self.settings.timeout.total_seconds()
         config = Config(connect_timeout=seconds, read_timeout=seconds, retries={"total_max_attempts": 1})
+        aws = boto3.Session(profile_name=self.settings.aws_profile, region_name=self.settings.aws_region)
+        return aws.client(service, config=config)
+
+    def _web_token(self, _seconds: float) -> str:
+        from botocore import exceptions
+
+        key = self.errors.key
         try:
-            aws = boto3.Session(profile_name=self.settings.aws_profile, region_name=self.settings.aws_region)
-            mwaa = aws.client("mwaa", config=config)
+            mwaa = self.client("mwaa")
             return str(mwaa.create_web_login_token(Name=self.settings.mwaa_environment)["WebToken"])
         except (exceptions.ConnectionError, exceptions.HTTPClientError):
             raise self._unreachable("AWS") from None

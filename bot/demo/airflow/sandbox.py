@@ -98,6 +98,9 @@ class Sandbox:
         while self._running:
             self._running.popitem()[1].wait()
 
+    def pid(self, name: str) -> int:
+        return self._running[name].pid
+
     def log(self, name: str) -> Path:
         return self.folder / f"{name}.log"
 

@@ -26,6 +26,7 @@ from bot.diagnosis.queries import (
     task_history,
     verdict_on,
 )
+from bot.diagnosis.rules.component_logs import ending_query, read_ending, with_ending
 from bot.diagnosis.rules.executors import executor_of
 from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, explain_lost_task
 from bot.diagnosis.rules.new_task import explain_new_task
@@ -60,7 +61,7 @@ def explain_failure(
         since=instance.end,
         facts={"executor": executor, **finding.facts} if executor else finding.facts,
         fixes=finding.fixes or _fixes(instance, failed_indexes),
-        log_pending=not is_settled and is_log_pending(evidence, instance),
+        log_pending=finding.log_pending or (not is_settled and is_log_pending(evidence, instance)),
     )
     if finding.cause == "new-task-old-date":
         return finding
@@ -99,9 +100,10 @@ def _with_other_sources(evidence: Evidence, instance: TaskInstance) -> Finding:
     verdict = verdict_on(evidence, instance)
     cause = partial(_cause, evidence, instance, verdict)
     pods = partial(pods_of_failure, evidence, instance, verdict)
-    steps: list[Callable[[], Any]] = [cause, pods]
-    finding, its_pods = side_by_side(steps)
-    return with_pods(finding, instance, verdict, its_pods)
+    lines = ending_query(evidence, instance, verdict)
+    steps: list[Callable[[], Any]] = [cause, pods, partial(read_ending, evidence, lines)]
+    finding, its_pods, _ = side_by_side(steps)
+    return with_ending(evidence, with_pods(finding, instance, verdict, its_pods), instance, lines)
 
 
 def _cause(evidence: Evidence, instance: TaskInstance, verdict: LogVerdict | None) -> Finding:

@@ -7,12 +7,14 @@ from pathlib import PurePosixPath
 
 from bot.airflow.model import BrokenFile
 from bot.airflow.queries import GetServer, ListBrokenFiles
+from bot.component_logs.queries import KilledParse
 from bot.core.text import Text, counted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import dag_subject, names, near_names
 from bot.diagnosis.rules.components import component_down
 from bot.diagnosis.rules.ids import DAG_NOT_FOUND
+from bot.diagnosis.rules.killed_parse import explain_killed_parse, killed_parses
 from bot.diagnosis.rules.parsing import explain_broken_file
 from bot.diagnosis.similar_names import Comparison, compare_ids
 
@@ -25,6 +27,8 @@ def explain_unknown_dag(evidence: Evidence, dag_id: str) -> list[Finding]:
     missing = _not_found(dag_id, comparison, unparsed)
     its_file = next((each for each in unparsed if _is_named_for(each, dag_id)), None)
     if its_file is None:
+        if killed := _killed_namesake(evidence, dag_id, comparison):
+            return [killed] if killed.confidence == "high" else [killed, missing]
         return [missing, *filter(None, [_parser_down(evidence)])]
     broken = explain_broken_file(evidence, its_file)
     fault = "has never parsed" if comparison.is_whole else "does not parse"
@@ -32,6 +36,21 @@ def explain_unknown_dag(evidence: Evidence, dag_id: str) -> list[Finding]:
     is_namesake = _words(_stem(its_file)) == _words(dag_id)
     broken = replace(broken, evidence=(*broken.evidence, never))
     return [broken] if is_namesake else [replace(broken, confidence="medium"), missing]
+
+
+def _killed_namesake(evidence: Evidence, dag_id: str, comparison: Comparison) -> Finding | None:
+    known_files = {dag.file for dag in comparison.compared}
+    for killed in killed_parses(evidence, would_settle=False) or ():
+        if killed.file not in known_files and _has_a_like_name(killed, dag_id):
+            found = explain_killed_parse(evidence, killed)
+            like = say(
+                "Airflow shows no error for that, and knows no DAG with this id. The file has a like name."
+            )
+            is_namesake = _words(_stem(killed)) == _words(dag_id)
+            return replace(
+                found, confidence="high" if is_namesake else "medium", evidence=(*found.evidence, like)
+            )
+    return None
 
 
 def _parser_down(evidence: Evidence) -> Finding | None:
@@ -76,7 +95,7 @@ def _not_found(dag_id: str, comparison: Comparison, unparsed: list[BrokenFile]) 
     )
 
 
-def _stem(broken: BrokenFile) -> str:
+def _stem(broken: BrokenFile | KilledParse) -> str:
     return PurePosixPath(broken.file).stem
 
 
@@ -86,6 +105,10 @@ def _words(name: str) -> set[str]:
 
 def _is_named_for(broken: BrokenFile, dag_id: str) -> bool:
     """`sales_dag.py` may hold `sales_daily`; so may a file whose traceback quotes that id."""
-    of_file, of_dag = _words(_stem(broken)), _words(dag_id)
     is_quoted = any(f"{quote}{dag_id}{quote}" in broken.trace for quote in "'\"")
-    return is_quoted or bool(of_file and of_dag and (of_file <= of_dag or of_dag <= of_file))
+    return is_quoted or _has_a_like_name(broken, dag_id)
+
+
+def _has_a_like_name(file: BrokenFile | KilledParse, dag_id: str) -> bool:
+    of_file, of_dag = _words(_stem(file)), _words(dag_id)
+    return bool(of_file and of_dag and (of_file <= of_dag or of_dag <= of_file))

@@ -17,6 +17,7 @@ from bot.diagnosis.logs import read_log
 from bot.diagnosis.naming import dag_subject, names
 from bot.diagnosis.rules.components import component_down
 from bot.diagnosis.rules.ids import DAG_VANISHED, IMPORT_ERROR
+from bot.diagnosis.rules.killed_parse import explain_killed_parse, killed_parse_of, killed_parses
 
 DEFAULT_PROCESSOR_TIMEOUT = timedelta(seconds=50)
 DEFAULT_PARSE_INTERVAL = timedelta(seconds=30)
@@ -169,6 +170,22 @@ def _unseen_error(dag: Dag) -> Finding:
 
 
 def _vanished(evidence: Evidence, dag: Dag) -> Finding:
+    finding, killed = _gone_or_killed(evidence, dag), killed_parse_of(evidence, dag)
+    if killed is None:
+        was_read = killed_parses(evidence, would_settle=False) is not None
+        nothing = [say("I found no recent kill of it in the components' logs.")] if was_read else []
+        return replace(finding, evidence=(*finding.evidence, *nothing))
+    told = explain_killed_parse(evidence, killed)
+    return replace(
+        finding,
+        summary=told.summary,
+        evidence=(*told.evidence, _last_parse(evidence, dag)),
+        next_step=told.next_step,
+        fixes=(),
+    )
+
+
+def _gone_or_killed(evidence: Evidence, dag: Dag) -> Finding:
     known_limit = evidence.rule_config.limits.dag_file_processor_timeout
     limit = known_limit or DEFAULT_PROCESSOR_TIMEOUT
     lines = [
@@ -239,6 +256,8 @@ def _falling_behind(evidence: Evidence, dag: Dag) -> Finding | None:
     usual_age = typical(_age(evidence, each.last_parsed) for each in peers)
     if usual_age is not None and _age(evidence, dag.last_parsed) > patience + 3 * usual_age:
         vanished = _vanished(evidence, dag)
+        if killed_parse_of(evidence, dag):
+            return vanished
         others = say("Other files were parsed about {} ago.", usual_age)
         return replace(
             vanished,

@@ -2,6 +2,7 @@
 
 import os
 import time
+from pathlib import Path
 
 import psutil
 
@@ -27,20 +28,43 @@ with DAG("celery_own_error", schedule=None):
 
     export()
 
+
+def its_child_and_below():
+    """The worker leads a session of its own. This is the worker's child, and all that the child started."""
+    parents = psutil.Process().parents()
+    worker = next(
+        each for each in parents if each.pid == os.getsid(each.pid) and "celery" in str(each.cmdline())
+    )
+    return (*reversed(parents[: parents.index(worker)]), psutil.Process())
+
+
+def meet(own, other):
+    """Waits until both tasks are at work on the worker."""
+    print("Exported batch 1 of 5", flush=True)
+    home = Path(os.environ["AIRFLOW_HOME"])
+    (home / own).touch()
+    while not (home / other).exists():
+        time.sleep(0.2)
+    time.sleep(2)  # for the line to reach the log
+
+
 with DAG("celery_child_killed", schedule=None):
 
     @task
     def export():
-        print("Exported batch 1 of 5", flush=True)
-        time.sleep(2)  # for the line to reach the log
-        # The worker leads a session of its own. Its child goes, with all that the child started.
-        parents = psutil.Process().parents()
-        worker = next(
-            each for each in parents if each.pid == os.getsid(each.pid) and "celery" in str(each.cmdline())
-        )
-        child_and_below = parents[: parents.index(worker)]
-        for each in (*reversed(child_and_below), psutil.Process()):
+        meet("to_be_killed", "to_freeze")
+        for each in its_child_and_below():
             each.kill()
+
+    export()
+
+with DAG("celery_frozen", schedule=None):
+
+    @task
+    def export():
+        meet("to_freeze", "to_be_killed")
+        for each in its_child_and_below():
+            each.suspend()
 
     export()
 
