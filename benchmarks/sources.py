@@ -1,5 +1,5 @@
 """Tasks in as many DAGs lose their heartbeat with one node, at an even pace, and each sends a callback. The
-service runs in this process, between an Airflow in memory and a stand-ins for an API server and for Loki that
+service runs in this process, between an Airflow in memory and stand-ins for an API server and for Loki that
 count requests. In a second storm, only the worker's log knows that each task's Celery child was killed.
 The waves are those of `why` on evidence recorded from a real Airflow, its logs and a real API server."""
 

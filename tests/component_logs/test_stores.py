@@ -25,9 +25,11 @@ from bot.component_logs.stores.choosing import store_for
 from bot.component_logs.stores.cloud_logging import CloudLogging
 from bot.component_logs.stores.files import Files
 from bot.core.errors import UserError
+from bot.doctor import check_everything
 from bot.evidence.budget import Budget
 from bot.settings.component_logs import ComponentLogsSettings
 from bot.settings.deployments import DeploymentSettings
+from bot.settings.model import Settings
 from tests.airflow.test_hosted import aws, google  # noqa: F401 - fixtures
 from tests.component_logs.lines import SECOND, child_lost, report, taken
 from tests.diagnosis.scenery import HOUR, MINUTE, NOW
@@ -228,6 +230,23 @@ async def test_cloudwatch_needs_no_setting(aws):  # noqa: F811
         aws.answers["/"] = lambda _: web.json_response({"__type": "AccessDeniedException"}, status=400)
         refused = await ComponentLogsSource(store_for(mwaa.login), lambda: NOW).read(TRY)
     assert (refused.reason, "logs:FilterLogEvents" in refused.detail) == ("forbidden", True)
+
+
+@pytest.mark.parametrize(
+    ("asked_for", "ok"), [({}, None), ({"component_logs": {"kind": "cloudwatch"}}, False)]
+)
+async def test_doctor_fails_for_a_missing_right_only_if_the_logs_were_asked_for(aws, tmp_path, asked_for, ok):  # noqa: F811
+    aws.answers["/"] = lambda _: web.json_response({"__type": "AccessDeniedException"}, status=400)
+    mwaa = {"url": aws.url, "platform": "mwaa", "mwaa_environment": "analytics", "aws_region": "eu-west-1"}
+    settings = Settings(
+        deployments={"default": mwaa | asked_for},
+        slack={"api_url": aws.url},
+        database_url=f"sqlite:///{tmp_path}/bot.db",
+    )
+    (check,) = [
+        each for each in (await check_everything(settings))["Airflow"] if each.label == "Component logs"
+    ]
+    assert (check.ok, "logs:FilterLogEvents" in check.detail) == (ok, True)
 
 
 async def cloud_logging(request):
