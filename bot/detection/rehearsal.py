@@ -1,7 +1,7 @@
 """Who would be told of one DAG's trouble, and when, for `dagmedic route`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime, timedelta
 
 from bot.access.restrictions import shown_behind
@@ -25,6 +25,11 @@ class Case:
     is_the_rest: bool  # it has the most causes of its occasion
     destinations: tuple[Destination, ...]
 
+    @property
+    def way(self) -> tuple[Destination, ...]:
+        """Who is told, and how, for whatever reason."""
+        return tuple(replace(each, why="") for each in self.destinations)
+
 
 @dataclass(frozen=True)
 class Rehearsal:
@@ -43,11 +48,9 @@ class Rehearsal:
         found: list[Case] = []
         for task in dict.fromkeys((self.asked.task_id, *tasks)):
             for at in times:
-                seen = {(cause, case.destinations) for case in found for cause in case.causes}
+                seen = {(cause, case.way) for case in found for cause in case.causes}
                 cases = self._cases_on(Occasion(at, task), causes)
-                found += [
-                    each for each in cases if any((c, each.destinations) not in seen for c in each.causes)
-                ]
+                found += [each for each in cases if any((c, each.way) not in seen for c in each.causes)]
         return found
 
     def to_json(self, cases: Sequence[Case]) -> list[dict[str, object]]:
@@ -89,8 +92,8 @@ class Rehearsal:
         ]
 
     def _heading(self, case: Case, cases: Sequence[Case]) -> Text:
-        is_alone = sum(each.occasion == case.occasion for each in cases) == 1
-        rest = "Any cause" if is_alone else "Any cause not named below"
+        is_every = set(case.causes) == {cause for each in cases for cause in each.causes}
+        rest = "Any cause" if is_every else "Any cause not named elsewhere"
         parts = (
             rest if case.is_the_rest else join(case.causes),
             say("in the task `{}`", case.occasion.task_id) if case.occasion.task_id else "",

@@ -14,7 +14,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from bot.core.blocks import Message, Note, Paragraph, Picture
 from bot.core.clock import Clock
 from bot.core.ports import ChatError, Place, Posted, Publisher
-from bot.core.text import Text, join, say
+from bot.core.text import Text, channel, join, say
 from bot.notify.retries import (
     LONG_WAIT,
     OUTAGE_LENGTH,
@@ -194,7 +194,7 @@ def _with_reason_for_detour(entry: Entry, message: Message) -> Message:
     if entry.refusal:
         reason = say(
             "Meant for {}, which refused it: `{}`. Check that I may post there, or change the route.",
-            entry.channel,
+            channel(entry.channel),
             entry.refusal,
         )
     elif entry.thread_refusal:

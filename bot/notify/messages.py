@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 from bot.access.restrictions import is_private_to_us
 from bot.advice.changes import shared_origin
@@ -15,6 +16,7 @@ from bot.diagnosis.causes import WITHHELD
 from bot.diagnosis.findings import Finding, Fix, Subject
 from bot.fixes.bulk.procedure import FailedRun
 from bot.incidents.precedents import Precedents
+from bot.incidents.quiet_hours import quiet_until, shared_quiet_hours
 from bot.incidents.redaction import Redactor, is_partly_withheld, is_wholly_withheld
 from bot.incidents.tables import State
 from bot.incidents.view import IncidentView, Line, runs_of, view_by_reference, view_for
@@ -77,10 +79,12 @@ class AlertMessages:
         allowed = await self.finding_of(view)
         shown = allowed if await self._may_quote_logs(view, channel) else allowed.limited_to("none")
         message = await self.message(view, shown)
-        if shown == allowed or not view.open:
-            return message
-        withheld = Note(say("Log text is left out here. `{} why` shows it.", self.settings.slack.command))
-        return replace(message, blocks=(*message.blocks, withheld))
+        notes = [say("Log text is left out here. `{} why` shows it.", self.settings.slack.command)]
+        notes = notes if shown != allowed and view.open else []
+        hours = reduce(shared_quiet_hours, (tuple(each.quiet_hours or ()) for each in view.receivers))
+        if until := quiet_until(self.settings.alerts, hours, view.incident.opened_at):
+            notes.append(say("Quiet hours held it until {}.", until))
+        return replace(message, blocks=(*message.blocks, *map(Note, notes)))
 
     async def render_details(self, key: str, channel: str) -> Message | None:
         view = await self._redacted(key, channel)

@@ -52,6 +52,7 @@ async def test_what_quiet_hours_held_is_posted_when_they_end_even_after_a_restar
     await bot.passes(minutes=2)
     still_wrong, over = sorted(bot.alerts("C0TEAM"), key=lambda alert: "refunds" in alert)
     assert "KeyError" in still_wrong
+    assert "Quiet hours held it until 2026-03-02 12:00 UTC." in still_wrong
     assert "recovered, 1 run still owed" in over
 
 

@@ -76,11 +76,11 @@ class HistoryCommand:
         note = view.lead.note if self.settings.excerpts == "masked" else None
         parts = (
             say(
-                "{} {}: {} (`{}`).",
+                "{} {}, `{}`: {}.",
                 link(number, url) if url else number,
                 view.began_at,
-                words.trouble,
                 view.lead.cause,
+                words.trouble,
             ),
             f"{runs:,} runs failed." if runs > 1 else "",
             ending,

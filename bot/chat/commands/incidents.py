@@ -98,7 +98,7 @@ def _fix_line(request: FixRequest, steps: Sequence[Step]) -> Text:
         person(request.confirmed_by or ""),
     )
     return say(
-        "`{}` of {}, by {} at {}{}{}",
+        "`{}`: {}, by {} at {}{}{}",
         request.fix.remedy,
         request.what,
         who,

@@ -97,7 +97,8 @@ class BulkRetry(Batch):
         names = list(dict.fromkeys(str(contexts[step.deployment].name(step.fix.dag_id)) for step, _ in found))
         codes = [await commits.of_run(contexts[step.deployment], run) for step, run in found]
         code_lines = commits.lines_for_many(codes) or [say("The code is each DAG's latest.")]
-        extent = say("up to {} of {}", counted(len(found), "run"), counted(len(names), "DAG"))
+        dags = counted(len(names), "DAG") if names[1:] else code(names[0])
+        extent = say("up to {} of {}", counted(len(found), "run"), dags)
         if fix.dag_id:
             extent = say("the run `{}` of `{}`", fix.run_id, names[0])
         blocks = (

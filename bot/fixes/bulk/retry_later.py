@@ -119,12 +119,16 @@ class RetryLater(BulkRetry, TypedFix):
         if not has_worked:  # only then is the person woken
             why = request.remark if has_given_up else self.line(left[0])
             who = person(request.confirmed_by or "")
-            news = say("🛑 {}, I have stopped, with {} not mended. {}", who, counted(len(left), "run"), why)
+            template = "🛑 {}, I have stopped, with {} not mended. {} I will not try again unless you ask."
+            news = say(template, who, counted(len(left), "run"), why)
         await self.store.announce(transaction, request, Message(news))
 
     def render(self, request: FixRequest, steps: list[Step]) -> Message:
         wait, steps = self._wait(request, steps), self.current(steps)
-        blocks: list[Block] = [progress(steps), *delay_notice(request, steps)]
+        # A full bar would read as done where it gave up.
+        has_a_bar = len(steps) > 1 and not request.memory.get("has_given_up")
+        blocks: list[Block] = [progress(steps) if has_a_bar else Paragraph(state_counts(steps))]
+        blocks += delay_notice(request, steps)
         if request.remark:
             blocks.append(Paragraph(request.remark))
         is_waiting = request.state == "running" and bool(in_state(steps, "waiting"))
