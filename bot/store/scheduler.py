@@ -13,6 +13,7 @@ from bot.store.jobs import LEASE, Jobs
 
 TICK_SECONDS = 0.5
 LONGEST_TICK_SECONDS = 20
+LAST_STEP_SECONDS = 3
 RENEW_EVERY = LEASE / 6
 DRAIN = timedelta(seconds=15)
 
@@ -22,10 +23,17 @@ log = structlog.get_logger()
 @asynccontextmanager
 async def ticking(jobs: Jobs) -> AsyncIterator[None]:
     scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None})
-    scheduler.add_job(_guarded, "interval", args=[jobs.tick], seconds=TICK_SECONDS)
-    scheduler.add_job(_guarded, "interval", args=[jobs.renew_leases], seconds=RENEW_EVERY.total_seconds())
+    under_way: set[asyncio.Task[None]] = set()
+
+    async def run(step: Callable[[], Awaitable[None]]) -> None:
+        under_way.add(task := asyncio.create_task(_guarded(step)))
+        task.add_done_callback(under_way.discard)
+        await task
+
+    scheduler.add_job(run, "interval", args=[jobs.tick], seconds=TICK_SECONDS)
+    scheduler.add_job(run, "interval", args=[jobs.renew_leases], seconds=RENEW_EVERY.total_seconds())
     jobs.wake = lambda: scheduler.add_job(
-        _guarded, args=[jobs.tick], id="wake", replace_existing=True, max_instances=2
+        run, args=[jobs.tick], id="wake", replace_existing=True, max_instances=2
     )
     scheduler.start()
     jobs.wake()
@@ -37,6 +45,10 @@ async def ticking(jobs: Jobs) -> AsyncIterator[None]:
         await jobs.drain(DRAIN)
         jobs.wake = lambda: None
         follower.cancel()
+        scheduler.pause()
+        await asyncio.sleep(0)
+        if under_way:  # a step that is cancelled inside a transaction can keep SQLite's one connection
+            await asyncio.wait(under_way, timeout=LAST_STEP_SECONDS)
         scheduler.shutdown()
         await asyncio.sleep(0)
 
