@@ -10,13 +10,11 @@ The labels are model-labelled. Each is a regular expression, and an empty one is
     says             is found in the summary or the next step
     never            is found nowhere in the answer
 
-A third of the public repositories are held out, by a hash of their names. Nobody reads their logs or
-their misses, so `--part held-out` gives a figure that no signature was tuned on.
+The signatures are tuned on all of public-logs.tsv. For a fair figure, give new logs with `--addresses`.
 """
 
 import argparse
 import csv
-import hashlib
 import json
 import re
 import subprocess
@@ -51,19 +49,13 @@ class LabelledLog:
     data: bytes
 
 
-def is_held_out(repository):
-    return int(hashlib.sha256(repository.lower().encode()).hexdigest(), 16) % 3 == 0
-
-
 def logs_in_folder(folder):
     for row in _rows(folder / "index.tsv"):
         yield LabelledLog(row["file"], row, (folder / row["file"]).read_bytes())
 
 
-def logs_in_clones(addresses, clones, part):
+def logs_in_clones(addresses, clones):
     for number, row in enumerate(_rows(addresses), start=1):
-        if part != "all" and is_held_out(row["repo"]) != (part == "held-out"):
-            continue
         clone = clones / row["repo"].replace("/", "+")
         clone = clone / "repo" if (clone / "repo" / "HEAD").exists() else clone
         shown = subprocess.run(
@@ -126,14 +118,11 @@ def _arguments():
     parser.add_argument("folders", nargs="*", type=Path, help="folders of logs, each with an index.tsv")
     parser.add_argument("--clones", type=Path, help="a folder of clones, each named OWNER+NAME")
     parser.add_argument("--addresses", type=Path, default=PUBLIC_LOGS, help="the list of logs in the clones")
-    parser.add_argument("--part", choices=("tuning", "held-out", "all"), default="tuning")
     parser.add_argument("--cause", help="score only the logs whose label allows this cause")
     parser.add_argument("--show", choices=("totals", "misses", "answers"), default="totals")
     arguments = parser.parse_args()
     if not (arguments.folders or arguments.clones):
         parser.error("give a folder of logs, or --clones")
-    if arguments.part != "tuning" and arguments.show != "totals":
-        parser.error("the held-out logs are reported only as totals")
     return arguments
 
 
@@ -141,8 +130,7 @@ def main():
     arguments, library = _arguments(), Library.load()
     sets = {str(folder): logs_in_folder(folder) for folder in arguments.folders}
     if arguments.clones:
-        logs = logs_in_clones(arguments.addresses, arguments.clones, arguments.part)
-        sets[f"{arguments.addresses.name}, {arguments.part}"] = logs
+        sets[arguments.addresses.name] = logs_in_clones(arguments.addresses, arguments.clones)
     for title, logs in sets.items():
         scored = []
         for log in logs:

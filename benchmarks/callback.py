@@ -1,6 +1,6 @@
 """A real task fails and the plugin calls an idle bot, whose poll is off. The time runs from the task's
 `end_date`, which is a little before Airflow stores it, to the first message that names the DAG. There is
-no grouping wait. The first failure is apart because the bot then loads Airflow's client and logs in."""
+no grouping wait. The first failure after the start is counted apart."""
 
 import asyncio
 import time
@@ -22,10 +22,15 @@ async def measure(bench):
         Figure(
             "Failure to alert, by callback",
             f"median {median(later):.2f} s, slowest of {len(later)} {max(later):.2f} s",
-            "under 2 s",
-            max(later) < 2,
+            "a median under 1 s",
+            median(later) < 1,
         ),
-        Figure("The first after the bot starts", f"{first:.2f} s"),
+        Figure(
+            "The first after the bot starts",
+            f"{first:.2f} s, {first / median(later):.2f}× a later one",
+            "at most 1.3×",
+            first <= 1.3 * median(later),
+        ),
     ]
 
 

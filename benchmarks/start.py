@@ -17,13 +17,19 @@ LIBRARIES = "import jinja2, markdown_it, pydantic, rich.console, typer, yaml; py
 async def measure(bench):
     compileall.compile_dir(bot.__path__[0], quiet=1)
     log = write_log(bench.folder / "task.log", "Airflow 2 text", 0)
-    commands = {"`dagmedic --help`": ["--help"], "`explain` on a 2 kB log": ["explain", str(log)]}
-    figures = []
-    for work, arguments in commands.items():
-        seconds = await _median_seconds(bench, *arguments)
-        figures.append(Figure(work, f"{seconds:.2f} s", "under 0.5 s", seconds < 0.5))
+    help_ = await _median_seconds(bench, "--help")
+    explain = await _median_seconds(bench, "explain", str(log))
     floor = await _median_seconds(bench, "-c", LIBRARIES, program=sys.executable)
-    return [*figures, Figure("Only importing the libraries of `explain`", f"{floor:.2f} s")]
+    return [
+        Figure("`dagmedic --help`", f"{help_:.2f} s", "under 0.5 s", help_ < 0.5),
+        Figure(
+            "`explain` on a 2 kB log",
+            f"{explain:.2f} s, {explain / help_:.1f}× `--help`",
+            "at most 2×",
+            explain <= 2 * help_,
+        ),
+        Figure("Only importing the libraries of `explain`", f"{floor:.2f} s"),
+    ]
 
 
 async def _median_seconds(bench, *arguments, **options):

@@ -40,15 +40,15 @@ async def measure(bench):
         Figure(
             f"`/airflow why`, command to answer, among {bench.size.real_dags} DAGs",
             f"{ours:.2f} s, {ours / bare:.2f}× a bare replay ({bare:.2f} s)",
-            "at most 1.5×",
-            ours <= 1.5 * bare,
+            "at most 1.2×",
+            ours <= 1.2 * bare,
         ),
         Figure("Its requests", f"{most_requests} in {most_waves} waves", "at most 4 waves", most_waves <= 4),
         Figure(
             f"Against `af runs diagnose` ({RIVAL.replace('==', ' ')})",
             f"{ours / rival:.2f} of its {rival:.2f} s",
-            "at most a third",
-            ours <= rival / 3,
+            "at most a fifth",
+            ours <= rival / 5,
         ),
     ]
 

@@ -1,4 +1,4 @@
-"""The Prometheus metrics. docs/operating.md describes each one."""
+"""The Prometheus metrics. docs/settings.md is generated from their descriptions."""
 
 from prometheus_client import Counter, Gauge, Histogram
 

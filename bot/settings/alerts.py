@@ -106,36 +106,49 @@ class Match(Section):
     tasks: IdPatterns = ()
     causes: IdPatterns = ()
     severities: Severities = ()
+    """`critical`, `warning` or `info`."""
     during: IntervalNames = ()
+    """Matches only in these time intervals."""
     outside: IntervalNames = ()
     quiet_during: IntervalNames = ()
+    """Holds alerts until these intervals end, for 31 days at most."""
     quiet_outside: IntervalNames = ()
 
 
 class Route(Match):
     channel: ChannelName | None = None
     mention: Mentions = ()
+    """A `@handle`, an id, `here` or `channel`."""
     mode: Mode = "alert"
-    log_text: bool | None = None  # unset: yes, unless the channel is shared with another organisation
+    """`alert`, `digest` or `off`."""
+    log_text: bool | None = None
+    """By default, yes unless the channel may be shared with outsiders."""
     carry_on: bool = Field(default=False, alias="continue")
+    """Later routes apply too."""
 
 
 class Webhook(Match):
     url: SecretAddress
     token: Secret | None = None
+    """Sent as a bearer token."""
     pagerduty_key: Secret | None = None
+    """Sends PagerDuty's Events API v2."""
     severities: Severities = ("critical",)
     unacknowledged_for: Period | None = None
+    """Waits this long for an acknowledgement."""
 
 
 class Deadline(Section):
     dag: Annotated[str, AfterValidator(_one_dag)] | None = None
+    """One DAG's id, in place of patterns."""
     dags: IdPatterns = ()
     tags: Patterns = ()
     owners: Patterns = ()
     deployments: IdPatterns = ()
     by: TimeOfDay | None = None
-    within: Period | None = None  # of the time at which each run falls due
+    """A time of day."""
+    within: Period | None = None
+    """How long after it falls due each run must have succeeded."""
     timezone: ZoneName | None = None
     days: Weekdays = WEEK
 
@@ -156,6 +169,7 @@ class Deadline(Section):
 
 class AlertSettings(Section):
     timezone: ZoneName = "UTC"
+    """For deadlines, intervals and the digest."""
     routes: tuple[Route, ...] = ()
     webhooks: dict[str, Webhook] = Field(default_factory=dict)
     deadlines: tuple[Deadline, ...] = ()
@@ -164,15 +178,25 @@ class AlertSettings(Section):
     critical_tags: Patterns = ()
     critical_owners: Patterns = ()
     latest_run_is_enough: IdPatterns = ()
+    """DAGs whose failed runs are never owed."""
     group_within: Period = timedelta(hours=1)
+    """Failures on one host, table or the like within this time are one incident."""
     reopen_within: Period = timedelta(hours=1)
+    """Trouble that returns within this time reopens its thread."""
     remind_after: Period = timedelta(minutes=30)
+    """The reminder of a critical alert."""
     look_after: Period = timedelta(minutes=5)
-    look_budget: Annotated[int, Field(ge=1)] = 120  # requests a minute
+    """How long a run is active before it gets a closer look."""
+    look_budget: Annotated[int, Field(ge=1)] = 120
+    """Requests a minute for those looks."""
     down_after: Period = timedelta(minutes=1)
+    """How long Airflow or a component may be down."""
     sweep_every: Period = timedelta(minutes=1)
+    """How often the next 500 DAGs are read."""
     digest_at: TimeOfDay | None = None
+    """Without it, only `digest` routes get one, at 09:00."""
     heartbeat_url: SecretAddress | None = None
+    """Gets a GET every minute."""
 
     @model_validator(mode="after")
     def _intervals_exist(self) -> Self:

@@ -31,9 +31,12 @@ class ComponentLogsSettings(Section):
     paths: LocalPaths = ()
     url: ServerAddress | None = None
     index: str | None = None
-    query: str | None = None  # picks this Airflow's lines out of all that the store holds
+    query: str | None = None
+    """Picks this Airflow's lines out of the store."""
     tenant: str | None = None
+    """For Loki."""
     project: str | None = None
+    """For Cloud Logging, if it is not the login's own."""
     username: str | None = None
     password: Secret | None = None
     token: Token | None = None

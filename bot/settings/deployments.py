@@ -75,24 +75,34 @@ class KubernetesSettings(Section):
 
 
 class DeploymentSettings(Section):
-    """Each key is validated against those declared above it, so that an error names the key to change."""
-
+    # Each key is validated against those declared above it, so that an error names the key to change.
     url: ServerAddress
+    """Airflow's address."""
     public_url: ServerAddress | None = None
+    """The address for links."""
     platform: Platform = Field(default="self-hosted", validate_default=True)
+    """`self-hosted`, `composer`, `mwaa` or `astro`. The address usually shows it."""
     username: str | None = None
     password: Secret | None = Field(default=None, validate_default=True)
     token: Token | None = Field(default=None, validate_default=True)
+    """In place of a username and password."""
     google_key_file: ExistingFile | None = None
+    """For Composer."""
     mwaa_environment: str | None = Field(default=None, validate_default=True)
+    """For MWAA."""
     aws_region: str | None = None
     aws_profile: str | None = None
     ca_file: CaFile | None = None
+    """A private CA's certificates."""
     timeout: _Wait = parse_duration("10s")
+    """How long Airflow may be silent."""
     concurrency: Annotated[int, Field(ge=1, le=32)] = 6
+    """Reads at a time."""
     log_megabytes: Annotated[float, Field(gt=0, le=10_000)] = 64
+    """Where reading one log stops."""
     log_timeout: _Wait = parse_duration("30s")
     mode: Mode = "alert"
+    """`alert`, `digest` or `off`."""
     limits: Limits = Limits()
     kubernetes: KubernetesSettings | None = None
     component_logs: ComponentLogsSettings | None = None

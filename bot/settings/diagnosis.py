@@ -8,16 +8,16 @@ from bot.settings.fields import Duration, Section
 
 
 class DiagnosisSettings(Section):
-    # `why` explains any wait at once; it is worth an alert only after this long.
     stalled_after: Duration = timedelta(minutes=15)
-    # How long past its time a scheduled run may be missing.
+    """`why` explains a wait at once, but it alerts only after this long."""
     late_after: Duration = timedelta(minutes=5)
-    # How long a worker may take to pick up a queued task.
+    """How long a scheduled run may be missing."""
     queued_after: Duration = timedelta(minutes=2)
-    # A silent task is hung after `hung_factor` times its longest recent success, plus `hung_margin`.
+    """How long a worker may take to pick up a task."""
     hung_factor: float = Field(default=3, ge=1)
+    """A silent task is hung after its longest recent success times this, plus the margin."""
     hung_margin: Duration = timedelta(minutes=1)
-    # The same for a task that has not succeeded lately, so that its usual time is not known.
     hung_without_history: Duration = timedelta(hours=6)
-    # This many missed runs count as a catch-up flood.
+    """The same for a task with no recent success."""
     flood_runs: int = Field(default=10, ge=2)
+    """Missed runs that make a flood."""

@@ -44,11 +44,14 @@ class Scope(Section):
 
 class Readers(Scope):
     who: Annotated[ChatIds, Field(min_length=1)]
+    """Ids of users and groups."""
 
 
 class Grant(Readers):
     fixes: FixIds = ()
-    only: bool = False  # shuts out everyone else, operators too
+    """By default, all."""
+    only: bool = False
+    """Shuts out everyone else, operators too."""
 
 
 class NeverRetry(Scope):
@@ -59,20 +62,27 @@ class NeverRetry(Scope):
 class BackfillSettings(Section):
     runs_at_once: Annotated[int, Field(ge=1, le=50)] = 4
     stop_after_failures: Annotated[int, Field(ge=1, le=1000)] = 3
+    """In a row."""
     new_task_failures: NewTaskPolicy = "expect"
+    """When a task that is newer than the date fails: `expect` lists it, `mark-success` also marks
+    it, `fail` counts it."""
 
 
 class RetryLaterSettings(Section):
     give_up_after: Annotated[Duration, Field(ge=timedelta(minutes=1), le=timedelta(days=7))] = timedelta(
         hours=6
     )
+    """The waits between tries are spread over this time."""
     tries: Annotated[int, Field(ge=1, le=10)] = 6
 
 
 class FixSettings(Section):
     read_only: bool = False
+    """Switches every fix off."""
     off: FixIds = ()
+    """Fixes to switch off."""
     confirm_within: Annotated[Duration, Field(ge=timedelta(seconds=10))] = timedelta(minutes=10)
+    """How long a preview holds."""
     bulk_runs_at_once: Annotated[int, Field(ge=1, le=50)] = 5
     allow: tuple[Grant, ...] = ()
     readers: tuple[Readers, ...] = ()

@@ -23,7 +23,7 @@ _USUAL_MISTAKES = (
 )
 
 # The deployment that the environment describes.
-_AIRFLOW_VARIABLES = {
+AIRFLOW_VARIABLES = {
     "AIRFLOW_API_URL": "url",
     "AIRFLOW_PUBLIC_URL": "public_url",
     "AIRFLOW_USERNAME": "username",
@@ -31,7 +31,7 @@ _AIRFLOW_VARIABLES = {
     "AIRFLOW_AUTH_TOKEN": "token",
     "AIRFLOW_CA_FILE": "ca_file",
 }
-_VARIABLES: dict[str, Key] = {
+VARIABLES: dict[str, Key] = {
     "SLACK_BOT_TOKEN": ("slack", "bot_token"),
     "SLACK_APP_TOKEN": ("slack", "app_token"),
     "SLACK_SIGNING_SECRET": ("slack", "signing_secret"),
@@ -99,14 +99,14 @@ def _read(file: Path) -> dict[str, Any]:
 
 def _variables(given: Mapping[str, str]) -> dict[str, Key]:
     if "AIRFLOW_API_URL" not in given:
-        return _VARIABLES
+        return VARIABLES
     name = given.get("DAGMEDIC_DEPLOYMENT", DEFAULT_DEPLOYMENT)
-    return _VARIABLES | {variable: ("deployments", name, key) for variable, key in _AIRFLOW_VARIABLES.items()}
+    return VARIABLES | {variable: ("deployments", name, key) for variable, key in AIRFLOW_VARIABLES.items()}
 
 
 def _refuse_misspelt(given: Mapping[str, str], variables: Mapping[str, Key]) -> None:
     """Refuses only near misses, because Kubernetes and Airflow set variables with the same prefixes."""
-    known = [*_AIRFLOW_VARIABLES, *variables, "DAGMEDIC_CONFIG", "DAGMEDIC_DEPLOYMENT"]
+    known = [*AIRFLOW_VARIABLES, *variables, "DAGMEDIC_CONFIG", "DAGMEDIC_DEPLOYMENT"]
     unset = [name for name in known if not {name, f"{name}_FILE"} & given.keys()]
     for name in given:
         if name.upper().startswith("DAGMEDIC_") and name.removesuffix("_FILE") not in known:

@@ -67,10 +67,15 @@ def _default_database_url() -> SecretStr:
 
 class SlackSettings(Section):
     bot_token: Secret | None = None
+    """The app's bot token."""
     app_token: Secret | None = None
+    """For Socket Mode."""
     signing_secret: Secret | None = None
+    """For HTTP."""
     api_url: WebAddress = "https://slack.com/api/"
+    """For GovSlack or a stand-in."""
     command: Annotated[str, AfterValidator(_command)] = "/airflow"
+    """The slash command."""
 
 
 class Settings(Section):
@@ -79,17 +84,27 @@ class Settings(Section):
     )
     slack: SlackSettings = SlackSettings()
     channel: ChannelName | None = None
+    """Where alerts go when no route matches: a name, id or link."""
     operators: ChatIds = ()
+    """Ids of the users and groups that may apply fixes."""
     callback_token: Secret | None = None
+    """Switches callbacks on."""
     listen: Annotated[Address, BeforeValidator(_address)] = Address("127.0.0.1", 3000)
+    """The address of the HTTP routes."""
     database_url: Annotated[Secret, AfterValidator(_database_url)] = Field(
         default_factory=_default_database_url
     )
+    """`sqlite:///…` or `postgresql://…`. By default a file in your data folder."""
     poll_seconds: Annotated[float, Field(ge=0, le=86400)] = 30
+    """0 leaves only callbacks and commands."""
     keep_days: Annotated[int, Field(ge=1, le=36500)] = 90
+    """How long incidents, the audit and old buttons are kept."""
     excerpts: Annotated[Literal["masked", "exception-type", "none"], BeforeValidator(lowercased)] = "masked"
+    """Log and source text to show and store: `masked`, `exception-type` or `none`."""
     mask: Masks = ()
+    """RE2 patterns to mask, in single quotes. With groups, only those are masked."""
     runbooks: LocalPath | None = None
+    """The folder of your own runbooks."""
     diagnosis: DiagnosisSettings = DiagnosisSettings()
     alerts: AlertSettings = AlertSettings()
     fixes: FixSettings = FixSettings()

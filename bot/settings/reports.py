@@ -21,6 +21,7 @@ def alias_key(name: str) -> str:
 
 class ReportSettings(Section):
     aliases: dict[Annotated[str, StringConstraints(max_length=100)], Sources] = Field(default_factory=dict)
+    """Names for `eta`, each with up to 8 DAGs or assets."""
 
     @field_validator("aliases")
     @classmethod

@@ -87,8 +87,11 @@ class TimeInterval(Section):
     """Every key must hold. A range that passes midnight belongs to the day on which it starts."""
 
     times: TimeRanges = ((time(), time()),)
+    """Such as `"22:00-07:00"`."""
     days: Weekdays = Field(default=WEEK, min_length=1, validation_alias=AliasChoices("days", "weekdays"))
+    """Such as `"mon-fri"`."""
     days_of_month: DaysOfMonth = Field(default=((1, 31),), min_length=1)
+    """Such as `"1:5"`, or `"-1"` for the last."""
     months: Months = Field(default=MONTHS, min_length=1)
     timezone: ZoneName | None = None
 

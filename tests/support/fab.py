@@ -12,7 +12,7 @@ from bot.demo.airflow.sandbox import LOOPBACK, Sandbox, free_port
 from tests.support.programs import conda_programs, wait_until_listening
 from tests.support.servers import running_airflow
 
-DOCS = Path(__file__).parents[2] / "docs" / "airflow.md"
+DOCS = Path(__file__).parents[2] / "docs" / "setup.md"
 PROVIDERS = ("apache-airflow-providers-fab", "apache-airflow-providers-amazon")
 BUCKET, KEY, SECRET = "task-logs", "local-key", "local-secret"
 
