@@ -361,6 +361,8 @@ class Filing:
             for each in everyone
             for to in routing.active_destinations(self.deployment, each, cause, occasion)
         ]
+        if alert.scope and not destinations and routing.is_off_for_now(self.deployment, dag, cause, occasion):
+            return  # a lasting condition that is not filed is found again
         row = {
             **{name: getattr(alert, name) for name in _FROM_THE_ALERT},
             **lifecycle.diagnosis_columns(alert),

@@ -3,7 +3,14 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from bot.incidents.quiet_hours import OUTSIDE, is_within, quiet_hours_of, shared_quiet_hours
+from bot.incidents.quiet_hours import (
+    LONGEST_QUIET_DAYS,
+    OUTSIDE,
+    edges,
+    is_within,
+    quiet_hours_of,
+    shared_quiet_hours,
+)
 from bot.runbooks import Library
 from bot.settings.alerts import AlertSettings, Match, Route, Severity
 from bot.settings.fields import matches_any
@@ -86,6 +93,15 @@ class Routing:
     ) -> list[Destination]:
         found = self.destinations(deployment, dag, cause, occasion)
         return [each for each in found if each.mode != "off" and each.channel]
+
+    def is_off_for_now(self, deployment: str, dag: DagMetadata, cause: str, occasion: Occasion) -> bool:
+        """Whether a route that is off only at some times will let it through later."""
+        alerts = self.settings.alerts
+        names = [name for each in alerts.routes for name in (*each.during, *each.outside)]
+        return any(
+            self.active_destinations(deployment, dag, cause, replace(occasion, at=at))
+            for at in edges(alerts, names, occasion.at, LONGEST_QUIET_DAYS)
+        )
 
     def is_silenced(self, deployment: str, dag: DagMetadata) -> bool:
         """Whether its alerts are off whatever the cause, the task and the time."""

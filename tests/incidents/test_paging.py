@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from bot.airflow.model import NextRun
-from tests.incidents.harness import ALERTS, BUG, OTHER_BUG
+from tests.incidents.harness import ALERTS, BUG, OTHER_BUG, import_trace
 
 MORNING = '[alerts.time_intervals.morning]\ntimes = "09:00-12:00"\n'
 QUIET_ROUTE = '[[alerts.routes]]\nchannel = "C0TEAM"\nquiet_during = "morning"\n'
@@ -25,6 +25,17 @@ async def test_the_time_of_day_picks_the_route(start, airflow):
     airflow.add_failure("late", OTHER_BUG)
     await bot.polls()
     assert [each.place.channel for each in bot.posts()] == ["C0DAY", ALERTS]
+
+
+async def test_trouble_that_outlasts_a_route_that_is_off_for_a_time_is_alerted_then(start, airflow):
+    bot = await start(MORNING + '[[alerts.routes]]\nduring = "morning"\nmode = "off"')
+    airflow.break_file("broken.py", import_trace("broken.py", "SyntaxError: invalid syntax"))
+    airflow.add_failure("orders", BUG)
+    await bot.passes(minutes=110)
+    assert bot.alerts() == []
+    await bot.passes(minutes=20)
+    (alert,) = bot.alerts()
+    assert "broken.py" in alert
 
 
 async def test_a_route_for_one_task_is_not_silenced_by_a_later_one(start, airflow):
