@@ -174,6 +174,7 @@ class TaskInstance:
     max_tries: int = 0
     operator: str = ""
     pool: str = "default_pool"
+    pool_slots: int = 1
     queue: str | None = None
     executor: str | None = None  # only when the DAG chose one
     hostname: str | None = None

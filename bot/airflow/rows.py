@@ -166,6 +166,7 @@ def task_instance(row: Row, release: Release, mask: Mask) -> model.TaskInstance:
         max_tries=row.get("max_tries") or 0,
         operator=row.get("operator") or "",
         pool=row.get("pool") or "default_pool",
+        pool_slots=row.get("pool_slots") or 1,
         queue=row.get("queue"),
         executor=row.get("executor"),
         hostname=row.get("hostname") or None,

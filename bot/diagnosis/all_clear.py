@@ -16,6 +16,7 @@ from bot.diagnosis.outcomes.runs import data_date, last_delivered, latest_finish
 from bot.diagnosis.outcomes.wording import reason_for, what_was_skipped
 from bot.diagnosis.queries import active_runs, known_runs, latest_due, tasks_in
 from bot.diagnosis.rules.calendar import schedule_ended
+from bot.diagnosis.rules.green_tasks import skipped_by_hand
 from bot.evidence.query import Query
 
 MOST_SKIPS_TOLD = 2
@@ -64,9 +65,8 @@ def run_all_clear(evidence: Evidence, run: Run, task_id: str | None, remarks: Se
     verdict = _verdict(evidence, remarks)
     outcome = outcome_of(evidence, run) if task_id and run.state == "success" else None
     if outcome and task_id and (skip := outcome.skip_of(task_id)):
-        return say(
-            "`{}` was skipped in {}: {}. {}.", task_id, run_name(run), reason_for(outcome, skip), verdict
-        )
+        reason = skipped_by_hand(evidence, outcome, skip) or reason_for(outcome, skip)
+        return say("`{}` was skipped in {}: {}. {}.", task_id, run_name(run), reason, verdict)
     if task_id:
         return say("{} with `{}`, or with the tasks before it, in {}.", verdict, task_id, run_name(run))
     if run.state == "success":
@@ -75,10 +75,13 @@ def run_all_clear(evidence: Evidence, run: Run, task_id: str | None, remarks: Se
     return say("{} with {}: it {}.", verdict, run_name(run), state)
 
 
-def skips_told(outcome: Outcome) -> list[Remark]:
+def skips_told(evidence: Evidence, outcome: Outcome) -> list[Remark]:
     """The skips that passed over work, so that a green answer is never taken to mean that all of it ran."""
     costly = [skip for skip in outcome.skips if any(map(outcome.graph.is_work, skip.tasks))]
-    clauses = [what_was_skipped(outcome, skip) for skip in costly[:MOST_SKIPS_TOLD]]
+    clauses = [
+        what_was_skipped(outcome, skip, skipped_by_hand(evidence, outcome, skip))
+        for skip in costly[:MOST_SKIPS_TOLD]
+    ]
     more = "; and more" if len(costly) > MOST_SKIPS_TOLD else ""
     return [Remark(say("In {}, {}{}.", run_name(outcome.run), join(clauses, "; "), more))] if costly else []
 

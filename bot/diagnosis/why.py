@@ -78,7 +78,7 @@ def _answer(evidence: Evidence, dag_id: str, run_id: str | None, task_id: str | 
         marked, remarks = look_closer(evidence, outcome, task_id)
         if marked:
             return Diagnosis(findings=(marked,))
-        remarks = [*remarks, *([] if task_id else skips_told(outcome))]
+        remarks = [*remarks, *([] if task_id else skips_told(evidence, outcome))]
     if runs and (run or task_id):
         return Diagnosis(
             all_clear=run_all_clear(evidence, max(runs, key=data_order), task_id, remarks),

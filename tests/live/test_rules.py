@@ -163,17 +163,17 @@ def is_overdue(airflow, dag_id):
     return datetime.now(UTC) - start > 2 * usual + 2 * IMPATIENT.hung_margin
 
 
-async def ask(airflow, questions, login="admin"):
-    """Gives the diagnosis for each name in `questions`."""
+async def ask(airflow, questions, login="admin", limits=IMPATIENT, kept=lambda evidence: evidence):
+    """Gives the diagnosis for each name in `questions`. `kept` gives the evidence that may be recorded."""
     settings = load_settings(None, airflow.environment(login) | {"DAGMEDIC_CONFIG": os.devnull})
-    settings = settings.model_copy(update={"diagnosis": IMPATIENT})
+    settings = settings.model_copy(update={"diagnosis": limits})
     masker, answers = Masker(), {}
     async with connect(settings, masker) as connections:
         (deployment,) = fleet_of(connections, settings, Library.load()).deployments
         for name, question in questions.items():
             answers[name], evidence = await deployment.examine(partial(why, **asdict(question)))
             if os.environ.get("DAGMEDIC_TEST_RECORD"):
-                save(airflow, name, to_json(question, evidence, masker.mask, "masked"))
+                save(airflow, name, to_json(question, kept(evidence), masker.mask, "masked"))
     return answers
 
 

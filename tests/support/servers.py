@@ -91,7 +91,7 @@ class StageHand(Stage):
 
     def remove_files(self, *names):
         """Removes DAG files, and Airflow's record of their DAGs, so that later tests find an empty server."""
-        dag_ids = [dag["dag_id"] for dag in self._all_dags() if Path(dag["fileloc"]).name in names]
+        dag_ids = [dag["dag_id"] for dag in self.all_dags() if Path(dag["fileloc"]).name in names]
         self.pause(*dag_ids)
         for dag_id in dag_ids:  # while Airflow still has their files
             self._stop_runs(dag_id)
@@ -100,7 +100,7 @@ class StageHand(Stage):
         if self.major == 3:  # its DAG processor crashes if a DAG is deleted just as it marks that DAG stale
             wait_for(
                 "their DAGs to go stale",
-                lambda: {dag["dag_id"] for dag in self._all_dags() if not dag["is_stale"]},
+                lambda: {dag["dag_id"] for dag in self.all_dags() if not dag["is_stale"]},
                 set(dag_ids).isdisjoint,
             )
         for dag_id in dag_ids:
@@ -116,7 +116,7 @@ class StageHand(Stage):
             "GET", path, accept="text/plain" if self.major == 2 else "application/json"
         ).text
 
-    def _all_dags(self):
+    def all_dags(self):
         stale_too = {"only_active": "false"} if self.major == 2 else {"exclude_stale": "false"}
         dags = []
         while page := self.api.get("/dags", limit=100, offset=len(dags), order_by="dag_id", **stale_too)[

@@ -32,6 +32,8 @@ _COMPONENTS = {
 
 
 def owner_of(frame: Frame) -> Owner:
+    if "/example_dags/" in frame.file:  # installed with Airflow, and yet a DAG's code
+        return "dag"
     if _PROVIDER.search(frame.file):
         return "provider"
     if _AIRFLOW_ITSELF.search(frame.file):

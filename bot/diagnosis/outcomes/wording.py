@@ -30,12 +30,11 @@ def reason_for(outcome: Outcome, skip: Skip) -> Text:
     return say(_REASONS[skip.reason], skip.origin)
 
 
-def what_was_skipped(outcome: Outcome, skip: Skip) -> Text:
+def what_was_skipped(outcome: Outcome, skip: Skip, reason: Text | None = None) -> Text:
     """A clause with the reason, and the tasks that the skip spread to."""
     others = [name for name in skip.tasks if name != skip.origin]
-    if not others:
-        return reason_for(outcome, skip)
-    return say("{}, so {}", reason_for(outcome, skip), were_skipped(others))
+    reason = reason or reason_for(outcome, skip)
+    return say("{}, so {}", reason, were_skipped(others)) if others else reason
 
 
 def were_skipped(task_ids: list[str] | tuple[str, ...]) -> Text:

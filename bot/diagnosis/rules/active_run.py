@@ -6,7 +6,7 @@ from datetime import timedelta
 from functools import partial
 
 from bot.airflow.model import UNDER_WAY_STATES, Run, TaskInstance
-from bot.airflow.queries import GetDag
+from bot.airflow.queries import GetDag, ListRuns
 from bot.core.text import say
 from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.chains import Follower
@@ -111,6 +111,15 @@ def explain_failing_start(evidence: Evidence, under_way: Sequence[TaskInstance])
     return None
 
 
+def _was_just_queued(evidence: Evidence, run: Run) -> bool:
+    """Airflow 2 does not say when. After an unpause or a clear, that can be long after the run was due."""
+    if run.state != "queued" or run.queued_at:
+        return False
+    lately = evidence.now - evidence.settings.stalled_after
+    touched = evidence.items(ListRuns(dag_id=run.dag_id, updated_since=lately))
+    return any(each.run_id == run.run_id for each in touched)
+
+
 def _idle(evidence: Evidence, run: Run) -> list[Finding]:
     moments = [run.run_after, run.queued_at, run.start]
     if run.state == "running":
@@ -128,7 +137,7 @@ def _idle(evidence: Evidence, run: Run) -> list[Finding]:
             return []
         moments += [each.end for each in every_task_in(evidence, run, "success")]
     since = max(filter(None, moments))
-    if evidence.now - since <= evidence.settings.stalled_after:
+    if evidence.now - since <= evidence.settings.stalled_after or _was_just_queued(evidence, run):
         return []
     return [
         Finding(

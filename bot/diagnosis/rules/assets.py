@@ -6,13 +6,13 @@ from functools import partial
 from itertools import pairwise
 
 from bot.airflow.model import Asset, AssetCondition, Dag, Run
-from bot.airflow.queries import GetDetails, ListArrivedAssets, ListAssetEvents, ListAssets
+from bot.airflow.queries import GetDag, GetDetails, ListArrivedAssets, ListAssetEvents, ListAssets
 from bot.core.text import Text, code, listing, say
 from bot.diagnosis.asset_conditions import in_words, leaves, resolved, unmet
 from bot.diagnosis.chains import Follower, chained
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.diagnosis.history import is_finished
+from bot.diagnosis.history import due_time, is_finished
 from bot.diagnosis.naming import dag_subject, misspelt_as, names
 from bot.diagnosis.queries import known_runs
 from bot.evidence.answers import side_by_side
@@ -44,7 +44,9 @@ def explain_assets(evidence: Evidence, dag: Dag, follower: Follower) -> Finding 
     hopeless = held_up | {each.uri for each in followed if _is_orphan(evidence, each)}
     is_blocked = held_up and unmet(left, {str(each.uri) for each in leaves(left)} - hopeless)
     is_late = _is_late(evidence, dag)
-    if not (is_blocked or is_late or not runs or (arrived and is_late is None)):
+    # Where any one of several conditions will do, half of one of them promises no run.
+    is_half_met = arrived and not (written.needs == "any" and len(written.parts) > 1)
+    if not (is_blocked or is_late or not runs or (is_half_met and is_late is None)):
         return None
     asset, behind = next((pair for pair in zip(followed, found, strict=True) if pair[1]), (None, None))
     asset = asset or next(iter(followed), None)
@@ -67,12 +69,22 @@ def explain_assets(evidence: Evidence, dag: Dag, follower: Follower) -> Finding 
         retry="futile",
         summary=say("it waits for {} of {}", partition or "an update", in_words(left)),
         evidence=tuple(filter(None, lines)),
+        next_step=_when_due(evidence, asset) if asset and not (behind or is_late) else Text(),
         facts={"asset": asset.uri if asset else str(first.uri)}
         | ({"producer": asset.producers[0][0]} if asset and asset.producers else {}),
         since=runs[-1].end if runs else None,
         alertable=bool(is_late),
     )
     return chained(finding, behind, code(asset.uri)) if asset and is_blocked else finding
+
+
+def _when_due(evidence: Evidence, asset: Asset) -> Text:
+    """A healthy producer that has a timetable needs nobody to run it."""
+    for dag_id, _ in asset.producers[:1]:
+        producer = evidence.get(GetDag(dag_id))
+        if producer and (due := due_time(producer)) and due > evidence.now:
+            return say("Wait for `{}`, whose next run is due at {}, or trigger it now.", dag_id, due)
+    return Text()
 
 
 def _among(condition: AssetCondition, assets: Mapping[str, Asset]) -> list[Asset]:

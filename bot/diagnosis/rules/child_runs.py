@@ -29,6 +29,7 @@ _NAMES_THE_RUN = re.compile(
 _DATE = re.compile(r"\d{4}-\d\d-\d\d [\d:.]+[+-]\d\d:\d\d")
 _CHILD_FAILED = ("failed with failed state", "DagRun finished with failed state")
 _RUN_EXISTS = ("DagRunAlreadyExists", "Dag Run already exists")
+_NOTHING_TO_RESET = re.compile(r"API_SERVER_ERROR: .{0,200}Dag run with run_id: \S+ not found")
 
 
 def child_run(evidence: Evidence, task: TaskInstance) -> Run | None:
@@ -123,6 +124,18 @@ def explain_failed_trigger(evidence: Evidence, task: TaskInstance, follower: Fol
             next_step=say(
                 "If that run has done the work, mark `{}` a success. "
                 "To run it again each time, set `reset_dag_run=True` on the task.",
+                task.task_id,
+            ),
+            fixes=(task_fix("mark-success", task),),
+        )
+    if _NOTHING_TO_RESET.search(text):
+        return replace(
+            _failure(task, say("`{}` already has a run for that logical date, under another id", dag_id)),
+            evidence=(say("`reset_dag_run` looks for the run by the task's own run id, and found none."),),
+            retry_reason=say("It would ask for the same logical date again."),
+            next_step=say(
+                "If that run has done the work, mark `{}` a success. "
+                "Otherwise set its `trigger_run_id` to that run's id, or pass another `logical_date`.",
                 task.task_id,
             ),
             fixes=(task_fix("mark-success", task),),

@@ -21,6 +21,7 @@ _EXECUTORS: dict[str, Executor] = {
     "SequentialExecutor": "local",
 }
 _LONGEST_REASON = 200
+_ENDED_WELL = re.compile(r"finished (with state |\()success")
 
 
 def executor_of(instance: TaskInstance, mismatch: Event | None = None) -> Executor | None:
@@ -60,7 +61,7 @@ def explain_mismatch(instance: TaskInstance, mismatch: Event) -> Finding:
         finding = replace(finding, thing=Resource("worker", instance.hostname))
     if explained := _by_its_reason(finding, instance, reason):
         return explained
-    if re.search(r"finished (with state |\()success", mismatch.extra):
+    if _ENDED_WELL.search(mismatch.extra):
         clean = say("Its process ended without an error, yet the task never reported a result.")
         return replace(finding, evidence=(*finding.evidence, clean), next_step=Text())
     if executor == "kubernetes":
@@ -71,6 +72,25 @@ def explain_mismatch(instance: TaskInstance, mismatch: Event) -> Finding:
         return replace(finding, summary=say("the process of {} died on its worker", name))
     unloaded = say("The worker may have failed to load the DAG, or to reach Airflow.")
     return replace(finding, evidence=(*finding.evidence, unloaded))
+
+
+def lost_while_waiting(told: Finding, instance: TaskInstance, mismatch: Event) -> Finding:
+    """A short wait can be over before the scheduler hears that the process which began it has ended."""
+    if not _ENDED_WELL.search(mismatch.extra):
+        return told
+    return replace(
+        told,
+        retry="helps",
+        summary=say(
+            "Airflow's scheduler failed {} by mistake, as it resumed from a wait", task_name(instance)
+        ),
+        evidence=(
+            say("The task raised no error. It gave up its slot to wait, and was soon queued again."),
+            say("The scheduler then took the end of its first process for the end of the second."),
+        ),
+        next_step=say("Retry it, and give it `retries`. A busy scheduler makes this more likely."),
+        thing=None,
+    )
 
 
 def _by_its_reason(finding: Finding, instance: TaskInstance, reason: str) -> Finding | None:

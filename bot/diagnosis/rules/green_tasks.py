@@ -5,14 +5,15 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 
-from bot.airflow.model import Event, TaskInstance
+from bot.airflow.model import Event, Run, TaskInstance
 from bot.airflow.queries import MARKS, ListEvents
-from bot.core.text import say
+from bot.core.text import Text, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Remark
 from bot.diagnosis.logs.swallowed import swallowed_error
 from bot.diagnosis.naming import names, run_fix, run_name, run_subject, task_name
 from bot.diagnosis.outcomes.outcome import Outcome
+from bot.diagnosis.outcomes.skips import Skip
 from bot.diagnosis.queries import RUN_MARKED, log_of, task_history, verdict_on
 from bot.diagnosis.rules.lost_task import marker_of
 
@@ -36,14 +37,27 @@ def look_closer(
     one_each = {each.task_id: each for each in sorted(ran, key=lambda each: each.try_number)}.values()
     sample = sorted(one_each, key=partial(_interest, evidence, outcome, task_id), reverse=True)
     retried = [each for each in sample if was_retried(outcome, each)]
-    run = outcome.run
-    marks = ListEvents(dag_id=run.dag_id, run_id=run.run_id, names=MARKS)
+    marks = _marks_in(outcome.run)
     steps: list[Callable[[], Remark | None]] = [
         *(partial(_swallowed, evidence, each) for each in sample[:MOST_GREEN_LOGS]),
         *(partial(_retried, evidence, each) for each in retried[:1]),
     ]
     remarks = evidence.while_reading([marks], steps)
     return _marked(outcome, green, evidence.items(marks)), list(filter(None, remarks))
+
+
+def skipped_by_hand(evidence: Evidence, outcome: Outcome, skip: Skip) -> Text | None:
+    """A clause, if a person marked the task that the skip began with."""
+    origin = outcome.instance(skip.origin)
+    for event in evidence.items(_marks_in(outcome.run)):
+        is_about_it = origin and event.task_id == skip.origin and not _ran_after(origin, event)
+        if is_about_it and "skipped" in event.extra.lower():
+            return say("{} marked `{}` as skipped", marker_of(event), skip.origin)
+    return None
+
+
+def _marks_in(run: Run) -> ListEvents:
+    return ListEvents(dag_id=run.dag_id, run_id=run.run_id, names=MARKS)
 
 
 def _interest(

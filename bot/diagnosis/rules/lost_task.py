@@ -20,7 +20,7 @@ from bot.diagnosis.queries import (
     is_log_arriving,
     is_log_whole,
 )
-from bot.diagnosis.rules.executors import explain_mismatch
+from bot.diagnosis.rules.executors import explain_mismatch, lost_while_waiting
 from bot.diagnosis.rules.ids import ZOMBIE
 from bot.diagnosis.rules.queues import with_its_queue
 
@@ -45,6 +45,8 @@ def explain_lost_task(
         return told
     if cause not in _SAYS_NOTHING_OF_WHY:
         return None
+    if told and mismatch and verdict and verdict.ending == "waiting":
+        return lost_while_waiting(told, instance, mismatch)
     if timeout := event_about(evidence, instance, HEARTBEAT_TIMEOUT):
         return _zombie(evidence, instance, verdict, timeout)
     # A handler's "not found" text stops short too, but holds no record of the task's.

@@ -43,16 +43,20 @@ def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collect
         return None  # the run before is simply still at work
     setting = "wait_for_downstream" if task.wait_for_downstream else "depends_on_past"
     blocked = sum(not is_finished(each) and each != blocker for each in known_runs(evidence, run.dag_id))
+    at = root.subject.task_id if root else None
+    is_behind_a_child = task.wait_for_downstream and at in task.downstream
+    needed = say("`{}`", at) if is_behind_a_child else say("it")
     finding = Finding(
         cause=DEPENDS_ON_PAST,
         subject=task_subject(instance),
         confidence="medium" if reasons is None else "high",
         retry="futile",
-        summary=say("{} cannot start until it has succeeded in an earlier run", task_name(instance)),
+        summary=say("{} cannot start until {} has succeeded in an earlier run", task_name(instance), needed),
         evidence=(
             say(
-                "It has `{}`, and has not succeeded in {}.",
+                "It has `{}`, and {}has not succeeded in {}.",
                 setting,
+                say("`{}` ", at) if is_behind_a_child else "",
                 run_name(blocker) if blocker else "the run before",
             ),
             say("{} behind that one.", counted(blocked, "run waits", "runs wait")),

@@ -29,6 +29,8 @@ def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
         )
         create = Fix(remedy="resize-pool", dag_id=wait.run.dag_id, arguments={"pool": name, "slots": "1"})
         return replace(finding, fixes=(create,), alertable=True, thing=thing, facts=facts)
+    if pool and 0 < pool.slots < wait.task.pool_slots:
+        return replace(_too_wide(wait, pool), thing=thing, facts=facts)
     if not refusals and (pool is None or pool.slots < 0 or pool.open_slots > 0):
         return None
     holders = _holders(evidence, name, pool)
@@ -49,6 +51,25 @@ def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
         return idle
     behind = behind_holder(evidence, holders, follower)
     return chained(idle or finding, behind, say("pool `{}`", name), keep_fixes=True)
+
+
+def _too_wide(wait: Wait, pool: Pool) -> Finding:
+    task = wait.task
+    finding = wait.finding(
+        POOL_FULL,
+        "high",
+        say("can never start: it needs more slots than pool `{}` has", pool.name),
+        say("It has `pool_slots={}`, and the whole pool has {}.", task.pool_slots, pool.slots),
+    )
+    size = {"pool": pool.name, "slots": str(task.pool_slots)}
+    return replace(
+        finding,
+        next_step=say(
+            "Lower `pool_slots` on `{}` to {} or less, or enlarge the pool.", task.task_id, pool.slots
+        ),
+        fixes=(Fix(remedy="resize-pool", dag_id=task.dag_id, arguments=size),),
+        alertable=True,
+    )
 
 
 def explain_unseen_pool(wait: Wait) -> Finding | None:

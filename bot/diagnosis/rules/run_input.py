@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from bot.airflow.changes import CONF_PLACEHOLDER
 from bot.airflow.model import Run, TaskInstance
-from bot.airflow.queries import GetSource
+from bot.airflow.queries import GetDag, GetPresentSource, GetSource
 from bot.core.text import Text, quoted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.naming import names, run_name, task_name
-from bot.diagnosis.queries import latest_due, log_of
+from bot.diagnosis.queries import latest_due, log_of, verdict_on
 
 _LACKS = re.compile(
     r"(?:KeyError: |UndefinedError: (?:'[^']+' has no attribute )?)'(?P<key>[\w-]{1,60})'(?: is undefined)?$",
@@ -40,7 +40,8 @@ def explain_run_input(evidence: Evidence, run: Run, task: TaskInstance, failure:
     if not (log and reads_it.search(log.text)):
         # Airflow 3 logs no source lines.
         may_take_conf = had_it or run.run_type in ("manual", "triggered")
-        if not (may_take_conf and reads_it.search(evidence.get(GetSource(run.dag_id)) or "")):
+        code = evidence.get(GetSource(run.dag_id)) if may_take_conf else _line_at_fault(evidence, task)
+        if not reads_it.search(code or ""):
             return None
     has = say("has only {}", names(run.conf_keys)) if run.conf_keys else say("is empty")
     keys = (*run.conf_keys, key, *(had_it[0].conf_keys if had_it else ()))
@@ -55,6 +56,15 @@ def explain_run_input(evidence: Evidence, run: Run, task: TaskInstance, failure:
         else say("Trigger a new run with that key in its `conf`."),
         fixes=(_trigger(run, keys),),
     )
+
+
+def _line_at_fault(evidence: Evidence, task: TaskInstance) -> str:
+    verdict, dag = verdict_on(evidence, task), evidence.get(GetDag(task.dag_id))
+    frame = verdict.frame if verdict else None
+    if not (frame and dag and frame.file.endswith(dag.file)) or frame.source:
+        return ""
+    source = evidence.get(GetPresentSource(dag.dag_id, dag.file_token)) or ""
+    return "".join(source.split("\n")[frame.line - 1 : frame.line])
 
 
 def _no_date(run: Run, task: TaskInstance, failure: Finding) -> Finding:

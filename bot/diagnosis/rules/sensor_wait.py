@@ -33,7 +33,10 @@ _TARGET_TIME = re.compile(r"Checking if the time \((\d{4}-\d\d-\d\d[ T][\d:.]+(?
 
 def awaited_thing(evidence: Evidence, sensor: TaskInstance) -> Text:
     """The file, key or query of its last poke, as a sentence. Empty if its log names none."""
-    found = _POKE.findall(log_text(evidence, sensor))
+    text = log_text(evidence, sensor)
+    if sensor.external_dag_id and "Poking" not in text:  # a deferred one logs no pokes
+        return say("It waited for a run of `{}`.", sensor.external_dag_id)
+    found = _POKE.findall(text)
     return say("It looks for {}.", quoted(_CONTEXT.sub("", found[-1]).strip()[:200])) if found else Text()
 
 

@@ -1,5 +1,6 @@
 """A sensor that waits for a run of another DAG."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -7,7 +8,7 @@ from datetime import datetime, timedelta
 from functools import partial
 
 from bot.airflow.model import Dag, Run, TaskInstance
-from bot.airflow.queries import GetDag, GetDetails, ListRuns
+from bot.airflow.queries import GetDag, GetDetails, GetSource, ListRuns
 from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained, is_unfollowed
 from bot.diagnosis.evidence import Evidence
@@ -15,7 +16,15 @@ from bot.diagnosis.findings import Confidence, Finding, Fix
 from bot.diagnosis.graph import is_sensor
 from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import names, run_name, task_fix, task_name, task_subject
-from bot.diagnosis.queries import every_task_in, known_runs, log_of, need_outline, tasks_of, verdict_on
+from bot.diagnosis.queries import (
+    every_task_in,
+    known_runs,
+    log_of,
+    log_text,
+    need_outline,
+    tasks_of,
+    verdict_on,
+)
 from bot.diagnosis.rules.ids import MAX_ACTIVE_RUNS
 from bot.diagnosis.rules.sensor_wait import WAITING_STATES
 from bot.diagnosis.timetable import has_run_at
@@ -24,6 +33,8 @@ from bot.evidence.answers import side_by_side
 MOST_SENSORS_FOLLOWED = 5
 MOST_DATES = 5
 NEARLY = timedelta(minutes=5)
+
+_MAY_SHIFT_THE_DATE = re.compile(r"execution_delta|execution_date_fn|\*\*\w|default_args=[^{]")
 
 
 def explain_sensors(
@@ -52,7 +63,7 @@ def explain_awaited(evidence: Evidence, sensor: TaskInstance, follower: Follower
     if dag_id is None:
         return None
     task_ids = awaited.task_ids if awaited else sensor.external_task_ids
-    dates = _parsed(awaited.dates) if awaited else []
+    dates = _parsed(awaited.dates) if awaited else _implied_dates(evidence, sensor)
     if awaited and len(awaited.dates) > MOST_DATES:
         evidence.skip(f"all but {MOST_DATES} of the runs that a sensor waits for, so one may never come")
     listed = ListRuns(dag_id=dag_id, logical_from=min(dates), logical_to=max(dates)) if dates else None
@@ -73,6 +84,15 @@ def explain_awaited(evidence: Evidence, sensor: TaskInstance, follower: Follower
         if finding:
             return finding
     return _came_late(evidence, sensor, dag_id, [runs.get(date) for date in dates])
+
+
+def _implied_dates(evidence: Evidence, sensor: TaskInstance) -> list[datetime]:
+    """A deferred sensor logs no date. It asks for its own, unless the DAG's code may give it another."""
+    if sensor.logical_date is None or "Pausing task as DEFERRED" not in log_text(evidence, sensor):
+        return []
+    source = evidence.get(GetSource(sensor.dag_id)) or ""
+    is_plain = sensor.operator == "ExternalTaskSensor" and "ExternalTaskSensor(" in source
+    return [sensor.logical_date] if is_plain and not _MAY_SHIFT_THE_DATE.search(source) else []
 
 
 def _came_late(
