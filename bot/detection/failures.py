@@ -16,6 +16,7 @@ from bot.store.jobs import Jobs
 from bot.store.schema import fetch
 
 TRIAGE_JOB = "triage"
+MOST_IN_ORDER = 200  # a longer queue is a storm
 REREAD_JOB = "reread"
 FIRST_REREAD_AFTER = timedelta(seconds=20)  # each further wait is as long as all those before it
 _KEYS_PER_QUERY = 500
@@ -146,15 +147,15 @@ async def waiting(transaction: Transaction, deployment: str, most: int) -> list[
     column = failures.c
     queue = failures.select().filter_by(deployment=deployment).order_by(column.inherited)
     oldest = queue.order_by(column.happened_at, column.key)
-    rows = await fetch(transaction, QueuedFailure, oldest.limit(most + 1))
-    if len(rows) > most:
+    rows = await fetch(transaction, QueuedFailure, oldest.limit(MOST_IN_ORDER + 1))
+    if len(rows) > MOST_IN_ORDER:
         # A storm. What shares its DAG and its task's name with the fewest goes first, and then the newest.
         crowd = sa.func.count().over(partition_by=column.dag_id) + sa.func.count().over(
             partition_by=column.failed["task_id"].as_string()
         )
         unusual = queue.order_by(crowd, column.happened_at.desc(), column.key).limit(most)
         rows = await fetch(transaction, QueuedFailure, unusual)
-    return [_from_row(row) for row in rows if row.inherited == rows[0].inherited]
+    return [_from_row(row) for row in rows[:most] if row.inherited == rows[0].inherited]
 
 
 def _from_row(row: QueuedFailure) -> Failure:

@@ -140,14 +140,12 @@ async def test_in_a_storm_a_sample_is_read_and_the_rest_presumed(bot, airflow):
     airflow.add_failure("zz_pricing", OTHER_BUG, task_id="price")
     await bot.polls()
 
-    # The two logs are read at the same time, so either alert may come first.
-    by_kind = sorted(zip(bot.alerts(), bot.posts(), strict=True), key=lambda each: "zz_pricing" in each[0])
-    (storm, its_post), (bug, _) = by_kind
+    bug, storm = bot.alerts()
     assert "300 DAGs" in storm
     assert "271 failures are presumed" in storm
     assert "ZeroDivisionError" in bug
     assert airflow.count(GetLog) <= 50
-    assert "presumed" in bot.thread(its_post)[0]
+    assert "presumed" in bot.thread(bot.posts()[1])[0]
 
 
 async def test_a_burst_with_nothing_named_in_common_says_so(bot, airflow):
