@@ -83,6 +83,19 @@ CASES = {
 ON_AIRFLOW_3 = dict.fromkeys(
     READERS.split(), Case("missing-config", ("is inactive: s3://output/1.txt",), alerts=True)
 )
+ON_AIRFLOW_2 = {
+    # `catchup` is on by default there, and it starts in 2021.
+    "example_workday_timetable": Case("catchup-flood", ("about",), alerts=True),
+    # These have no schedule there, and are not triggered.
+    "example_external_task_marker_parent": Case("not-due-yet", ("no schedule",), alerts=False),
+    "example_external_task_marker_child": Case("not-due-yet", ("no schedule",), alerts=False),
+    # It lists files relative to a checkout of Airflow, and finds none.
+    "example_bash_decorator": Case("code-error", ("stat: missing operand",), alerts=True),
+    # Its template uses a class that templates are not given.
+    "read_asset_event_from_classic": Case("template-error", ("Dataset",), alerts=True),
+    # The file that it names is not in that release's package.
+    "tutorial_taskflow_templates": Case("template-error", ("sql/test.sql",), alerts=True),
+}
 
 
 def name_of(dag_id):
@@ -95,7 +108,7 @@ def case_of(dag_id, major, *, has_run):
         return Case("not-due-yet", alerts=False)
     if not has_run and name in NOT_YET_FED.split():
         return WAITING
-    return (ON_AIRFLOW_3.get(name) if major == 3 else None) or CASES[name]
+    return (ON_AIRFLOW_3 if major == 3 else ON_AIRFLOW_2).get(name) or CASES[name]
 
 
 def check_example(diagnosis, *, has_run):

@@ -21,10 +21,7 @@ def test_the_answer_is_right(major, dag_id):
 
 
 def test_every_example_is_recorded():
-    assert {name_of(dag_id) for _, dag_id in RECORDED} == CASES.keys() - {
-        "example_sla_dag",
-        "example_subdag_operator",
-    }
+    assert {name_of(dag_id) for _, dag_id in RECORDED} == CASES.keys()
 
 
 def test_no_recording_holds_an_examples_code():

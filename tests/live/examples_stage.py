@@ -38,6 +38,11 @@ def among(dag_ids, names):
     return [dag_id for dag_id in dag_ids if name_of(dag_id) in names.split()]
 
 
+def frequent(airflow, dag_ids):
+    catching_up = "example_workday_timetable" if airflow.major == 2 else ""
+    return among(dag_ids, f"{FREQUENT} {catching_up}")
+
+
 def active(airflow):
     runs = airflow.api.get("/dags/~/dagRuns", state=["queued", "running"], limit=100)["dag_runs"]
     return {run["dag_id"] for run in runs}
@@ -65,8 +70,11 @@ def start(airflow, dag_ids):
         return bool(dag.get("next_dagrun_run_after") or dag.get("next_dagrun"))
 
     airflow.api.call("POST", "/connections", {"connection_id": "fs_default", "conn_type": "fs"})
-    later = among(dag_ids, f"{FREQUENT} {READERS}")
+    later = [*frequent(airflow, dag_ids), *among(dag_ids, READERS)]
     first = [each for each in dag_ids if name_of(each) in CASES and each not in later]
+    airflow.unpause(
+        *(f"{each}.section-{n}" for each in among(dag_ids, "example_subdag_operator") for n in "12")
+    )
     airflow.unpause(*sorted(first, key=has_a_next_run))
     for dag_id in among(dag_ids, f"{BY_HAND} example_hitl_operator"):
         date = datetime.now(UTC).isoformat()
@@ -76,7 +84,7 @@ def start(airflow, dag_ids):
 
 def finish(airflow, dag_ids):
     """Runs those that must come last, and leaves the frequent ones unpaused."""
-    last = among(dag_ids, f"{FREQUENT} {READERS}")
+    last = [*frequent(airflow, dag_ids), *among(dag_ids, READERS)]
     airflow.unpause(*last)
     wait_for_a_finished_run(airflow, last)
     airflow.wait_for_task("example_sensors", "by_hand", "wait_for_file_async", "success", "failed")

@@ -17,7 +17,7 @@ from bot.demo.airflow.stage import wait_for
 from bot.diagnosis.changes.copies import ListCopies
 from bot.diagnosis.recording import Question
 from bot.settings.diagnosis import DiagnosisSettings
-from tests.diagnosis.staged_examples import FREQUENT, NOT_RUN, READERS, SERVED, check_example, name_of
+from tests.diagnosis.staged_examples import NOT_RUN, READERS, SERVED, check_example, name_of
 from tests.live import examples_stage as stage
 from tests.live.test_outcomes import has_swept
 from tests.live.test_rules import ask
@@ -62,7 +62,7 @@ def ask_about(airflow, dag_ids):
 
 
 def run_and_ask(airflow, dag_ids):
-    first, frequent = stage.start(airflow, dag_ids), stage.among(dag_ids, FREQUENT)
+    first, frequent = stage.start(airflow, dag_ids), stage.frequent(airflow, dag_ids)
     stage.wait_until_idle(airflow, first)
     stage.finish(airflow, dag_ids)
     answers = ask_about(airflow, frequent)
@@ -79,7 +79,8 @@ async def watched(airflow, folder):
     ) as bot:
         await eventually(partial(has_swept, bot), "the first sweep")
         answers = await asyncio.to_thread(run_and_ask, airflow, dag_ids)
-        for dag_id in must_alert(answers):
+        paused = stage.frequent(airflow, dag_ids)
+        for dag_id in set(must_alert(answers)).difference(paused):
             await bot.slack.wait_for_message(dag_id, within=300)
         alerts = [each.text for each in bot.slack.messages()]
     assert {name_of(each) for each in dag_ids if each not in answers} <= set(NOT_RUN.split())

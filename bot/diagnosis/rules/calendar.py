@@ -1,8 +1,8 @@
 """Runs that the timetable has not produced: too many owed, one overdue, or none due."""
 
-from datetime import UTC
+from datetime import UTC, datetime
 
-from bot.airflow.model import Dag, DagDetails, NextRun
+from bot.airflow.model import Dag, DagDetails, NextRun, Run
 from bot.airflow.queries import GetDetails, GetSource
 from bot.core.text import Text, counted, say
 from bot.diagnosis.causes import UNKNOWN
@@ -29,7 +29,12 @@ def explain_flood(evidence: Evidence, dag: Dag) -> Finding | None:
     ]
     # At its limit of runs, Airflow 2 still names the one under way as its next.
     created = [run for run in active if run.logical_date != dag.next_run.logical_date]
-    owed = (missed(dag, details, evidence.now) or 0) + len(created)
+    known = missed(dag, details, evidence.now)
+    owed = (
+        _roughly_missed(dag, runs, min(details.end_date or evidence.now, evidence.now))
+        if known is None
+        else known
+    ) + len(created)
     usual = typical(green_lengths(runs))
     patience = evidence.settings.stalled_after + (2 * usual if usual else evidence.settings.stalled_after)
     is_moving = any(run.start and evidence.now - run.start < patience for run in runs)
@@ -44,7 +49,7 @@ def explain_flood(evidence: Evidence, dag: Dag) -> Finding | None:
         subject=dag_subject(dag.dag_id),
         confidence="high",
         retry="futile",
-        summary=say("{} {}", counted(owed, "missed run"), verb),
+        summary=say("{}{} {}", "about " if known is None else "", counted(owed, "missed run"), verb),
         evidence=(
             say("`catchup` is on, so every missed date gets a run, back to {}.", oldest or "its start date"),
             say("They go oldest first, {} at a time, and today's comes last.{}", at_once, pace),
@@ -55,6 +60,15 @@ def explain_flood(evidence: Evidence, dag: Dag) -> Finding | None:
         since=min((run.start for run in runs if run.start), default=None),
         alertable=not dag.is_paused,
     )
+
+
+def _roughly_missed(dag: Dag, runs: list[Run], until: datetime) -> int:
+    """For a custom timetable, whose dates only Airflow knows: as many as fit at its pace so far."""
+    due = due_time(dag)
+    if due is None or due > until:
+        return 0
+    earlier = {run.run_after for run in runs if run.run_after < due}
+    return int((until - due) / ((due - min(earlier)) / len(earlier))) if earlier else 0
 
 
 def explain_overdue(evidence: Evidence, dag: Dag) -> Finding | None:
