@@ -119,7 +119,7 @@ class Set:
 async def two_people_and_a_replay_retry_once(s):
     await s.failed_run("fixes_flaky", note="Looked at by Sam")
     people = s.slack.on_call, s.slack.engineer
-    modals = [await s.preview(f"retry `Remedies_Flaky` {s.name}", person) for person in people]
+    modals = [await s.preview(f"retry `Fixes_Flaky` {s.name}", person) for person in people]
     assert "load will be cleared" in modals[0].text
     assert "publish, downstream" in modals[0].text
     sent = await asyncio.gather(*(person.submit(modal) for person, modal in zip(people, modals, strict=True)))

@@ -129,7 +129,6 @@ async def test_all_answers_name_the_same_part_of_an_asset_condition(airflow):
     airflow.add_dag(
         "sales", schedule=Schedule(kind="assets"), details=DagDetails(assets=condition), tasks=["load"]
     )
-    airflow.add_history("sales", "success")
     airflow.assets += [Asset(uri=uri, name=uri, asset_id=ord(uri), consumers=("sales",)) for uri in "abc"]
     airflow.arrived_assets["sales"] = ["b"]
     await airflow.why("sales")
@@ -138,3 +137,8 @@ async def test_all_answers_name_the_same_part_of_an_asset_condition(airflow):
     assert "an update of a or c" in data.words
     assert data.json["state"] != "up-to-date"
     assert "It is scheduled on a or (b and c).\nIt waits for a or c." in runs.words
+
+    airflow.add_history("sales", "success")  # half of one of its conditions promises no further run
+    await airflow.why("sales")
+    assert "Nothing is wrong" in airflow.words
+    assert (await eta(airflow, "sales")).json["state"] == "up-to-date"
