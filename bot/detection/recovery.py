@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import sqlalchemy as sa
@@ -13,9 +13,10 @@ from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.detection.reading import read_or_retry
 from bot.diagnosis.history import is_suspiciously_instant
+from bot.diagnosis.logs.swallowed import never_succeeded
 from bot.diagnosis.outcomes.roles import AFTER_FAILURE_RULES
 from bot.diagnosis.outcomes.runs import data_order, latest_finished
-from bot.diagnosis.queries import RUN_MARKED, TASK_MARKED
+from bot.diagnosis.queries import RUN_MARKED, TASK_MARKED, log_of
 from bot.diagnosis.rules.green_tasks import sets_success
 from bot.evidence.query import Page, Unreadable
 from bot.incidents.alert import stored_finding
@@ -85,15 +86,26 @@ class Recovery:
 
 
 async def _was_marked(deployment: Deployment, stall: Occurrence) -> bool:
-    """A running task that is marked looks like one that finished, so only the event log can tell."""
+    """A running task that is marked looks like one that finished, so the event log must tell."""
     names = (TASK_MARKED, RUN_MARKED)
     page = await deployment.reader.read(
         ListEvents(dag_id=stall.dag_id, run_id=stall.run_id, names=names, since=stall.happened_at)
     )
     task_id = stored_finding.validate_python(stall.finding).subject.task_id
-    events = () if isinstance(page, Unreadable) else page.items
-    latest = next((each for each in events if each.name == RUN_MARKED or each.task_id == task_id), None)
+    if isinstance(page, Unreadable):  # as it is to a stock Viewer on Airflow 2
+        return task_id is not None and await _is_green_without_a_success(deployment, stall, task_id)
+    latest = next((each for each in page.items if each.name == RUN_MARKED or each.task_id == task_id), None)
     return bool(latest and sets_success(latest))
+
+
+async def _is_green_without_a_success(deployment: Deployment, stall: Occurrence, task_id: str) -> bool:
+    green = ListTaskInstances(dag_id=stall.dag_id, run_id=stall.run_id, task_id=task_id, states=("success",))
+    page = await deployment.reader.read(green)
+    if not stall.run_id or isinstance(page, Unreadable) or len(page.items) != 1:
+        return False
+    # The task's process may still be writing, so this read must not be cached.
+    log = await deployment.reader.read(replace(log_of(page.items[0]), finished=False))
+    return not isinstance(log, Unreadable) and log.complete and never_succeeded(log.text)
 
 
 def _has_run_again(failure: BriefOccurrence, now: TaskInstance | Run | None) -> bool:

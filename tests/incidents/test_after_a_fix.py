@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from bot.airflow.queries import ListEvents
 from bot.core.ports import Place
 from tests.fixes.world import RESET, World
 from tests.incidents import harness
@@ -112,6 +113,24 @@ async def test_a_hung_task_marked_in_airflow(
         airflow.add_task(run, "load", "running", start=clock())
     else:
         airflow.change(run, state="success", end=clock())
+    await bot.passes(steps=2, minutes=6)
+    assert bot.alerts(harness.ALERTS)[0].startswith(outcome)
+
+
+@pytest.mark.parametrize(
+    ("last_line", "outcome"),
+    [
+        ("Still connecting", "⚪ sales: marked as a success"),
+        ("Marking task as SUCCESS.", "🟢 sales: recovered"),
+    ],
+)
+async def test_without_the_event_log_the_tasks_log_shows_a_mark(bot, airflow, clock, last_line, outcome):
+    airflow.forbidden.add(ListEvents)
+    run, task = await hangs(bot)
+    key = next(key for key in airflow.logs if key[1:3] == ("nightly", "extract"))
+    airflow.logs[key] += f"\n[2026-03-02T10:04:00.000+0000] {{taskinstance.py:3}} INFO - {last_line}"
+    airflow.change(task, state="success", end=clock())
+    airflow.change(run, state="success", end=clock())
     await bot.passes(steps=2, minutes=6)
     assert bot.alerts(harness.ALERTS)[0].startswith(outcome)
 

@@ -98,7 +98,10 @@ async def test_each_trouble_is_one_alert(airflow, tmp_path):
             await bot.callback(dag_id=dag_id_of(name), run_id="first")
             await bot.slack.wait_for_message(lambda each, n=name, w=words: n in each.text and w in each.text)
         await bot.slack.on_call.ask("/airflow why outcomes_swallowed", "KeyError: 'currency'")
-        assert len([each for each in bot.slack.messages() if not each.ephemeral]) == len(ALERTED)
+        alerts = [each.text for each in bot.slack.messages() if not each.ephemeral]
+        assert len(alerts) == 3
+        # These two come from one file and fail alike, so they share an alert.
+        assert any("outcomes_watcher" in text and "outcomes_fail_fast" in text for text in alerts)
 
 
 @pytest.mark.usefixtures("answers")

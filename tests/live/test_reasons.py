@@ -11,7 +11,7 @@ pytestmark = pytest.mark.live
 DAG = "reasons_failures"
 ANSWERS = {
     "aborts": ("native-crash", r"SIGABRT|Aborted"),
-    "child": ("code-error", r"KeyError: 'region'$"),
+    "child": ("code-error", r"the key region .*KeyError"),
     "command": ("unknown", r"tariff 7 is frozen$"),
     "handled": ("code-error", r"page 5 has no owner$"),
     "made_twice": ("already-exists", r"^/tmp already exists"),

@@ -1,4 +1,4 @@
-"""Finds a traceback that a green task's log ends on."""
+"""Finds what is amiss in a green task's log: a traceback at its end, or no success."""
 
 import re
 from dataclasses import dataclass
@@ -39,6 +39,12 @@ def swallowed_error(text: str) -> Swallowed | None:
     if before_the_end and _is_last_output(attempt, before_the_end[-1]):
         return _swallowed("last-output", before_the_end[-1])
     return _swallowed("callback", of_callbacks[0]) if of_callbacks else None
+
+
+def never_succeeded(text: str) -> bool:
+    """Whether a green task's log shows it at work, and lacks the success that Airflow would have logged."""
+    attempt = Attempt.last_in(condense([text.encode(errors="replace")]))
+    return attempt.would_show_success and attempt.ending in ("cut-off", "failure")
 
 
 def _heading(attempt: Attempt, passage: Passage) -> str:
