@@ -225,6 +225,7 @@ def test_an_admin_reads_all_that_the_rules_ask_for(airflow, answers):
         gap for name, answer in answers.items() if CASES[name].login == "admin" for gap in answer.not_checked
     }
     of_the_release = {gap for gap in gaps if f"Airflow {airflow.version} does not" in gap}
+    gaps -= {gap for gap in gaps if "(component_logs is not set up)" in gap}  # no right of a login
     assert gaps == (of_the_release if airflow.series < (2, 10) else set())
 
 

@@ -41,7 +41,7 @@ with pipeline(
     marker("load")
 
 with pipeline("no_files_today"):
-    files = task(task_id="list_files")(list)()
+    files = task(task_id="list_files")(lambda: [])()  # noqa: PIE807 - Airflow needs a function
     loads = task(task_id="load")(lambda name: print(name)).expand(name=files)
     loads >> works("report", trigger_rule="none_failed")
 
