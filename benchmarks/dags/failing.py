@@ -1,12 +1,14 @@
 """The DAGs whose tasks really run, and fail."""
 
+from string import ascii_lowercase
+
 from airflow.providers.standard.operators.empty import EmptyOperator
 from airflow.sdk import DAG, chain, task
 
 
 @task
-def load(dag=None):
-    return {}[f"region_of_{dag.dag_id}"]
+def load(word, dag=None):
+    return {}[f"region_of_{dag.dag_id}_{word}"]  # with the same words, one file's DAGs would share an alert
 
 
 @task
@@ -16,7 +18,11 @@ def share(parts):
 
 for number in range(16):
     with DAG(f"failing_{number:02}", schedule=None):
-        chain(EmptyOperator(task_id="extract"), load(), EmptyOperator(task_id="publish"))
+        chain(
+            EmptyOperator(task_id="extract"),
+            load(ascii_lowercase[number] * 3),
+            EmptyOperator(task_id="publish"),
+        )
 
 with DAG("mapped", schedule=None):
     share.expand(parts=[0, 1])

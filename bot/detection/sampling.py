@@ -53,11 +53,13 @@ class Storm:
 async def plan_for(
     transaction: Transaction, deployment: str, batch: Sequence[Failure], now: datetime
 ) -> Plan:
-    read = sa.select(*BRIEF).filter_by(deployment=deployment, kind="failure", basis="read")
+    filed = sa.select(*BRIEF).filter_by(deployment=deployment, kind="failure")
     # The window also reaches ahead, since the clock may have gone back.
-    read = read.where(occurrences.c.filed_at.between(now - WINDOW, now + WINDOW))
-    lately = read.where(occurrences.c.inherited == batch[0].inherited)
-    of_these_runs = read.where(
+    filed = filed.where(occurrences.c.filed_at.between(now - WINDOW, now + WINDOW))
+    lately = filed.filter_by(basis="read", inherited=batch[0].inherited)
+    of_these_runs = filed.where(
+        # An index whose log has not arrived is presumed, but asking for it has used up a sample.
+        occurrences.c.basis != "unread",
         # An index of a run that was deleted says nothing about the run that has taken its id.
         ~occurrences.c.key.contains(FREED),
         occurrences.c.ending.is_distinct_from("deleted"),

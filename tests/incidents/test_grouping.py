@@ -60,6 +60,17 @@ async def test_500_failed_map_indexes_are_one_alert_and_five_logs(bot, airflow):
     assert "map_index" not in retry.value, "the button must retry every index, not the one that was read"
 
 
+async def test_map_indexes_whose_logs_have_not_arrived_count_in_the_sample(bot, airflow):
+    run = airflow.add_run("orders", "failed")
+    for index in range(60):
+        airflow.add_task(run, "load", "failed", map_index=index, log=None if index else BUG)
+    await bot.polls()
+
+    (alert,) = bot.alerts()
+    assert "60 map indexes failed" in alert
+    assert airflow.count(GetLog) <= 10
+
+
 async def test_a_dag_that_fails_every_five_minutes_is_one_alert(bot, airflow):
     for _ in range(12):
         latest = airflow.add_failure("orders", BUG)
