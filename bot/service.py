@@ -167,7 +167,7 @@ class Service:
         # Notifications
         cards = Cards(settings, library, database, clock, fixes)
         precedents = Precedents(
-            settings, clock, database, library, partial(link_to_alert, database, directory)
+            settings, clock, database, library, partial(link_to_alert, database, directory), redactor
         )
         alerts = AlertMessages(
             settings, database, fleet, library, directory, redactor, cards, fixes, precedents

@@ -17,6 +17,7 @@ from bot.diagnosis.rules.retry_outlook import PERSISTENT
 from bot.incidents.alert import Kind
 from bot.incidents.feedback import OTHER_CAUSE
 from bot.incidents.grouping import group_keys_of
+from bot.incidents.redaction import Redactor
 from bot.incidents.tables import Ending, State, feedback, incidents, known_dags, occurrences
 from bot.settings.model import Settings
 from bot.store.database import Database, Transaction
@@ -46,6 +47,7 @@ class _Past:
 
 @dataclass(frozen=True)
 class _Correction:
+    incident_id: int
     right_cause: str
     note: str
 
@@ -57,6 +59,7 @@ class Precedents:
     database: Database
     causes: Causes
     thread_of: Callable[[int], Awaitable[str | None]] | None = None  # the link to an incident's alert
+    redactor: Redactor | None = None  # hides every restricted DAG, since an answer can be shared
 
     async def added_to(self, deployment: str, finding: Finding, own_key: str | None = None) -> Finding:
         """What people typed is quoted, as it may repeat a log: apply `limited_to` afterwards.
@@ -74,10 +77,15 @@ class Precedents:
                 if not (past := [row for row in rows if row.incident_id not in now]):
                     return finding
                 correction = await self._correction(transaction, finding, {row.incident_id for row in past})
+                private: set[int] = set()
+                if self.redactor:
+                    written = {each.incident_id for each in (*past, correction) if each and each.note}
+                    private = await self.redactor.partly_hidden(transaction, deployment, written, dag_id)
                 changed = await _rerun_after_a_change(transaction, deployment, root, past)
         except SQLAlchemyError:  # a terminal may find it down, or still at an older release's format
             return finding
-        lines = (await self._frequency(past, finding.since or self.clock()), *_remarks(past, correction))
+        remarks = _remarks(past, correction, private)
+        lines = (await self._frequency(past, finding.since or self.clock()), *remarks)
         is_settled = _speaks_for_itself(root, [row for row in rows if row.incident_id in now])
         root = _with_the_record_of_retries(root, past, changed, is_settled=is_settled)
         finding = replace(finding, root=root) if finding.root else root
@@ -154,15 +162,15 @@ def _pattern(times: Sequence[datetime], zone: ZoneInfo) -> str:
     return f", always {' '.join(parts)}" if parts else ""
 
 
-def _remarks(past: Sequence[_Past], correction: _Correction | None) -> list[Text]:
+def _remarks(past: Sequence[_Past], correction: _Correction | None, private: set[int]) -> list[Text]:
     lines = []
     if correction and correction.right_cause != OTHER_CAUSE:
         lines.append(say("Someone corrected the cause then, to `{}`.", correction.right_cause))
     elif correction:
         lines.append(say("Someone called this diagnosis wrong then."))
-    if correction and correction.note:
+    if correction and correction.note and correction.incident_id not in private:
         lines.append(say("They wrote: {}", quoted(correction.note[:LONGEST_NOTE])))
-    if note := next((row.note for row in past if row.note), None):
+    if note := next((row.note for row in past if row.note and row.incident_id not in private), None):
         lines.append(say("What mended it before: {}", quoted(note)))
     return lines
 

@@ -17,12 +17,13 @@ from bot.diagnosis.causes import WITHHELD
 from bot.incidents.alert import About
 from bot.incidents.dag_metadata import DagCache, dags_in_files, metadata_of, stored_dags
 from bot.incidents.routing import DagMetadata
-from bot.incidents.tables import Mute, poll_states
+from bot.incidents.tables import Mute, Receiver, poll_states, receivers
 from bot.incidents.view import IncidentView, Line, lead_among, subjects_of
 from bot.settings.alerts import Match
 from bot.settings.fields import matches_any
 from bot.settings.model import Settings
 from bot.store.database import Database, Transaction
+from bot.store.schema import fetch
 
 LOOKUP_SECONDS = 2  # for the tags of a DAG that the DAG scan has not reached
 
@@ -113,6 +114,17 @@ class Redactor:
                 dag = DagMetadata(PurePosixPath(file).stem) if is_scanned else DagMetadata(is_known=False)
                 hidden |= set() if self._shows(deployment, dag) else {file}
         return hidden
+
+    async def partly_hidden(
+        self, transaction: Transaction, deployment: str, incident_ids: Collection[int], beside: str
+    ) -> set[int]:
+        """The incidents with a hidden subject beside this one. A note on them may be about that subject."""
+        if not has_readers(self.settings, deployment):
+            return set()
+        others = receivers.c.incident_id.in_(incident_ids) & (receivers.c.subject != beside)
+        rows = await fetch(transaction, Receiver, receivers.select().where(others))
+        hidden = await self.hidden_subjects(transaction, deployment, rows)
+        return {row.incident_id for row in rows if row.subject in hidden}
 
     async def shows_dag(self, deployment: str, dag_id: str) -> bool:
         await self._look_up(deployment, [dag_id])

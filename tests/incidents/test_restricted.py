@@ -267,3 +267,26 @@ async def test_route_says_where_the_details_are_withheld(tmp_path):
         ran = await dagmedic("route", "payroll", "--json", "--config", str(config), environment=environment)
     found = {each["channel"]: each["withheld"] for each in ran.json["routes"][0]["destinations"]}
     assert found == {"#finance": False, "#alerts": True}
+
+
+@pytest.mark.parametrize("is_shared", [True, False])
+async def test_what_people_wrote_of_an_incident_with_a_restricted_dag_is_for_its_readers(
+    start, airflow, payroll, is_shared
+):
+    bot = await start(READERS)
+    airflow.add_failure("orders", REFUSED)
+    await bot.polls()
+    if is_shared:
+        payroll(REFUSED)
+        await bot.polls()
+    (post,) = bot.posts()
+    await bot.fill_in(post, "Wrong cause?", cause="bad-input", note="the bonus run held a lock")
+    await bot.fill_in(post, "Resolve", note="Stopped the bonus run")
+    await bot.passes(steps=1, hours=3)
+    airflow.add_failure("orders", REFUSED)
+    await bot.polls()
+
+    assert "The 2nd time" in bot.alerts()[-1]
+    seen = [bot.alerts()[-1], *[await bot.type(f"{ask} orders", ANALYST) for ask in ("why", "history")]]
+    assert ["bonus" in each for each in seen] == [not is_shared] * 3
+    assert "Stopped the bonus run" in await bot.type("history orders", READER)

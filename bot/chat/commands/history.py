@@ -46,17 +46,17 @@ class HistoryCommand:
         await readers.require_reader(user, deployment, dag_id)
         its = sa.select(column.incident_id).filter_by(deployment=deployment.name, dag_id=dag_id)
         its = its.where(column.incident_id.is_not(None))
+        redactor = await self.access.redactor_for(user)
         async with self.database.transaction() as transaction:
             ids = sorted(set(await transaction.scalars(its)), reverse=True)
             newest = receivers.c.incident_id.in_(ids[:MOST_SHOWN])
             views = await views_where(transaction, newest, receivers.c.dag_id == dag_id)
+            private = await redactor.partly_hidden(transaction, deployment.name, ids[:MOST_SHOWN], dag_id)
         name, days = deployment.qualify(dag_id), counted(self.settings.keep_days, "day")
         if not (views or located.exists):
             raise UserError(f"There is no DAG called {name}, and I have no incident of one.")
-        views = await (await self.access.redactor_for(user)).views(
-            sorted(views, key=lambda e: -e.incident.id)
-        )
-        lines = [await self._line(view) for view in views]
+        views = await redactor.views(sorted(views, key=lambda e: -e.incident.id))
+        lines = [await self._line(view, with_note=view.incident.id not in private) for view in views]
         older = [Note(say("{} not shown.", counted(len(ids) - MOST_SHOWN, "older one is", "older ones are")))]
         blocks = (Bullets(tuple(lines)), *(older if ids[MOST_SHOWN:] else ()), *self.lists.how_to_open(views))
         count = counted(len(ids), "incident") if ids else "no incident"
@@ -64,7 +64,7 @@ class HistoryCommand:
             Message(say("*{}:* {} in the last {}.", name, count, days), blocks if ids else ())
         )
 
-    async def _line(self, view: IncidentView) -> Text:
+    async def _line(self, view: IncidentView, *, with_note: bool) -> Text:
         words, runs, number = self.lists.words(view), len(runs_of(view.lines)), f"#{view.incident.id}"
         url = await link_to_alert(self.database, self.directory, view.incident.id)
         last = view.last_to_end
@@ -73,7 +73,7 @@ class HistoryCommand:
             if view.open
             else say("After {}, {}.", last.ended_at - view.began_at, how_it_ended(last))
         )
-        note = view.lead.note if self.settings.excerpts == "masked" else None
+        note = view.lead.note if with_note and self.settings.excerpts == "masked" else None
         parts = (
             say(
                 "{} {}, `{}`: {}.",
