@@ -74,14 +74,16 @@ class Notifier:
         incident = await get_incident(transaction, incident_id)
         is_its = occurrences.c.incident_id == incident_id
         is_open = sa.case((occurrences.c.state == "open", 1), else_=0)
+        is_critical = sa.case((occurrences.c.severity == "critical", is_open), else_=0)
         counts = await transaction.execute(
-            sa.select(occurrences.c.subject, sa.func.count(), sa.func.max(is_open))
+            sa.select(occurrences.c.subject, sa.func.count(), sa.func.max(is_open), sa.func.max(is_critical))
             .where(is_its)
             .group_by(occurrences.c.subject)
         )
         rows = counts.all()
-        sizes = {subject: size for subject, size, _ in rows}
-        firing = {subject for subject, _, any_open in rows if any_open}
+        sizes = {subject: size for subject, size, _, _ in rows}
+        firing = {subject for subject, _, any_open, _ in rows if any_open}
+        critical = {subject for subject, _, _, any_critical in rows if any_critical}
         everyone = [
             row
             for row in await _receivers_of(transaction, incident_id)
@@ -104,6 +106,8 @@ class Notifier:
             elif state.shown:
                 await self._show(transaction, incident_id, state, sum(sizes[r.subject] for r in state.shown))
                 await self._announce(transaction, incident, state)
+        if not incident.closed_at and _turns_urgent(everyone, firing, critical):
+            await self._take_back(transaction, incident, firing)
         if any(state.newly_firing for state in states):
             await self.schedule_reminder(transaction, incident_id)
         if await transaction.scalar(sa.select(sa.exists().where(is_its, occurrences.c.inherited))):
@@ -167,6 +171,13 @@ class Notifier:
             changes["acknowledged_by"] = None
         if changes:
             await update(transaction, incident, **changes)
+
+    async def _take_back(self, transaction: Transaction, incident: Incident, firing: Collection[str]) -> None:
+        """Whoever acknowledged or snoozed a lesser incident did not mean to stop this page."""
+        if takers := list(filter(None, [incident.acknowledged_by, incident.snoozed_by])):
+            await update(transaction, incident, acknowledged_by=None, **NO_SNOOZE)
+            text = say("This has become more urgent, so it needs a new acknowledgement. {}", pings(takers))
+            await self.note(transaction, incident, f"urgent/{self.clock()}", text, about=firing)
 
     async def _show(
         self, transaction: Transaction, incident_id: int, state: ReceiverState, size: int
@@ -280,6 +291,13 @@ async def reply(outbox: Outbox, transaction: Transaction, to: Receiver, key: str
 async def _receivers_of(transaction: Transaction, incident_id: int) -> list[Receiver]:
     query = receivers.select().filter_by(incident_id=incident_id).order_by(receivers.c.id)
     return await fetch(transaction, Receiver, query)
+
+
+def _turns_urgent(everyone: Sequence[Receiver], firing: Collection[str], critical: Collection[str]) -> bool:
+    """Whether it has just gained its first critical subject, or its first for some webhook."""
+    paged = _by_destination([row for row in everyone if row.mode == "webhook" and row.subject in firing])
+    severe = [row for row in everyone if row.subject in critical]
+    return any(rows and not any(row.in_trouble or row.held for row in rows) for rows in (severe, *paged))
 
 
 def _kept_for_later(rows: Sequence[Receiver]) -> set[str]:

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from bot.airflow.model import NextRun
-from tests.incidents.harness import ALERTS, BUG, OTHER_BUG, import_trace
+from tests.incidents.harness import ALERTS, BUG, OTHER_BUG, REFUSED, import_trace
 
 MORNING = '[alerts.time_intervals.morning]\ntimes = "09:00-12:00"\n'
 QUIET_ROUTE = '[[alerts.routes]]\nchannel = "C0TEAM"\nquiet_during = "morning"\n'
@@ -192,3 +192,53 @@ async def test_two_routes_are_quiet_only_when_both_are(start, airflow):
     airflow.add_failure("orders", BUG)
     await bot.polls()
     assert len(bot.alerts("C0TEAM")) == 1
+
+
+async def take(bot, how):
+    if how == "Snooze":
+        await bot.fill_in(bot.posts()[0], how, length="1d")
+    else:
+        await bot.click(bot.posts()[0], how)
+
+
+@pytest.mark.parametrize("how", ["Acknowledge", "Snooze"])
+@pytest.mark.parametrize("wait", ["", 'unacknowledged_for = "10m"'])
+async def test_a_critical_dag_pages_though_its_incident_was_taken_before(start, airflow, pager, how, wait):
+    bot = await start(pager.toml(wait))
+    airflow.add_failure("refunds", REFUSED)
+    await bot.polls()
+    await take(bot, how)
+    await bot.passes(minutes=20)
+    airflow.add_failure("orders", REFUSED)
+    await bot.polls()
+    await bot.passes(minutes=9)
+    assert events(pager) == ([] if wait else ["open"])
+    await bot.passes(minutes=2)
+    assert events(pager) == ["open"]
+    (post,) = bot.posts()
+    assert sum("needs a new acknowledgement" in each for each in bot.thread(post)) == 1
+    await bot.click(post, "Acknowledge")
+    assert events(pager) == ["open", "acknowledge"]
+
+
+@pytest.mark.parametrize(("critical", "reminders"), [("orders", 1), ("*", 0)])
+async def test_an_acknowledgement_holds_unless_the_incident_turns_critical(
+    start, airflow, critical, reminders
+):
+    bot = await start(f'[alerts]\ncritical_dags = "{critical}"')
+    airflow.add_failure("refunds", REFUSED)
+    await bot.polls()
+    await take(bot, "Acknowledge")
+    airflow.add_failure("orders", REFUSED)
+    await bot.polls()
+    await bot.passes(minutes=35)
+    assert sum("Nobody has acknowledged" in each for each in bot.thread(bot.posts()[0])) == reminders
+
+
+async def test_an_acknowledgement_in_the_pagers_quiet_hours_outlasts_them(start, airflow, pager):
+    bot = await start(pager.toml('unacknowledged_for = "10m"\nquiet_during = "morning"\n' + MORNING))
+    airflow.add_failure("orders", BUG)
+    await bot.polls()
+    await take(bot, "Acknowledge")
+    await bot.passes(steps=8, hours=3)
+    assert events(pager) == []
