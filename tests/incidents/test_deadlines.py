@@ -1,5 +1,6 @@
-"""A deadline for a DAG that does not exist."""
+"""A deadline for a DAG that does not exist, or whose run was marked by hand."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import pytest
@@ -37,3 +38,32 @@ async def test_one_deployment_reports_a_dag_that_none_of_them_has(named, in_stag
     assert [
         each.name for each in deployments if await must_have(settings, fleet, each, "report")
     ] == reporters
+
+
+@pytest.mark.parametrize(
+    ("event", "task_id", "tries", "reason"),
+    [
+        ("patch_dag_run", None, (1, 0), "is green because ann marked it as a success"),
+        ("patch_task_instance", "load", (1, 1), "load is green because ann marked it as a success"),
+        (None, None, (0, 0), "none of its tasks ran"),
+        ("patch_task_instance", "extract", (1, 1), None),
+        (None, None, (1, 1), None),
+    ],
+)
+async def test_a_mark_in_place_of_the_work_meets_no_deadline(start, airflow, event, task_id, tries, reason):
+    airflow.add_dag("orders")
+    run = airflow.add_run("orders")
+    for name, try_number in zip(("extract", "load"), tries, strict=True):
+        airflow.add_task(run, name, try_number=try_number)
+    extract, load = airflow.tasks["orders"]
+    airflow.tasks["orders"] = (replace(extract, downstream=("load",)), load)
+    if event:
+        airflow.add_event(event, run, task_id=task_id, owner="ann", extra='{"state": "success"}')
+    bot = await start('[[alerts.deadlines]]\ndag = "orders"\nby = "10:05"')
+    await bot.passes(minutes=10)
+    missed = [each for each in bot.alerts() if each.startswith("🔴 orders: it had not done its work")]
+    assert [reason in each for each in missed] == ([True] if reason else [])
+
+    bot.succeeds("orders")
+    await bot.passes(minutes=10)
+    assert not any("had not" in each and "recovered" not in each for each in bot.alerts())

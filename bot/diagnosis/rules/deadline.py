@@ -13,6 +13,7 @@ from bot.diagnosis.outcomes.outcome import Outcome
 from bot.diagnosis.outcomes.runs import last_delivered, outcome_of, without_old_dates
 from bot.diagnosis.outcomes.wording import shortfall
 from bot.diagnosis.queries import known_runs, latest_due, task_history
+from bot.diagnosis.rules.green_tasks import mark_in_place_of_work
 from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.diagnosis.why import why
 
@@ -47,15 +48,17 @@ def explain_deadline(
     if last and not run_due and _worked_earlier(evidence, runs, last, cutoff - timedelta(days=1)):
         return None
     outcome = outcome_of(evidence, last) if last else None
-    is_green = outcome is not None and outcome.run.state == "success" and not outcome.delivered
+    mark = mark_in_place_of_work(evidence, outcome) if outcome and outcome.delivered else None
+    is_green = mark or (outcome and outcome.run.state == "success" and not outcome.delivered)
     causes = why(evidence, dag_id).findings
+    reasons = (say("The likely reason: {}.", each.summary) for each in causes[:1])
     return Finding(
         cause="deadline-missed",
         subject=Subject(kind="dag", dag_id=dag_id, run_id=last.run_id if last else None),
         confidence="high",
         retry="unclear",
         summary=say("it had not {} by its deadline, {}", "done its work" if is_green else "succeeded", due),
-        evidence=(_state(outcome), *(say("The likely reason: {}.", each.summary) for each in causes[:1])),
+        evidence=(say("The reason: {}.", mark),) if mark else (_state(outcome), *reasons),
         fixes=causes[0].fixes if causes else (),
         since=due,
     )
@@ -82,9 +85,16 @@ def _is_met(evidence: Evidence, dag: Dag, runs: list[Run], last: Run | None, due
     """Whether the last run due before the deadline, or a later one, has done its work."""
     missing = due_time(dag)
     is_one_missing = missing is not None and last is not None and last.run_after < missing < due
-    if last and not is_one_missing and outcome_of(evidence, last).delivered:
+    if last and not is_one_missing and _any_worked(evidence, [last]):
         return True
-    return last_delivered(evidence, (run for run in runs if run.run_after >= due)) is not None
+    return _any_worked(evidence, [run for run in runs if run.run_after >= due])
+
+
+def _any_worked(evidence: Evidence, runs: list[Run]) -> bool:
+    run = last_delivered(evidence, runs)
+    if run and mark_in_place_of_work(evidence, outcome_of(evidence, run)):
+        return _any_worked(evidence, [each for each in runs if each != run])
+    return run is not None
 
 
 def _worked_earlier(evidence: Evidence, runs: list[Run], last: Run, since: datetime) -> bool:
@@ -98,7 +108,7 @@ def _worked_earlier(evidence: Evidence, runs: list[Run], last: Run, since: datet
     passed = {
         each.run_id for each in evidence.items(task_history(evidence, first)) if each.state == "success"
     }
-    return last_delivered(evidence, (run for run in earlier if run.run_id in passed)) is not None
+    return _any_worked(evidence, [run for run in earlier if run.run_id in passed])
 
 
 def _expects_a_run(dag: Dag, runs: list[Run], before: datetime) -> bool:

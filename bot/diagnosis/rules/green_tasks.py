@@ -46,6 +46,17 @@ def look_closer(
     return _marked(outcome, green, evidence.items(marks)), list(filter(None, remarks))
 
 
+def mark_in_place_of_work(evidence: Evidence, outcome: Outcome) -> Text | None:
+    """A clause, if a person marked the run or the last of its work. Without the event log, if none ran."""
+    graph = outcome.graph
+    work = [each for each in outcome.instances if each.state == "success" and graph.is_work(each.task_id)]
+    last = [each for each in work if not any(map(graph.is_work, graph.after(each.task_id)))]
+    if marked := _marked(outcome, last, evidence.items(_marks_in(outcome.run))):
+        return marked.summary
+    is_untouched = work and not any(each.try_number for each in outcome.instances)
+    return say("{} is green, but none of its tasks ran", run_name(outcome.run)) if is_untouched else None
+
+
 def skipped_by_hand(evidence: Evidence, outcome: Outcome, skip: Skip) -> Text | None:
     """A clause, if a person marked the task that the skip began with."""
     origin = outcome.instance(skip.origin)
