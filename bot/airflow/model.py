@@ -100,6 +100,11 @@ class Dag:
     owners: tuple[str, ...] = ()
     allows_manual_runs: bool = True  # False when `allowed_run_types` (from 3.2) leaves them out
 
+    @property
+    def fails_to_parse(self) -> bool:
+        """Airflow then schedules nothing of it."""
+        return self.is_stale or self.has_import_errors
+
 
 @dataclass(frozen=True, kw_only=True)
 class AssetCondition:
@@ -143,6 +148,10 @@ class Task:
     pool: str = "default_pool"
     is_mapped: bool = False
 
+    @property
+    def waits_for_the_past(self) -> bool:
+        return self.depends_on_past or self.wait_for_downstream
+
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
@@ -161,6 +170,11 @@ class Run:
     conf_keys: tuple[str, ...] = ()  # the values may be secret, and are never kept
     version: int | None = None
     bundle_version: str | None = None  # the commit that its tasks run, and that a plain retry runs again
+
+    @property
+    def data_date(self) -> datetime:
+        """Its logical date, or its due time if it has none."""
+        return self.logical_date or self.run_after
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -294,3 +308,7 @@ class TaskLog:
     def has_ending(self) -> bool:
         """Whether Airflow's last word on the try is in it. If not, more may be on its way to storage."""
         return bool(_END_OF_TRY.search(_START_OF_TRY.split(self.text)[-1]))
+
+
+def indexed_name(task_id: str, map_index: int) -> str:
+    return task_id if map_index == UNMAPPED else f"{task_id}[{map_index}]"

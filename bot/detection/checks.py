@@ -20,7 +20,6 @@ from bot.diagnosis.rules.overlap import explain_overlap
 from bot.diagnosis.rules.parsing import explain_parsing
 from bot.diagnosis.rules.paused import explain_missed_run, explain_pause
 from bot.diagnosis.rules.pending_retry import is_long
-from bot.diagnosis.rules.runs import explain_run
 from bot.diagnosis.rules.skipped_run import explain_accident, explain_skips
 from bot.diagnosis.runner import RuleRunner
 from bot.diagnosis.stalls import first_stall
@@ -75,7 +74,7 @@ def _stall(evidence: Evidence, dag_id: str, run_id: str, *, is_working: bool) ->
     if run is None or is_finished(run):
         return None
     return first_stall(
-        evidence, explain_hangs(evidence, run, ()) if is_working else explain_run(evidence, run), dag_id
+        evidence, explain_hangs(evidence, run, ()) if is_working else RuleRunner(evidence).run(run), dag_id
     )
 
 

@@ -12,8 +12,9 @@ from bot.core.clock import Clock
 from bot.core.ports import Place
 from bot.core.text import code, counted, listing, say
 from bot.deployments.fleet import Deployment
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.findings import Finding, Fix, Subject
+from bot.diagnosis.naming import run_subject, task_subject
 from bot.diagnosis.rules.ids import IMPORT_ERROR
 from bot.incidents.alert import Alert
 from bot.incidents.grouping import fingerprint
@@ -31,22 +32,12 @@ log = structlog.get_logger()
 def failure(failed: TaskInstance | Run, reason: str) -> Finding:
     if isinstance(failed, TaskInstance):
         summary = say("`{}` failed", failed.task_id)
-        subject = Subject(
-            kind="task",
-            dag_id=failed.dag_id,
-            run_id=failed.run_id,
-            task_id=failed.task_id,
-            map_index=failed.map_index,
-            try_number=failed.try_number,
-        )
+        subject = task_subject(failed)
     else:
         summary = say("a run failed")
-        subject = Subject(kind="run", dag_id=failed.dag_id, run_id=failed.run_id)
-    return Finding(
-        cause=UNKNOWN,
+        subject = run_subject(failed)
+    return unexplained(
         subject=subject,
-        confidence="low",
-        retry="unclear",
         summary=summary,
         evidence=(say("The run is `{}`. I name no cause, because {}.", failed.run_id, reason),),
         fixes=(Fix(remedy="retry", dag_id=failed.dag_id, run_id=failed.run_id),),
@@ -57,11 +48,8 @@ def failure(failed: TaskInstance | Run, reason: str) -> Finding:
 def _undiagnosed(alert: Alert) -> Alert:
     """Keeps none of the words of a finding that could not be stored, since they may be the reason."""
     finding, task_id = alert.finding, alert.finding.subject.task_id
-    bare = Finding(
-        cause=UNKNOWN,
+    bare = unexplained(
         subject=finding.subject,
-        confidence="low",
-        retry="unclear",
         summary=say("something went wrong with `{}`", task_id) if task_id else say("something went wrong"),
         evidence=(
             say("I name no cause, because I could not store my diagnosis; my own log has the reason."),

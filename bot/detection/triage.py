@@ -22,7 +22,6 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.diagnosis.rules.failure_in_run import for_an_alert
-from bot.diagnosis.rules.runs import explain_run
 from bot.diagnosis.runner import RuleRunner
 from bot.evidence.answers import Result
 from bot.incidents.alert import Alert, Presumption
@@ -172,7 +171,7 @@ def explain(evidence: Evidence, failure: Failure) -> Finding:
         return _behind_a_sensor(evidence, task) or for_an_alert(
             evidence, task, explain_failure(evidence, task)
         )
-    findings = explain_run(evidence, failure.failed)
+    findings = RuleRunner(evidence).run(failure.failed)
     return findings[0] if findings else fallback.failure(failure.failed, "none of its tasks failed")
 
 

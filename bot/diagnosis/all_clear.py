@@ -1,18 +1,17 @@
 """The answer when nothing is wrong. It is given only for what could be read."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from bot.airflow.model import UNDER_WAY_STATES, Dag, Run
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, counted, dated, join, say
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Remark
 from bot.diagnosis.history import due_time, is_finished, length
 from bot.diagnosis.naming import dag_subject, names, run_name
 from bot.diagnosis.outcomes.outcome import Outcome
-from bot.diagnosis.outcomes.runs import data_date, last_delivered, latest_finished, outcome_of
+from bot.diagnosis.outcomes.runs import last_delivered, latest_finished, outcome_of
 from bot.diagnosis.outcomes.wording import reason_for, what_was_skipped
 from bot.diagnosis.queries import active_runs, known_runs, latest_due, tasks_in
 from bot.diagnosis.rules.calendar import schedule_ended
@@ -33,11 +32,8 @@ def too_little_read(evidence: Evidence, dag_id: str, runs: list[Run]) -> Finding
     queries: list[Query[object]] = [latest_due(dag_id), active_runs(dag_id), *of_tasks]
     if not any(map(evidence.problem, queries)):
         return None
-    return Finding(
-        cause=UNKNOWN,
+    return unexplained(
         subject=dag_subject(dag_id),
-        confidence="low",
-        retry="unclear",
         summary=say("too little could be read to say whether it is healthy"),
         evidence=(say("Nothing wrong was seen, but its runs or their tasks could not be read."),),
         next_step=say("Run `dagmedic doctor` to see what this login lacks, or ask again in a moment."),
@@ -100,16 +96,16 @@ def with_last_good(evidence: Evidence, finding: Finding) -> Finding:
     good = last_delivered(evidence, runs) if since else None
     if since is None or good == latest:
         return finding
-    line = say("A run has succeeded since, but for an older date, {}.", dated(data_date(since)))
+    line = say("A run has succeeded since, but for an older date, {}.", dated(since.data_date))
     if good:
         line = say(
             "{} {}",
             line,
             "That is the last good data."
             if good == since
-            else say("The last good data is of {}.", dated(data_date(good))),
+            else say("The last good data is of {}.", dated(good.data_date)),
         )
-    return replace(finding, evidence=(*finding.evidence, line))
+    return finding.with_evidence(line)
 
 
 def _ended_after(run: Run, other: Run) -> bool:
@@ -118,9 +114,7 @@ def _ended_after(run: Run, other: Run) -> bool:
 
 def _last_run(evidence: Evidence, last: Run, runs: list[Run]) -> Text:
     is_last = not any(_ended_after(run, last) for run in runs)
-    which = (
-        say("Its last run") if is_last else say("Its run for the latest date, {},", dated(data_date(last)))
-    )
+    which = say("Its last run") if is_last else say("Its run for the latest date, {},", dated(last.data_date))
     return say("{} succeeded at {}, in {}.", which, last.end, length(last, evidence.now))
 
 

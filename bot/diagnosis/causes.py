@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, Protocol
 
+from bot.diagnosis.findings import Finding
 from bot.diagnosis.logs.signature import Signature
 
 UNKNOWN = "unknown"
 WITHHELD = "withheld"  # stands in for a cause in a DAG that the reader may not see
 FAILURE_RANK = 50
+
+# A finding that something is wrong, for a reason that the evidence does not show.
+unexplained = partial(Finding, cause=UNKNOWN, confidence="low", retry="unclear")
 
 Grouping = Literal[
     "shared",  # DAGs that fail on the same named thing share an alert

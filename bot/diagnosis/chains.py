@@ -6,7 +6,7 @@ from typing import Protocol
 
 from bot.airflow.model import Run
 from bot.core.text import Text, code, say
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.findings import Finding, Subject
 
 
@@ -23,11 +23,8 @@ class Follower(Protocol):
 
 def unfollowed(dag_id: str) -> Finding:
     """The finding for a chain that could not be followed into this DAG."""
-    return Finding(
-        cause=UNKNOWN,
+    return unexplained(
         subject=Subject(kind="dag", dag_id=dag_id),
-        confidence="low",
-        retry="unclear",
         summary=say("not known, since the chain could not be followed further"),
         next_step=say("Ask why about `{}`.", dag_id),
         alertable=False,

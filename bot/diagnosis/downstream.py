@@ -1,7 +1,5 @@
 """Adds to a finding the tasks and DAGs that are waiting because of it."""
 
-from dataclasses import replace
-
 from bot.airflow.queries import ListAssets, ListTaskInstances
 from bot.core.text import join, say
 from bot.diagnosis.evidence import Evidence
@@ -47,4 +45,4 @@ def with_dependants(evidence: Evidence, finding: Finding, dag_id: str) -> Findin
         return finding
     is_cut = evidence.total(_SENSING) > len(evidence.items(_SENSING))
     line = say("Waiting downstream: {}{}.", join(parts, "; "), "; perhaps more DAGs" if is_cut else "")
-    return replace(finding, evidence=(*finding.evidence, line))
+    return finding.with_evidence(line)

@@ -120,6 +120,9 @@ class Finding:
         """The change that the failure began with."""
         return next((each for each in self.changes if each.related and not each.after), None)
 
+    def with_evidence(self, *lines: Text) -> "Finding":
+        return replace(self, evidence=(*self.evidence, *lines))
+
     def limited_to(self, excerpts: Excerpts) -> "Finding":
         """The same finding with no more log and source text than the setting allows."""
         if excerpts == "masked":

@@ -32,6 +32,11 @@ def only_waits(task: TaskInstance) -> bool:
     return is_sensor(task) or task.triggers_a_run
 
 
+def one_per_task(instances: Iterable[TaskInstance]) -> list[TaskInstance]:
+    """Of a task's map indexes or runs, the last one is kept."""
+    return list({each.task_id: each for each in instances}.values())
+
+
 def reachable(starts: Iterable[str], edges: Mapping[str, Iterable[str]]) -> set[str]:
     seen = set(starts)
     frontier = list(seen)

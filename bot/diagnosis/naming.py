@@ -7,7 +7,7 @@ from textwrap import shorten
 from rapidfuzz import fuzz, process, utils
 from rapidfuzz.distance import Levenshtein
 
-from bot.airflow.model import UNMAPPED, DagDetails, Run, TaskInstance
+from bot.airflow.model import UNMAPPED, DagDetails, Run, TaskInstance, indexed_name
 from bot.core.text import Text, code, dated, listing, quoted, say
 from bot.diagnosis.findings import Fix, Subject
 from bot.diagnosis.ticks import zone_named
@@ -51,11 +51,15 @@ def task_fix(remedy: str, instance: TaskInstance) -> Fix:
 
 
 def task_name(instance: TaskInstance) -> Text:
-    index = "" if instance.map_index == UNMAPPED else f"[{instance.map_index}]"
-    name = code(instance.task_id + index)
+    name = code(indexed_name(instance.task_id, instance.map_index))
     if instance.map_label:  # it comes from the run's data, so it is shown only where a log may be
         return Text(name.spans, say("{} ({})", name, instance.map_label).spans)
     return name
+
+
+def on_host(instance: TaskInstance) -> Text:
+    """Goes into a sentence, with its own space in front. Empty if no worker is known."""
+    return say(" on `{}`", instance.hostname) if instance.hostname else Text()
 
 
 def note_on(work: Run | TaskInstance | None) -> tuple[Text, ...]:

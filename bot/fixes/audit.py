@@ -12,7 +12,7 @@ from bot.fixes.model import FixRequest, Json, Step
 from bot.fixes.store import find_requests, steps_of
 from bot.fixes.tables import fix_requests, fix_steps
 from bot.parsing.locate import locate
-from bot.parsing.words import spellings
+from bot.parsing.words import bare
 from bot.store.database import Database, Transaction
 
 MOST_SHOWN = 12
@@ -112,7 +112,7 @@ class AuditLog:
     async def latest(self, user: str, dag: str | None = None) -> tuple[str | None, list[Entry]]:
         """The id of the DAG as typed, if any, and the newest entries that the user may read."""
         await self.access.require_insider(user)
-        deployment, dag_id = None, dag and next(iter(spellings(dag)), dag)[:250]
+        deployment, dag_id = None, dag and (bare(dag) or dag)[:250]
         # A plain name is not looked up, as Airflow may be down or may have lost the DAG.
         if dag and dag_id and "/" in dag_id:
             located = await locate(self.fleet, dag)

@@ -1,14 +1,13 @@
 """What bulk retries and backfills share: progress, stopping, and Pause, Resume and Cancel."""
 
 from abc import abstractmethod
-from datetime import datetime
 
 from bot.core.blocks import Block, Button, Message, Note, Paragraph
 from bot.core.errors import UserError
 from bot.core.text import Text, counted, join, person, say
 from bot.fixes.buttons import CONTROL
 from bot.fixes.context import NotApplicableError
-from bot.fixes.model import IN_FLIGHT, OPEN, WENT_WRONG, FixRequest, RequestState, Step, in_state
+from bot.fixes.model import HALTED, IN_FLIGHT, OPEN, WENT_WRONG, FixRequest, RequestState, Step, in_state
 from bot.fixes.procedure import Procedure
 from bot.fixes.store import find_requests, steps_of
 from bot.fixes.tables import fix_requests
@@ -20,7 +19,7 @@ ICONS = {"running": "⏳", "paused": "⏸️", "stopped": "🛑", "cancelled": "
 # For each button: the states that it applies in, the state that it sets, and what the message then says.
 _CONTROLS: dict[str, tuple[tuple[RequestState, ...], RequestState, str]] = {
     "pause": (("running",), "paused", "Paused by {}. Runs that have begun will finish."),
-    "resume": (("paused", "stopped"), "running", "Resumed by {}."),
+    "resume": (HALTED, "running", "Resumed by {}."),
     "cancel": (OPEN, "cancelled", "Cancelled by {}. Runs that had begun were left to finish."),
 }
 
@@ -56,7 +55,7 @@ class Batch(Procedure):
                     "⚠️ *This cancels another.* {}, started by {}, is {} with {} not started. "
                     "To keep it, close this form and resume it.",
                     self.title(other),
-                    person(other.confirmed_by or ""),
+                    other.confirmer,
                     other.state,
                     counted(len(in_state(steps, "waiting")), "run"),
                 )
@@ -104,16 +103,12 @@ class Batch(Procedure):
 
 
 def started_by(request: FixRequest) -> Note:
-    return Note(say("Started by {}", person(request.confirmed_by or "")))
-
-
-def resumed_at(request: FixRequest) -> datetime | None:
-    return datetime.fromisoformat(request.memory["resumed_at"]) if "resumed_at" in request.memory else None
+    return Note(say("Started by {}", request.confirmer))
 
 
 def ended_since_resume(request: FixRequest, steps: list[Step]) -> list[Step]:
     """Oldest first. Whoever resumed has seen the earlier failures, so those do not stop it again."""
-    since = resumed_at(request)
+    since = request.remembered_time("resumed_at")
     ended = [step for step in steps if step.ended_at and (since is None or step.ended_at > since)]
     return sorted(ended, key=lambda step: step.ended_at or request.asked_at)
 

@@ -30,7 +30,7 @@ from bot.diagnosis.outcomes.outcome import Outcome
 from bot.diagnosis.outcomes.runs import outcome_of
 from bot.diagnosis.rules.failed_task import explain_failure
 from bot.evidence.answers import Result
-from bot.evidence.query import Answer, Page, Query, Unreadable
+from bot.evidence.query import Answer, Item, Page, Query, Unreadable
 from bot.fixes.model import TargetedFix
 from bot.settings.fixes import FixSettings, Scope
 
@@ -66,6 +66,11 @@ class FixContext:
         """The answer, or None when it cannot be read."""
         answer = await self._answer(query)
         return None if isinstance(answer, Unreadable) else answer
+
+    async def items(self, query: Query[Page[Item]]) -> tuple[Item, ...]:
+        """The first page of a list; empty when it cannot be read."""
+        page = await self.try_read(query)
+        return page.items if page else ()
 
     async def find(self, query: Query[Answer], what: str) -> Answer | None:
         """The answer, or None when Airflow says that there is no such thing."""

@@ -2,12 +2,12 @@
 
 import secrets
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, Literal
 
 from bot.core.ports import Place
-from bot.core.text import Text
+from bot.core.text import Text, person
 from bot.diagnosis.findings import Fix
 
 Json = dict[str, Any]
@@ -74,6 +74,13 @@ class FixRequest:
     confirmed_at: datetime | None = None
     ended_at: datetime | None = None
 
+    @property
+    def confirmer(self) -> Text:
+        return person(self.confirmed_by or "")
+
+    def remembered_time(self, name: str) -> datetime | None:
+        return datetime.fromisoformat(self.memory[name]) if name in self.memory else None
+
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
@@ -97,6 +104,9 @@ class Step:
     def is_held(self) -> bool:
         """Its latest re-check found that it must not be sent just yet."""
         return "held" in self.before
+
+    def with_arguments(self, arguments: dict[str, str]) -> "Step":
+        return replace(self, fix=replace(self.fix, arguments=self.fix.arguments | arguments))
 
     def is_backing_off(self, now: datetime) -> bool:
         """Its write did not arrive, and the pause before the next attempt is not over."""

@@ -12,7 +12,7 @@ from bot.diagnosis.similar_names import compare_ids
 from bot.fixes.context import FixContext, FixContexts
 from bot.fixes.model import TargetedFix
 from bot.parsing.locate import AmbiguousError, locate
-from bot.parsing.words import spellings, words
+from bot.parsing.words import bare, spellings, words
 
 _INDEXED = re.compile(r"(.+?)\[(\d{1,9})\]?")
 _FLAG = re.compile(
@@ -51,7 +51,7 @@ class CommandLine:
             elif not task_id and (task_id := await task_called(context, fix, name)):
                 fix = replace(fix, task_id=task_id, map_index=int(indexed[2]) if indexed else None)
             elif run_id is None and not indexed and len(word) <= 250:
-                run_id = next(iter(spellings(word)), word)
+                run_id = bare(word) or word
             else:
                 raise UserError(f"{context.name(fix.dag_id)} has no task called {name[:250]}. {self.usage}")
         query = GetRun(fix.dag_id or "", run_id or "")
@@ -76,7 +76,7 @@ class CommandLine:
 
 def first_guess(fix_id: str, text: str) -> TargetedFix:
     """The command as far as it can be read without Airflow, for the audit entry of a refusal."""
-    name = next(iter(spellings(next(iter(words(text)), ""))), "")[:250]
+    name = (bare(next(iter(words(text)), None)) or "")[:250]
     return TargetedFix("", Fix(remedy=fix_id, dag_id=name or None))
 
 

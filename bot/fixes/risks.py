@@ -9,6 +9,7 @@ from bot.airflow.queries import ListRuns, ListTasks
 from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.graph import with_downstream
+from bot.diagnosis.naming import on_host
 from bot.diagnosis.outcomes.outcome import Outcome
 from bot.diagnosis.outcomes.runs import data_order
 from bot.diagnosis.rules.child_runs import MOST_CHILDREN_FOLLOWED, child_run
@@ -22,6 +23,7 @@ _REMOTE = re.compile(
     "Airbyte|Athena|AzureContainer|Batch|Beam|BigQuery|CloudRun|DataFactory|Databricks|Dataflow|Dataform|"
     "Dataproc|DbtCloud|Docker|Ecs|Emr|Fivetran|Glue|Livy|Pod|Redshift|SageMaker|Snowflake|Spark|SSH|StepFunction"
 )
+DOES_NOT_PARSE = say("The DAG's file does not parse now, so nothing will run until it does.")
 
 
 def remote_jobs(tasks: Sequence[TaskInstance]) -> list[Text]:
@@ -45,7 +47,7 @@ async def _of_the_cause(context: FixContext, failed: Sequence[TaskInstance]) -> 
         return [say("I could not read why `{}` failed, so check that it has really stopped.", name)]
     risks = remote_jobs(failed) if context.has_trait(finding.cause, "ends-abruptly") else []
     if finding.cause == ZOMBIE:
-        host = say(" on `{}`", failed[0].hostname) if failed[0].hostname else ""
+        host = on_host(failed[0])
         risks.append(
             say("`{}` was a zombie. Its process may still be running{}, beside the new one.", name, host)
         )
@@ -97,8 +99,8 @@ def already_dealt_with(outcome: Outcome, failed: Sequence[TaskInstance]) -> list
 
 
 async def out_of_order(context: FixContext, run: Run) -> list[Text]:
-    page = await context.try_read(ListRuns(dag_id=run.dag_id, states=("success", "running"), limit=100))
-    later = [other for other in (page.items if page else ()) if data_order(other) > data_order(run)]
+    others = await context.items(ListRuns(dag_id=run.dag_id, states=("success", "running"), limit=100))
+    later = [other for other in others if data_order(other) > data_order(run)]
     template = (
         "This runs out of order, after {}{}. A DAG that keeps a checkpoint or overwrites a table "
         "may skip rows, or replace new data with old."
@@ -109,8 +111,8 @@ async def out_of_order(context: FixContext, run: Run) -> list[Text]:
 
 async def will_not_start(context: FixContext, fix: Fix) -> list[Text]:
     dag = await context.dag(fix)
-    if dag.is_stale or dag.has_import_errors:
-        return [say("The DAG's file does not parse now, so nothing will run until it does.")]
+    if dag.fails_to_parse:
+        return [DOES_NOT_PARSE]
     return [say("The DAG is paused, so nothing will run until it is unpaused.")] if dag.is_paused else []
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 
-from bot.airflow.model import ACTIVE_RUN_STATES, UNMAPPED, Run, TaskInstance
+from bot.airflow.model import ACTIVE_RUN_STATES, UNMAPPED, Run, TaskInstance, indexed_name
 from bot.airflow.queries import ListRuns
 from bot.core.text import Text, code, link, listing, say
 from bot.diagnosis.findings import Fix
@@ -20,8 +20,8 @@ CUT_SHORT = say("The run failed with no failed task: it timed out, or someone st
 _RUNS_SEARCHED = 5
 
 
-async def latest_runs(context: FixContext, fix: Fix, *states: str) -> tuple[Run, ...]:
-    query = ListRuns(dag_id=fix.dag_id, states=states, limit=_RUNS_SEARCHED)
+async def latest_runs(context: FixContext, dag_id: str | None, *states: str) -> tuple[Run, ...]:
+    query = ListRuns(dag_id=dag_id, states=states, limit=_RUNS_SEARCHED)
     return (await context.runs(query)).items
 
 
@@ -29,7 +29,7 @@ async def resolve_run(context: FixContext, fix: Fix, states: Sequence[str], kind
     """Unless a run is named, chooses the newest in those states."""
     if fix.run_id:
         return fix
-    if runs := await latest_runs(context, fix, *states):
+    if runs := await latest_runs(context, fix.dag_id, *states):
         return replace(fix, run_id=runs[0].run_id)
     raise NotApplicableError(f"{context.name(fix.dag_id)} has no {kind}.")
 
@@ -38,8 +38,8 @@ async def resolve_run_with_tasks(context: FixContext, fix: Fix, states: Sequence
     """Unless a run is named, chooses the newest with tasks in those states, even a green one."""
     if fix.run_id:
         return fix
-    newest = (await latest_runs(context, fix))[:1]
-    for run in (*newest, *await latest_runs(context, fix, "failed", *ACTIVE_RUN_STATES)):
+    newest = (await latest_runs(context, fix.dag_id))[:1]
+    for run in (*newest, *await latest_runs(context, fix.dag_id, "failed", *ACTIVE_RUN_STATES)):
         if await chosen_tasks(context, fix, run, *states):
             return replace(fix, run_id=run.run_id)
     named = f" called {fix.task_id}" if fix.task_id else ""
@@ -94,7 +94,7 @@ def index_of(fix: Fix) -> int:
 
 
 def task_name(task: TaskInstance) -> str:
-    return task.task_id if task.map_index == UNMAPPED else f"{task.task_id}[{task.map_index}]"
+    return indexed_name(task.task_id, task.map_index)
 
 
 def task_names(tasks: Iterable[TaskInstance], most: int = 3) -> Text:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from bot.core.blocks import Block, Buttons, Message, Note, Paragraph
-from bot.core.text import Text, person, say
+from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, runs
 from bot.fixes.action import FixAction
@@ -106,14 +106,14 @@ class Single(Procedure):
             await self.action.after_success(self.store, transaction, request, decisive.fix)
         if self._is_announced(steps):
             asked = say(self.action.verb, request.what)
-            who = say(" (asked for by {})", person(request.confirmed_by or ""))
+            who = say(" (asked for by {})", request.confirmer)
             headline = say("{} *{}.* {}", _ICONS[state], _OUTCOMES[state], decisive.remark)
             await self.store.announce(
                 transaction, request, Message(headline, (Note(say("Fix: {}{}", asked, who)),))
             )
 
     def render(self, request: FixRequest, steps: list[Step]) -> Message:
-        action, who = self.action, person(request.confirmed_by or "")
+        action, who = self.action, request.confirmer
         is_done = steps[-1].state in REACHED_AIRFLOW
         summary = (
             say(action.did, request.what) if is_done else say("asked me to " + action.verb, request.what)

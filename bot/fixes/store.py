@@ -130,6 +130,11 @@ class FixStore:
         current = await transaction.scalar(sa.select(fix_requests.c.memory).where(ours).with_for_update())
         await transaction.execute(fix_requests.update().where(ours).values(memory=(current or {}) | memory))
 
+    async def note(self, request: FixRequest, **memory: object) -> None:
+        """`remember`, in a transaction of its own."""
+        async with self.transaction() as transaction:
+            await self.remember(transaction, request, memory)
+
     async def update(self, request: FixRequest, remark: Text | None = None, **memory: object) -> None:
         """Stores a new remark and memory, and updates the message if either has changed."""
         changed = {name: value for name, value in memory.items() if request.memory.get(name) != value}

@@ -192,7 +192,7 @@ class FixWorkflow:
             ):
                 raise ChangedError("Someone else started or resumed the same just before.")
             await self.store.wake(transaction, other)  # its steps in flight are still watched
-            news = say("🚫 {}, this is cancelled. {}", person(other.confirmed_by or ""), reason)
+            news = say("🚫 {}, this is cancelled. {}", other.confirmer, reason)
             await self.store.announce(transaction, other, Message(news))
         return replace(request, state="running", confirmed_by=user, confirmed_at=now)
 

@@ -89,7 +89,7 @@ class Precedents:
         is_settled = _speaks_for_itself(root, [row for row in rows if row.incident_id in now])
         root = _with_the_record_of_retries(root, past, changed, is_settled=is_settled)
         finding = replace(finding, root=root) if finding.root else root
-        return replace(finding, evidence=(*finding.evidence, *lines))
+        return finding.with_evidence(*lines)
 
     async def _alike(
         self, transaction: Transaction, deployment: str, subject: str, own_key: str

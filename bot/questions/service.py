@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from bot.access.readers import Local, Person, ReadAccess
 from bot.access.withholding import dags_in, dags_named_by, finding_without, without
-from bot.airflow.model import UNMAPPED
+from bot.airflow.model import indexed_name
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.deployments.fleet import Deployment, Fleet
@@ -116,10 +116,8 @@ class Questions:
         located = await self._locate(user, dag)
         deployment, dag_id = located.deployment, located.dag_id
         # A run or task that was typed wins over one in a pasted link.
-        linked = (
-            located.task_id if located.map_index == UNMAPPED else f"{located.task_id}[{located.map_index}]"
-        )
-        run_id, task_id = bare(run_id) or located.run_id, bare(task_id) or (located.task_id and linked)
+        linked = located.task_id and indexed_name(located.task_id, located.map_index)
+        run_id, task_id = bare(run_id) or located.run_id, bare(task_id) or linked
         diagnosis, evidence = await deployment.examine(lambda seen: why(seen, dag_id, run_id, task_id))
         silent = (f"{name} did not answer, and may have a DAG of this name too" for name in located.silent)
         diagnosis = replace(diagnosis, not_checked=(*diagnosis.not_checked, *silent))

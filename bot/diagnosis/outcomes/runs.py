@@ -62,14 +62,9 @@ def outcome_in_full(evidence: Evidence, run: Run) -> Outcome:
     )
 
 
-def data_date(run: Run) -> datetime:
-    """The date that the run's data is for."""
-    return run.logical_date or run.run_after
-
-
 def data_order(run: Run) -> tuple[datetime, datetime]:
     """Sorts runs by how new their data is. A past date that was triggered just now is still old."""
-    return run.interval_end or data_date(run), data_date(run)
+    return run.interval_end or run.data_date, run.data_date
 
 
 def without_old_dates(runs: list[Run]) -> list[Run]:

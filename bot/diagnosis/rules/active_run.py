@@ -8,7 +8,7 @@ from functools import partial
 from bot.airflow.model import UNDER_WAY_STATES, Run, TaskInstance
 from bot.airflow.queries import GetDag, ListRuns
 from bot.core.text import say
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.chains import Follower
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
@@ -60,7 +60,7 @@ def _frozen(evidence: Evidence, run: Run, follower: Follower) -> list[Finding]:
         return [unparsed]
     if dag and (paused := explain_pause(evidence, dag, follower)):
         return [paused]
-    date = max(run.logical_date or run.run_after, run.run_after)
+    date = max(run.data_date, run.run_after)
     if date > evidence.now + CLOCK_TOLERANCE:
         return [
             Finding(
@@ -140,11 +140,8 @@ def _idle(evidence: Evidence, run: Run) -> list[Finding]:
     if evidence.now - since <= evidence.settings.stalled_after or _was_just_queued(evidence, run):
         return []
     return [
-        Finding(
-            cause=UNKNOWN,
+        unexplained(
             subject=run_subject(run),
-            confidence="low",
-            retry="unclear",
             summary=say(
                 "a run has stood still for {}, and the evidence does not say why", evidence.now - since
             ),

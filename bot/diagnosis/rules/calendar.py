@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from bot.airflow.model import Dag, DagDetails, NextRun, Run
 from bot.airflow.queries import GetDetails, GetSource
 from bot.core.text import Text, counted, say
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.dag_file.arguments import change_argument
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
@@ -80,11 +80,8 @@ def explain_overdue(evidence: Evidence, dag: Dag) -> Finding | None:
     is_working_through = any(evidence.now - start < grace for start in starts)
     if due is None or is_working_through or not is_overdue(dag, evidence.now, grace):
         return None
-    return Finding(
-        cause=UNKNOWN,
+    return unexplained(
         subject=dag_subject(dag.dag_id),
-        confidence="low",
-        retry="unclear",
         summary=say("a run is {} overdue, and the evidence does not say why", evidence.now - due),
         evidence=(
             say("It was due at {}, and has not been created.", due),

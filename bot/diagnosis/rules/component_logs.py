@@ -16,10 +16,10 @@ from bot.diagnosis.logs.finding import finding_from_log
 from bot.diagnosis.naming import task_name
 from bot.diagnosis.queries import HEARTBEAT_TIMEOUT, STATE_MISMATCH
 from bot.diagnosis.rules.executors import executor_of
+from bot.diagnosis.rules.heartbeat import DEFAULT_HEARTBEAT_TIMEOUT
 from bot.diagnosis.rules.ids import ZOMBIE
-from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, event_about, mark_on
+from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, event_about, mark_on, try_began
 
-DEFAULT_HEARTBEAT_TIMEOUT = timedelta(minutes=5)
 _NOTICED_WITHIN = timedelta(minutes=1)
 _LONGEST_LINE = 300
 
@@ -43,7 +43,7 @@ def ending_query(evidence: Evidence, task: TaskInstance, verdict: LogVerdict | N
     mismatch = event_about(evidence, task, STATE_MISMATCH)
     if verdict and verdict.ending == "failure" and verdict.cause == "unknown" and not (timeout or mismatch):
         return None
-    began = max(filter(None, (task.queued_at, task.start if task.hostname else None)), default=task.start)
+    began = try_began(task)
     until = max(filter(None, (task.end, *(each.when for each in (timeout, mismatch) if each))), default=None)
     if began is None or until is None:
         return None
@@ -82,7 +82,7 @@ def with_ending(evidence: Evidence, finding: Finding, task: TaskInstance, query:
     if evidence.now - query.until < SHIPPING_TAKES:
         return replace(finding, log_pending=True)
     nothing = say("I found no kill, shutdown or restart for it in the components' logs.")
-    return replace(finding, evidence=(*finding.evidence, nothing))
+    return finding.with_evidence(nothing)
 
 
 def _explained(evidence: Evidence, lost: Finding, task: TaskInstance, ending: Ending) -> Finding:

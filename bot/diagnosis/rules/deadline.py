@@ -9,6 +9,7 @@ from bot.core.text import Text, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.history import due_time
+from bot.diagnosis.naming import dag_subject
 from bot.diagnosis.outcomes.outcome import Outcome
 from bot.diagnosis.outcomes.runs import last_delivered, outcome_of, without_old_dates
 from bot.diagnosis.outcomes.wording import shortfall
@@ -72,7 +73,7 @@ def _no_such_dag(evidence: Evidence, dag_id: str, due: datetime) -> Finding:
     )
     return Finding(
         cause=DAG_NOT_FOUND,
-        subject=Subject(kind="dag", dag_id=dag_id),
+        subject=dag_subject(dag_id),
         confidence="high",
         retry="futile",
         summary=say("it has a deadline, but Airflow has no DAG with this id"),

@@ -5,7 +5,7 @@ from datetime import timedelta
 from bot.airflow.model import Run
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, duration, say
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import green_lengths, is_finished, length, typical
@@ -25,10 +25,8 @@ def explain_ending(evidence: Evidence, run: Run) -> Finding | None:
     evidence.need(endings_in(run.dag_id, run.run_id), tasks_in(run, "skipped"))
     marks = marked_failed(evidence.items(endings_in(run.dag_id, run.run_id)), RUN_MARKED, run.start)
     mark = next((each for each in marks if not run.end or abs(each.when - run.end) < SAME_MINUTE), None)
-    if has_failed_task:
-        return (
-            _timed_out(evidence, run, overran) if overran and not mark and _cut_short(evidence, run) else None
-        )
+    if has_failed_task and (mark or not _cut_short(evidence, run)):
+        return None
     if mark:
         return Finding(
             cause="state-changed-externally",
@@ -44,7 +42,7 @@ def explain_ending(evidence: Evidence, run: Run) -> Finding | None:
             fixes=(run_fix("resume", run), run_fix("clear-run", run)),
             since=mark.when,
         )
-    return _timed_out(evidence, run, overran) if overran else _unexplained(evidence, run)
+    return _timed_out(evidence, run, overran) if overran else _for_no_known_reason(evidence, run)
 
 
 def _cut_short(evidence: Evidence, run: Run) -> list[str]:
@@ -77,18 +75,15 @@ def _timed_out(evidence: Evidence, run: Run, limit: timedelta) -> Finding:
     )
 
 
-def _unexplained(evidence: Evidence, run: Run) -> Finding:
+def _for_no_known_reason(evidence: Evidence, run: Run) -> Finding:
     is_unread = evidence.problem(tasks_in(run, "failed")) is not None
     seen = (
         "Its tasks could not be read."
         if is_unread
         else "None of its tasks is failed now, and it did not time out."
     )
-    return Finding(
-        cause=UNKNOWN,
+    return unexplained(
         subject=run_subject(run),
-        confidence="low",
-        retry="unclear",
         summary=say("{} failed, and the evidence does not say why", run_name(run)),
         evidence=(
             say(seen),

@@ -7,7 +7,7 @@ from typing import Literal
 from bot.airflow.model import Event, TaskInstance
 from bot.core.text import Text, quoted, say
 from bot.diagnosis.findings import Finding, Resource
-from bot.diagnosis.naming import task_name, task_subject
+from bot.diagnosis.naming import on_host, task_name, task_subject
 from bot.kubernetes.model import BEFORE_THE_START
 from bot.kubernetes.names import is_executor_pod, label_value, pod_name_in
 from bot.kubernetes.rows import kind_of
@@ -42,7 +42,7 @@ def executors_reason(mismatch: Event) -> str:
 def explain_mismatch(instance: TaskInstance, mismatch: Event) -> Finding:
     """The executor saw the task end, and the task itself never reported."""
     executor, reason = executor_of(instance, mismatch), executors_reason(mismatch)
-    name, host = task_name(instance), say(" on `{}`", instance.hostname) if instance.hostname else ""
+    name, host = task_name(instance), on_host(instance)
     stage = say("while it was running{}", host) if instance.start else say("before it had started")
     finding = Finding(
         cause="executor-state-mismatch",
@@ -71,7 +71,7 @@ def explain_mismatch(instance: TaskInstance, mismatch: Event) -> Finding:
     if instance.start:
         return replace(finding, summary=say("the process of {} died on its worker", name))
     unloaded = say("The worker may have failed to load the DAG, or to reach Airflow.")
-    return replace(finding, evidence=(*finding.evidence, unloaded))
+    return finding.with_evidence(unloaded)
 
 
 def lost_while_waiting(told: Finding, instance: TaskInstance, mismatch: Event) -> Finding:

@@ -10,7 +10,7 @@ from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import names, run_fix
-from bot.diagnosis.queries import log_of, tasks_in
+from bot.diagnosis.queries import log_text, tasks_in
 
 # What the log of a task that was stopped seems to say.
 SYMPTOMS = (UNKNOWN, "state-changed-externally", "sigterm")
@@ -28,8 +28,7 @@ def stopped_in(evidence: Evidence, run: Run) -> set[str]:
         return set()
     first = min(failed, key=lambda each: each.end or evidence.now)
     if server.major == 2:
-        log = evidence.get(log_of(first))
-        return set(_FORCED.findall(log.text)) if log else set()
+        return set(_FORCED.findall(log_text(evidence, first)))
     events = evidence.items(forced_in(run))
     forced = {event.task_id: event.when for event in reversed(events)}
     return {

@@ -8,7 +8,7 @@ from typing import Any
 from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetDetails, GetRun, GetServer, ListTasks
 from bot.core.text import Text, say
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.changes.compare import need_for_changes
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
@@ -40,10 +40,9 @@ from bot.evidence.answers import side_by_side
 
 
 def explain_failure(
-    evidence: Evidence, task_instance: TaskInstance, run: Run | None = None, failed_indexes: int = 1
+    evidence: Evidence, instance: TaskInstance, run: Run | None = None, failed_indexes: int = 1
 ) -> Finding:
     """Reads one log. With several `failed_indexes` of a mapped task, the retry is for them all."""
-    instance = task_instance
     _need_all(evidence, instance, run)
     run = run or evidence.get(GetRun(instance.dag_id, instance.run_id))
     # The history does not wait for the cause: both may have more to read, and share that wave.
@@ -168,11 +167,8 @@ def _no_error(verdict: LogVerdict, is_whole: bool) -> Text:
 
 
 def _unknown(instance: TaskInstance, reason: Text) -> Finding:
-    return Finding(
-        cause=UNKNOWN,
+    return unexplained(
         subject=task_subject(instance),
-        confidence="low",
-        retry="unclear",
         summary=say("{} failed, and the evidence does not say why", task_name(instance)),
         evidence=(reason,),
     )
@@ -185,11 +181,7 @@ def _when(evidence: Evidence, instance: TaskInstance, run: Run | None) -> Text:
     took = say(" after {}", spent) if instance.start and instance.end else ""
     tries = instance.max_tries + 1
     attempt = f", on try {instance.try_number} of {tries}" if tries > 1 and instance.try_number else ""
-    return (
-        say("It failed{}{}, in {}{}.", ended, took, where, attempt)
-        if ended
-        else say("It failed in {}{}.", where, attempt)
-    )
+    return say("It failed{}{}{} in {}{}.", ended, took, "," if ended else "", where, attempt)
 
 
 def _fixes(instance: TaskInstance, failed_indexes: int) -> tuple[Fix, ...]:

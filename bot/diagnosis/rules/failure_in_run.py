@@ -41,7 +41,7 @@ def in_its_run(outcome: Outcome, task_id: str, failure: Finding) -> Finding:
         lines.append(say("{} then failed too, as a watcher does after a failure.", names(watchers)))
     if setups := outcome.graph.setups_for(task_id):
         lines.append(say("Its teardown undoes {}, so a retry has to run that again too.", names(setups)))
-    return replace(failure, evidence=(*failure.evidence, *lines))
+    return failure.with_evidence(*lines)
 
 
 def masked(evidence: Evidence, outcome: Outcome, instance: TaskInstance, failure: Finding) -> Finding:

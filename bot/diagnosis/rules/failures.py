@@ -57,7 +57,7 @@ def explain_failures(
     findings = without_the_stopped(evidence, run, findings)
     if unread := [group[0].task_id for group in groups[MOST_LOGS_PER_RUN:]]:
         others = say("Also failed, with logs not read: {}.", names(unread))
-        findings[0] = replace(findings[0], evidence=(*findings[0].evidence, others))
+        findings[0] = findings[0].with_evidence(others)
     if findings and run.state == "success" and groups[0][0].task_id in outcome.real_failures:
         return [masked(evidence, outcome, groups[0][0], findings[0]), *findings]
     return findings

@@ -10,6 +10,7 @@ from bot.airflow.queries import MARKS, ListEvents
 from bot.core.text import Text, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Remark
+from bot.diagnosis.graph import one_per_task
 from bot.diagnosis.logs.swallowed import swallowed_error
 from bot.diagnosis.naming import names, run_fix, run_name, run_subject, task_name
 from bot.diagnosis.outcomes.outcome import Outcome
@@ -34,7 +35,7 @@ def look_closer(
     only = {task_id, *outcome.graph.before(task_id)} if task_id else set(outcome.states)
     green = [each for each in outcome.instances if each.state == "success" and each.task_id in only]
     ran = [each for each in green if each.try_number and outcome.graph.role(each.task_id) != "marker"]
-    one_each = {each.task_id: each for each in sorted(ran, key=lambda each: each.try_number)}.values()
+    one_each = one_per_task(sorted(ran, key=lambda each: each.try_number))
     sample = sorted(one_each, key=partial(_interest, evidence, outcome, task_id), reverse=True)
     retried = [each for each in sample if was_retried(outcome, each)]
     marks = _marks_in(outcome.run)
@@ -92,7 +93,7 @@ def _marked(outcome: Outcome, green: list[TaskInstance], events: Collection[Even
             tasks = [each for each in green if each.task_id == event.task_id and not _ran_after(each, event)]
             what = names(each.task_id for each in tasks) if tasks else None
         if what:
-            where = say("") if event.name == RUN_MARKED else say(", in {}", run_name(run))
+            where = Text() if event.name == RUN_MARKED else say(", in {}", run_name(run))
             return Finding(
                 cause="marked-green",
                 subject=run_subject(run),
@@ -132,8 +133,12 @@ def was_retried(outcome: Outcome, instance: TaskInstance) -> bool:
     return task is not None and 1 < instance.try_number <= instance.max_tries + 1 <= task.retries + 1
 
 
+def first_try_of(retried: TaskInstance) -> TaskInstance:
+    return replace(retried, state="failed", try_number=1, end=None)
+
+
 def _retried(evidence: Evidence, instance: TaskInstance) -> Remark:
-    first_try = replace(instance, state="failed", try_number=1, end=None)
+    first_try = first_try_of(instance)
     evidence.need(task_history(evidence, instance), log_of(first_try))
     green = [each for each in evidence.items(task_history(evidence, instance)) if each.state == "success"]
     runs = {each.run_id for each in green}

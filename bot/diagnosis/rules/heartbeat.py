@@ -9,7 +9,7 @@ from bot.core.text import say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.history import length
-from bot.diagnosis.naming import run_name, task_name, task_subject
+from bot.diagnosis.naming import on_host, run_name, task_name, task_subject
 from bot.diagnosis.queries import tasks_in
 
 DEFAULT_HEARTBEAT_TIMEOUT = timedelta(minutes=5)
@@ -32,7 +32,7 @@ def explain_missed_heartbeats(evidence: Evidence, run: Run, only: Collection[str
     task = next((each for each in evidence.items(silent) if not only or each.task_id in only), None)
     if task is None:
         return []
-    host = say(" on `{}`", task.hostname) if task.hostname else ""
+    host = on_host(task)
     assumed = "" if known else ", assuming the default"
     return [
         Finding(

@@ -9,7 +9,7 @@ from bot.core.text import Text, counted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Confidence, Finding, Fix, Resource, RetryOutlook
 from bot.diagnosis.logs import LogVerdict
-from bot.diagnosis.naming import task_name, task_subject
+from bot.diagnosis.naming import on_host, task_name, task_subject
 from bot.diagnosis.queries import (
     GAVE_UP_QUEUED,
     HEARTBEAT_TIMEOUT,
@@ -70,6 +70,11 @@ def marked_failed(events: tuple[Event, ...], name: str, since: datetime | None) 
         for event in events
         if event.name == name and "failed" in event.extra.lower() and (since is None or event.when >= since)
     ]
+
+
+def try_began(task: TaskInstance) -> datetime | None:
+    """A task that never reached a worker can still have a start time, so its queuing counts then."""
+    return max(filter(None, (task.queued_at, task.start if task.hostname else None)), default=task.start)
 
 
 def marker_of(event: Event) -> Text:
@@ -161,7 +166,7 @@ def _marked(instance: TaskInstance, mark: Event) -> Finding:
 def _zombie(
     evidence: Evidence, instance: TaskInstance, verdict: LogVerdict | None, timeout: Event | None
 ) -> Finding:
-    host = say(" on `{}`", instance.hostname) if instance.hostname else ""
+    host = on_host(instance)
     ending = verdict.ending if verdict else None
     of_log = {
         "cut-off": " Its log just stops, with no error.",

@@ -41,7 +41,7 @@ def explain_new_task(
     works_now = any(each.state == "success" for each in later)
     if not works_now and run.run_type != "backfill":
         return None
-    proof = _proof_of_youth(evidence, run, instance)
+    proof = _sign_that_it_is_newer(evidence, run, instance)
     if proof is None:
         return None
     return replace(
@@ -62,23 +62,25 @@ def explain_new_task(
     )
 
 
-def _proof_of_youth(evidence: Evidence, run: Run, instance: TaskInstance) -> Text | None:
+def _sign_that_it_is_newer(evidence: Evidence, run: Run, instance: TaskInstance) -> Text | None:
     date = run.logical_date
     tasks = tasks_of(evidence, run.dag_id)
-    born = tasks[instance.task_id].start_date if instance.task_id in tasks else None
-    has_elders = born and any(task.start_date and task.start_date < born for task in tasks.values())
-    if date and born and has_elders and born > date:
-        return say("The task's own `start_date` is {}.", born)
-    witnesses = [
+    own_start = tasks[instance.task_id].start_date if instance.task_id in tasks else None
+    has_older_tasks = own_start and any(
+        task.start_date and task.start_date < own_start for task in tasks.values()
+    )
+    if date and own_start and has_older_tasks and own_start > date:
+        return say("The task's own `start_date` is {}.", own_start)
+    later_runs = [
         each
         for each in known_runs(evidence, run.dag_id)
         if is_finished(each) and not is_suspiciously_instant(each)
         if date and each.logical_date and each.logical_date > date
         if each.end and run.start and each.end < run.start
     ]
-    if not witnesses or (instance.task_id in tasks and tasks[instance.task_id].is_mapped):
+    if not later_runs or (instance.task_id in tasks and tasks[instance.task_id].is_mapped):
         return None
-    witness = min(witnesses, key=lambda each: each.end or each.run_after)
-    if evidence.is_missing(GetTaskInstance(run.dag_id, witness.run_id, instance.task_id)):
-        return say("The task was not yet part of {}, whose date is later.", run_name(witness))
+    first_ended = min(later_runs, key=lambda each: each.end or each.run_after)
+    if evidence.is_missing(GetTaskInstance(run.dag_id, first_ended.run_id, instance.task_id)):
+        return say("The task was not yet part of {}, whose date is later.", run_name(first_ended))
     return None

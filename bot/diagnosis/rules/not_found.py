@@ -27,19 +27,18 @@ def explain_unknown_dag(evidence: Evidence, dag_id: str) -> list[Finding]:
     missing = _not_found(dag_id, comparison, unparsed)
     its_file = next((each for each in unparsed if _is_named_for(each, dag_id)), None)
     if its_file is None:
-        if killed := _killed_namesake(evidence, dag_id, comparison):
+        if killed := _killed_namesake(evidence, dag_id, known_files):
             return [killed] if killed.confidence == "high" else [killed, missing]
         return [missing, *filter(None, [_parser_down(evidence)])]
     broken = explain_broken_file(evidence, its_file)
     fault = "has never parsed" if comparison.is_whole else "does not parse"
     never = say("Airflow knows no DAG with this id. This file has a like name and {}.", fault)
     is_namesake = _words(_stem(its_file)) == _words(dag_id)
-    broken = replace(broken, evidence=(*broken.evidence, never))
+    broken = broken.with_evidence(never)
     return [broken] if is_namesake else [replace(broken, confidence="medium"), missing]
 
 
-def _killed_namesake(evidence: Evidence, dag_id: str, comparison: Comparison) -> Finding | None:
-    known_files = {dag.file for dag in comparison.compared}
+def _killed_namesake(evidence: Evidence, dag_id: str, known_files: set[str]) -> Finding | None:
     for killed in killed_parses(evidence, would_settle=False) or ():
         if killed.file not in known_files and _has_a_like_name(killed, dag_id):
             found = explain_killed_parse(evidence, killed)

@@ -26,7 +26,7 @@ CROWD = 8
 SMALLEST_SAMPLE = 5
 
 
-def around(instance: TaskInstance) -> ListTaskInstances | None:
+def _ended_around(instance: TaskInstance) -> ListTaskInstances | None:
     if instance.end is None:
         return None
     return ListTaskInstances(
@@ -39,7 +39,7 @@ def around(instance: TaskInstance) -> ListTaskInstances | None:
 
 def explain_overload(evidence: Evidence, instance: TaskInstance) -> Finding | None:
     """Compares failure rates under high and low concurrency, in the hours around this failure."""
-    query = around(instance)
+    query = _ended_around(instance)
     page = evidence.get(query) if query else None
     if page is None:
         return None

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from bot.airflow.model import BrokenFile, Dag
 from bot.airflow.queries import GetServer, ListBrokenFiles, ListDags
 from bot.core.text import Text, duration, quoted, say
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.dag_file.import_errors import Trace, read_trace
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix, Resource, Subject
@@ -87,7 +87,7 @@ def explain_parsing(evidence: Evidence, dag: Dag) -> Finding | None:
     for broken in evidence.items(ListBrokenFiles()):
         is_its_file = broken.file == dag.file and (not broken.bundle or broken.bundle == dag.bundle)
         # A file can fail for one of its DAGs, or before this one was last parsed well.
-        if is_its_file and (dag.has_import_errors or dag.is_stale):
+        if is_its_file and dag.fails_to_parse:
             finding = explain_broken_file(evidence, broken)
             if finding.cause == IMPORT_ERROR and dag.is_stale and _outlived_by(evidence, dag):
                 return _vanished(evidence, dag)  # before the file broke
@@ -174,7 +174,7 @@ def _vanished(evidence: Evidence, dag: Dag) -> Finding:
     if killed is None:
         was_read = killed_parses(evidence, would_settle=False) is not None
         nothing = [say("I found no recent kill of it in the components' logs.")] if was_read else []
-        return replace(finding, evidence=(*finding.evidence, *nothing))
+        return finding.with_evidence(*nothing)
     told = explain_killed_parse(evidence, killed)
     return replace(
         finding,
@@ -265,11 +265,8 @@ def _falling_behind(evidence: Evidence, dag: Dag) -> Finding | None:
             summary=say("Airflow has stopped parsing it, and shows no error"),
             evidence=(*vanished.evidence, others),
         )
-    return Finding(
-        cause=UNKNOWN,
+    return unexplained(
         subject=dag_subject(dag.dag_id),
-        confidence="low",
-        retry="unclear",
         summary=say("its file has not been parsed lately, so Airflow may be running old code"),
         evidence=(_last_parse(evidence, dag), say("No import error or unhealthy component explains it.")),
         next_step=say(

@@ -4,7 +4,6 @@ from collections.abc import Collection
 from functools import partial
 
 from bot.airflow.model import UNDER_WAY_STATES, Run, Task, TaskInstance
-from bot.airflow.queries import ListDependencies
 from bot.core.text import counted, say
 from bot.diagnosis.chains import Follower, chained
 from bot.diagnosis.evidence import Evidence
@@ -14,6 +13,7 @@ from bot.diagnosis.history import is_finished
 from bot.diagnosis.naming import run_name, task_name, task_subject
 from bot.diagnosis.queries import every_task_in, known_runs, tasks_of
 from bot.diagnosis.rules.ids import DEPENDS_ON_PAST
+from bot.diagnosis.rules.slot_wait import dependencies_of
 
 
 def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collection[str]) -> Finding | None:
@@ -21,15 +21,15 @@ def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collect
     if held is None:
         return None
     instance, task = held
-    earlier = [each for each in known_runs(evidence, run.dag_id) if _place(each) < _place(run)]
-    earlier.sort(key=_place)
+    earlier = [each for each in known_runs(evidence, run.dag_id) if each.data_date < run.data_date]
+    earlier.sort(key=lambda each: each.data_date)
     # Runs that are merely blocked too lie between this one and the one that began it.
     candidates = [
         *[each for each in earlier if is_finished(each)][-1:],
         *[each for each in earlier if not is_finished(each)][:1],
     ]
     awaited = [task.task_id, *(task.downstream if task.wait_for_downstream else ())]
-    query = ListDependencies(run.dag_id, run.run_id, instance.task_id, instance.map_index)
+    query = dependencies_of(instance)
     behind = evidence.while_reading(
         [query], (partial(follower.behind_run, each, awaited) for each in candidates)
     )
@@ -66,15 +66,11 @@ def explain_past(evidence: Evidence, run: Run, follower: Follower, only: Collect
     return chained(finding, root, *([run_name(blocker)] if blocker else []))
 
 
-def _place(run: Run) -> float:
-    return (run.logical_date or run.run_after).timestamp()
-
-
 def _next_in_line(evidence: Evidence, run: Run, only: Collection[str]) -> tuple[TaskInstance, Task] | None:
     """A task that depends on the past, and that nothing in its own run holds back."""
     tasks = tasks_of(evidence, run.dag_id)
     parents = parents_of(tasks)
-    if not any(task.depends_on_past or task.wait_for_downstream for task in tasks.values()):
+    if not any(task.waits_for_the_past for task in tasks.values()):
         return None
     unstarted = every_task_in(evidence, run, "none")
     others = (*every_task_in(evidence, run, *UNDER_WAY_STATES), *every_task_in(evidence, run, "failed"))
@@ -82,6 +78,6 @@ def _next_in_line(evidence: Evidence, run: Run, only: Collection[str]) -> tuple[
     for each in sorted(unstarted, key=lambda one: (one.task_id, one.map_index)):
         task = tasks.get(each.task_id)
         is_next = unfinished.isdisjoint(parents.get(each.task_id, ())) and (not only or each.task_id in only)
-        if task and is_next and (task.depends_on_past or task.wait_for_downstream):
+        if task and is_next and task.waits_for_the_past:
             return each, task
     return None

@@ -12,9 +12,9 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Resource, RetryOutlook
 from bot.diagnosis.logs import LogVerdict
 from bot.diagnosis.naming import task_name, task_subject
-from bot.diagnosis.queries import STATE_MISMATCH, log_of
+from bot.diagnosis.queries import STATE_MISMATCH, log_text
 from bot.diagnosis.rules.executors import executor_of, executors_reason
-from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, event_about, mark_on
+from bot.diagnosis.rules.lost_task import ENDED_FROM_OUTSIDE, event_about, mark_on, try_began
 from bot.kubernetes.model import BEFORE_THE_START, WITH_THE_NODE, Kind, Pod, Role, Trouble
 from bot.kubernetes.queries import GetPods
 
@@ -62,12 +62,11 @@ _MEANINGS: dict[Kind, _Meaning] = {
 
 def pods_of_failure(evidence: Evidence, task: TaskInstance, verdict: LogVerdict | None) -> tuple[Pod, ...]:
     """Asks only when the log leaves room for it: a task's own exception is its cause, whatever came after."""
-    log = evidence.get(log_of(task))
-    named = _OPERATORS_POD.findall(log.text) if log else []
+    named = _OPERATORS_POD.findall(log_text(evidence, task))
     is_operator = bool(named) or "PodOperator" in task.operator
     cause = verdict.cause if verdict else None
     has_raised = verdict and verdict.ending == "failure" and verdict.exception_type and cause != "sigterm"
-    since = max(filter(None, (task.queued_at, task.start if task.hostname else None)), default=task.start)
+    since = try_began(task)
     is_open = is_operator or (cause in (*ENDED_FROM_OUTSIDE, *_ABOUT_A_POD) and not has_raised)
     if not is_open or since is None or mark_on(evidence, task, verdict):
         return ()
@@ -100,7 +99,7 @@ def with_pods(
     for pod in pods:
         if pod.role == "worker" and not pod.is_gone and not pod.troubles:
             unharmed = say("Its worker's pod, `{}`, was not restarted or evicted while it ran.", pod.name)
-            return replace(finding, evidence=(*finding.evidence, unharmed))
+            return finding.with_evidence(unharmed)
     return finding
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from bot.airflow.model import TaskInstance
 from bot.airflow.queries import ListTaskInstances
-from bot.core.text import Text, say
+from bot.core.text import say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Resource
 from bot.diagnosis.naming import names, near_names, task_name
@@ -54,27 +54,30 @@ def with_its_queue(evidence: Evidence, finding: Finding, task: TaskInstance, sin
         )
     finding = replace(finding, thing=Resource("queue", queue))
     if started is None or running is None or ended is None or lately is None:
-        return _with(finding, say("Its queue is `{}`.", queue))
+        return finding.with_evidence(say("Its queue is `{}`.", queue))
     if running.total or any(each.hostname or each.state == "success" for each in ended.items):
-        return _with(finding, say("Its queue, `{}`, is served: other tasks of it have run since.", queue))
+        return finding.with_evidence(
+            say("Its queue, `{}`, is served: other tasks of it have run since.", queue)
+        )
     on_workers = [each for each in started.items if executor_of(each) not in ("kubernetes", "local")]
     served = [queue_of(each) for each in on_workers]
     finding = replace(finding, retry="futile")
     if not served:
         step = say("Check that a worker is running and listens on queue `{}`.", queue)
         return replace(
-            _with(finding, say("No task of its queue, `{}`, has started since.", queue)), next_step=step
+            finding.with_evidence(say("No task of its queue, `{}`, has started since.", queue)),
+            next_step=step,
         )
     elsewhere = say("Since then, workers have taken tasks from {}", names(served))
     if lately.total:
         return replace(
-            _with(finding, say("{}, but none from `{}`, which was served before.", elsewhere, queue)),
+            finding.with_evidence(say("{}, but none from `{}`, which was served before.", elsewhere, queue)),
             summary=say("{} is in queue `{}`, which no worker serves now", task_name(task), queue),
             next_step=say("Restart the workers that listen on queue `{}`.", queue),
         )
     meant = next(iter(near_names(queue, served)), None)
     return replace(
-        _with(finding, say("{}. No task of `{}` has run in {}.", elsewhere, queue, LOOKS_BACK)),
+        finding.with_evidence(say("{}. No task of `{}` has run in {}.", elsewhere, queue, LOOKS_BACK)),
         confidence="high",
         summary=say("{} is in queue `{}`, which no worker serves", task_name(task), queue),
         next_step=say("Change the task's `queue` from `{}` to `{}`, if that was meant.", queue, meant)
@@ -83,7 +86,3 @@ def with_its_queue(evidence: Evidence, finding: Finding, task: TaskInstance, sin
             "Start a Celery worker that has `{}` in its `--queues`, or change the task's `queue`.", queue
         ),
     )
-
-
-def _with(finding: Finding, line: Text) -> Finding:
-    return replace(finding, evidence=(*finding.evidence, line))

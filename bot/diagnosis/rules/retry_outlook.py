@@ -23,8 +23,12 @@ class Record:
     after: list[TaskInstance]
 
     @property
+    def failed_just_before(self) -> list[TaskInstance]:
+        return list(takewhile(lambda each: each.state == "failed", self.before))
+
+    @property
     def streak(self) -> int:
-        return 1 + len(list(takewhile(lambda each: each.state == "failed", self.before)))
+        return 1 + len(self.failed_just_before)
 
     @property
     def last_green(self) -> TaskInstance | None:

@@ -11,7 +11,7 @@ from bot.core.text import Text, quoted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
 from bot.diagnosis.naming import names, run_name, task_name
-from bot.diagnosis.queries import latest_due, log_of, verdict_on
+from bot.diagnosis.queries import latest_due, log_text, verdict_on
 
 _LACKS = re.compile(
     r"(?:KeyError: |UndefinedError: (?:'[^']+' has no attribute )?)'(?P<key>[\w-]{1,60})'(?: is undefined)?$",
@@ -36,8 +36,7 @@ def explain_run_input(evidence: Evidence, run: Run, task: TaskInstance, failure:
         return None
     had_it = [each for each in evidence.items(latest_due(run.dag_id)) if key in each.conf_keys]
     reads_it = re.compile(rf"""\b(?:conf|params)(?:["']\])?(?:\[\\?["']{key}\\?["']\]|\.{key}\b)""")
-    log = evidence.get(log_of(task))
-    if not (log and reads_it.search(log.text)):
+    if not reads_it.search(log_text(evidence, task)):
         # Airflow 3 logs no source lines.
         may_take_conf = had_it or run.run_type in ("manual", "triggered")
         code = evidence.get(GetSource(run.dag_id)) if may_take_conf else _line_at_fault(evidence, task)

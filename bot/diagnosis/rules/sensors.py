@@ -185,7 +185,7 @@ def _absent_run(
 
 def _near_miss(evidence: Evidence, sensor: TaskInstance, dag: Dag, date: datetime) -> Finding | None:
     """Two runs that were each started "now" have dates that look alike, and are not."""
-    gaps = {run: (run.logical_date or run.run_after) - date for run in known_runs(evidence, dag.dag_id)}
+    gaps = {run: run.data_date - date for run in known_runs(evidence, dag.dag_id)}
     near = min(gaps, key=lambda run: abs(gaps[run]), default=None)
     if near is None or abs(gaps[near]) >= NEARLY:
         return None

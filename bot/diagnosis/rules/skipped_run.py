@@ -17,7 +17,7 @@ from bot.diagnosis.outcomes.outcome import Outcome
 from bot.diagnosis.outcomes.runs import data_order
 from bot.diagnosis.outcomes.skips import Accident, Skip
 from bot.diagnosis.outcomes.wording import reason_for, were_skipped, what_was_skipped
-from bot.diagnosis.queries import latest_due, log_of, task_history
+from bot.diagnosis.queries import latest_due, log_of, log_text, task_history
 from bot.diagnosis.rules.ids import ALL_SKIPPED, SKIPPED_JOIN
 from bot.evidence.answers import side_by_side
 
@@ -132,8 +132,11 @@ def _how_and_step(outcome: Outcome, accident: Accident) -> tuple[Text, Text]:
     )
     if accident.skip.reason == "some-indexes":
         how = say("The others succeeded, but `{}` has `trigger_rule={}`, so it needs them all.", join, rule)
-    better = "one_success" if accident.skip.reason == "not-needed" else "none_failed_min_one_success"
-    return how, say('Set `trigger_rule="{}"` on `{}`', better, join)
+    return how, say('Set `trigger_rule="{}"` on `{}`', better_trigger_rule(accident), join)
+
+
+def better_trigger_rule(accident: Accident) -> str:
+    return "one_success" if accident.skip.reason == "not-needed" else "none_failed_min_one_success"
 
 
 def _may_be_meant(evidence: Evidence, outcome: Outcome, accident: Accident) -> bool:
@@ -223,7 +226,6 @@ def _logged_reason(evidence: Evidence, outcome: Outcome, skip: Skip) -> Text | N
     origin = outcome.instance(skip.origin)
     if origin is None or skip.reason not in ("gave-up", "itself"):
         return None
-    log = evidence.get(log_of(origin))
-    found = _SKIP_REASON.search(log.text) if log else None
+    found = _SKIP_REASON.search(log_text(evidence, origin))
     reason = (found[1] or found[2]) if found else None
     return say("Its log gives the reason: {}", quoted(reason[:_SKIP_REASON_LENGTH])) if reason else None

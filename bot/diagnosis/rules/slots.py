@@ -51,11 +51,8 @@ def explain_slots(
             or _unseen_limit(wait)
             or _left_scheduled(wait)
         )
-    if (
-        queued
-        and evidence.rule_config.limits.parallelism
-        and (full := _global_limit(wait_of(evidence, run, queued)))
-    ):
+    is_limit_known = evidence.rule_config.limits.parallelism
+    if queued and is_limit_known and (full := _global_limit(wait_of(evidence, run, queued))):
         return full
     unclaimed = [each for each in queued if each.queued_at and each.queued_at < overdue]
     if unclaimed:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from bot.airflow.model import AWAITING_INPUT, UNDER_WAY_STATES, Run, TaskInstance
 from bot.core.text import Text, say
-from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.causes import unexplained
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
 from bot.diagnosis.naming import run_name, run_subject, task_name
@@ -23,11 +23,8 @@ def explain_unknown_task_state(
 
 def _finding(evidence: Evidence, run: Run, work: Run | TaskInstance, name: Text) -> Finding:
     since = work.start or run.start or run.run_after
-    return Finding(
-        cause=UNKNOWN,
+    return unexplained(
         subject=run_subject(run),
-        confidence="low",
-        retry="unclear",
         summary=say("{} is `{}`, a state that dagmedic does not know", name, work.state),
         evidence=(say("So it cannot tell whether {} is healthy.", run_name(run)),),
         next_step=say("Open the run in Airflow. A newer dagmedic may know this state."),

@@ -1,7 +1,5 @@
 """Compares a failure with the task's last success. `bot.diagnosis.changes` does the work."""
 
-from itertools import takewhile
-
 from bot.airflow.model import TaskInstance
 from bot.core.text import Text
 from bot.diagnosis.changes.case import Suspect
@@ -27,7 +25,7 @@ def with_changes(evidence: Evidence, finding: Finding, instance: TaskInstance) -
         return finding
     record = record_of(evidence, instance)
     green = record.last_green if record else None
-    streak = list(takewhile(lambda each: each.state == "failed", record.before)) if record else []
+    streak = record.failed_just_before if record else []
     tasks = green, streak[-1] if streak else instance, instance
     comparison = compare(evidence, finding, tasks, _SUSPECTS.get(finding.cause, ()))
     history = history_line(record) if record else Text()

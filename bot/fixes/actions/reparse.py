@@ -54,7 +54,7 @@ class Reparse(FixAction):
     async def verify(self, context: FixContext, step: Step) -> StepResult:
         if await self.is_applied(context, step):
             dag = await context.dag(step.fix)
-            if dag.has_import_errors or dag.is_stale:
+            if dag.fails_to_parse:
                 return StepResult("failed", say("The file was parsed again, and still fails to import."))
             return StepResult("worked", say("The file was parsed again, with no error."))
         if step.sent_at and context.now - step.sent_at > PATIENCE:
@@ -68,10 +68,6 @@ class Reparse(FixAction):
 async def _last_attempt(context: FixContext, fix: Fix) -> datetime | None:
     """When the file was last parsed. A parse that fails moves only its import error's time."""
     dag = await context.dag(fix)
-    broken = await context.try_read(ListBrokenFiles()) if dag.has_import_errors else None
-    errors = [
-        each
-        for each in (broken.items if broken else ())
-        if (each.file, each.bundle) == (dag.file, dag.bundle)
-    ]
+    broken = await context.items(ListBrokenFiles()) if dag.has_import_errors else ()
+    errors = [each for each in broken if (each.file, each.bundle) == (dag.file, dag.bundle)]
     return max(filter(None, (dag.last_parsed, *(error.last_seen for error in errors))), default=None)

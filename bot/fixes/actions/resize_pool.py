@@ -17,7 +17,7 @@ from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import Step, TargetedFix
 from bot.fixes.parsing import CommandLine, values_in
 from bot.parsing.locate import AmbiguousError
-from bot.parsing.words import spellings
+from bot.parsing.words import bare
 
 MOST_SLOTS = 100_000
 
@@ -36,7 +36,7 @@ class ResizePool(FixAction):
 
     @classmethod
     async def parse(cls, line: CommandLine) -> TargetedFix:
-        fleet, name = line.contexts.fleet, next(iter(spellings(line.first)), "")
+        fleet, name = line.contexts.fleet, bare(line.first)
         rest = [word for word in values_in(line.rest) if word.lower() not in ("to", "slots")]
         if not name or len(name) > 256 or len(rest) > 1:
             raise UserError(line.usage)

@@ -134,7 +134,7 @@ class Trigger(FixAction):
         beside = say("Another run is active. This one works beside it, or waits if the DAG allows no more.")
         return [
             *await risks.will_not_start(context, fix),
-            *([beside] if await runs.latest_runs(context, fix, "queued", "running") else ()),
+            *([beside] if await runs.latest_runs(context, fix.dag_id, "queued", "running") else ()),
             *await risks.out_of_order(context, new),
         ]
 
@@ -173,7 +173,7 @@ def dated_run(dag_id: str, run: NextRun) -> Fix:
 
 async def parsed_dag(context: FixContext, fix: Fix) -> tuple[Dag, DagDetails]:
     dag = await context.dag(fix)
-    if dag.is_stale or dag.has_import_errors:
+    if dag.fails_to_parse:
         raise NotApplicableError(
             f"The file of {context.name(dag.dag_id)} does not parse now, so no run can start."
         )

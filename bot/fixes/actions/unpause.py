@@ -10,6 +10,7 @@ from bot.fixes import pauses
 from bot.fixes.action import FixAction, Plan, StepResult
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import FixRequest, Step
+from bot.fixes.risks import DOES_NOT_PARSE
 from bot.fixes.store import FixStore
 from bot.store.database import Transaction
 
@@ -50,8 +51,8 @@ class Unpause(FixAction):
             risks.append(
                 say("Up to {} runs will work at the same time, which can overload what they share.", at_once)
             )
-        if dag.is_stale or dag.has_import_errors:
-            risks.append(say("The DAG's file does not parse now, so nothing will run until it does."))
+        if dag.fails_to_parse:
+            risks.append(DOES_NOT_PARSE)
         return risks
 
     async def send(self, writer: Writer, step: Step) -> None:

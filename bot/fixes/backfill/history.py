@@ -19,14 +19,13 @@ class UsualTimes:
 
 
 async def usual_times(context: FixContext, dag_id: str) -> UsualTimes:
-    page = await context.try_read(ListRuns(dag_id=dag_id, states=("success",), limit=_RUNS_TIMED))
-    green = [run for run in (page.items if page else ()) if not is_suspiciously_instant(run)]
+    latest = await context.items(ListRuns(dag_id=dag_id, states=("success",), limit=_RUNS_TIMED))
+    green = [run for run in latest if not is_suspiciously_instant(run)]
     lengths = defaultdict(list)
     for run in green[:_RUNS_OPENED]:
         query = ListTaskInstances(dag_id=dag_id, run_id=run.run_id, states=("success",), limit=500)
-        instances = await context.try_read(query)
         moments: dict[str, list[datetime]] = defaultdict(list)
-        for task in instances.items if instances else ():
+        for task in await context.items(query):
             if task.start and task.end:
                 moments[task.task_id] += [task.start, task.end]
         for task_id, times in moments.items():

@@ -49,10 +49,8 @@ class Launcher:
         return await self.executor.start(self.request, step)
 
     async def _start_batch(self, steps: list[Step]) -> Text:
-        writer, dag_id = (
-            self.executor.contexts.new(self.request.deployment).writer,
-            self.request.fix.dag_id or "",
-        )
+        writer = self.executor.contexts.new(self.request.deployment).writer
+        dag_id = self.request.fix.dag_id or ""
         if active := [each for each in await writer.list_backfills(dag_id) if not each.completed]:
             is_ours = active[0].first.isoformat() == self.request.memory.get("batch")
             return Text() if is_ours else say("Waiting for another backfill of this DAG to end in Airflow.")

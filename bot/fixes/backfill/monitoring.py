@@ -6,6 +6,7 @@ from datetime import timedelta
 from bot.airflow.model import ACTIVE_RUN_STATES, TaskInstance
 from bot.airflow.queries import ListTaskInstances
 from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.graph import one_per_task
 from bot.diagnosis.rules.ids import NEW_TASK_OLD_DATE
 from bot.fixes.context import FixContext, NotApplicableError
 from bot.fixes.model import FixRequest, Step
@@ -40,8 +41,7 @@ async def diagnose_run(context: FixContext, step: Step) -> RunFailure | None:
         return RunFailure((), ())
     if run.state in ACTIVE_RUN_STATES and failed:
         return None
-    one_per_task = list({task.task_id: task for task in reversed(failed)}.values())
-    findings = [await context.cause_of(task) for task in one_per_task[-_LOGS_READ:]]
+    findings = [await context.cause_of(task) for task in one_per_task(reversed(failed))[-_LOGS_READ:]]
     return RunFailure(tuple(each.cause if each else UNKNOWN for each in findings), tuple(failed))
 
 

@@ -23,14 +23,10 @@ def latest_by_date(steps: list[Step]) -> list[Step]:
 def at_once(request: FixRequest, steps: list[Step]) -> int:
     """How many runs go at a time: halved on overload, then raised by one for every few successes."""
     full: int = request.memory["at_once"]
-    if (since := slowed_at(request)) is None:
+    if (since := request.remembered_time("slowed_at")) is None:
         return full
     successes = sum(bool(step.sent_at and step.sent_at >= since) for step in in_state(steps, "worked"))
     return min(full, int(request.memory["slowed_to"]) + successes // SUCCESSES_TO_SPEED_UP)
-
-
-def slowed_at(request: FixRequest) -> datetime | None:
-    return datetime.fromisoformat(request.memory["slowed_at"]) if "slowed_at" in request.memory else None
 
 
 def slower(request: FixRequest, steps: list[Step], now: datetime) -> dict[str, object]:

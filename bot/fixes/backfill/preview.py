@@ -87,7 +87,7 @@ def _longest_tasks(selection: Selection, usual: UsualTimes) -> list[Text]:
 
 def _constraints(selection: Selection) -> list[Text]:
     lines = []
-    if past := [task.task_id for task in selection.tasks if task.depends_on_past or task.wait_for_downstream]:
+    if past := [task.task_id for task in selection.tasks if task.waits_for_the_past]:
         lines.append(
             say("Each run needs the one before: `depends_on_past` is set on {}.", listing(map(code, past)))
         )
@@ -104,11 +104,11 @@ def _constraints(selection: Selection) -> list[Text]:
 
 async def _risks(context: FixContext, selection: Selection) -> list[Text]:
     found = []
-    newest = await context.try_read(ListRuns(dag_id=selection.dag.dag_id, states=("success",), limit=25))
+    newest = await context.items(ListRuns(dag_id=selection.dag.dag_id, states=("success",), limit=25))
     first = selection.steps[0].logical_date
     rerun = {step.fix.run_id for step in selection.steps}
-    green = [run for run in (newest.items if newest else ()) if run.run_id not in rerun]
-    if first and any((run.logical_date or run.run_after) > first for run in green):
+    green = [run for run in newest if run.run_id not in rerun]
+    if first and any(run.data_date > first for run in green):
         found.append(
             say(
                 "Later dates have already run. A DAG that keeps a checkpoint or overwrites a table "
@@ -138,8 +138,7 @@ async def _blocker(context: FixContext, selection: Selection) -> list[Text]:
     first = selection.steps[0].logical_date
     assert first
     query = ListRuns(dag_id=selection.dag.dag_id, logical_to=first - timedelta(seconds=1))
-    page = await context.try_read(query)
-    before = max(page.items if page else (), key=lambda run: run.logical_date or first, default=None)
+    before = max(await context.items(query), key=lambda run: run.logical_date or first, default=None)
     if before is None or before.state == "success":
         return []
     return [say("The run before, `{}`, is {}, so the first may wait for it.", before.run_id, before.state)]

@@ -167,7 +167,9 @@ class Backfill(Batch, TypedFix):
                 mark = step_for(context, step.logical_date, task_fix("mark-success", found.failed[0]))
                 await self.store.add_steps(transaction, request, [mark])
             # Runs that were sent before the last slowing say nothing about the new pace.
-            is_news = (since := pacing.slowed_at(request)) is None or (step.sent_at or since) > since
+            is_news = (since := request.remembered_time("slowed_at")) is None or (
+                step.sent_at or since
+            ) > since
             if is_news and any(context.has_trait(cause, "load-related") for cause in found.causes):
                 slower = pacing.slower(request, steps, now)
                 await self.store.remember(transaction, request, slower | {"slowed_for": "died"})
@@ -185,14 +187,13 @@ class Backfill(Batch, TypedFix):
         seen = request.memory.get("idle_since", {})
         since = {key: seen.get(key, now.isoformat()) for key in monitoring.idle_runs(in_flight, tasks)}
         if since != seen:
-            async with self.store.transaction() as transaction:
-                await self.store.remember(transaction, request, {"idle_since": since})
+            await self.store.note(request, idle_since=since)
         idle = [
             each
             for each in map(datetime.fromisoformat, since.values())
             if now - each > monitoring.LONGEST_WAIT
         ]
-        if idle and min(idle) >= (pacing.slowed_at(request) or request.asked_at):
+        if idle and min(idle) >= (request.remembered_time("slowed_at") or request.asked_at):
             slower = pacing.slower(request, steps, now)
             await self.store.update(request, None, **slower, slowed_for="sat unscheduled")
         if hung := monitoring.hanging(context, request, tasks):

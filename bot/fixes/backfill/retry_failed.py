@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.core.blocks import Message, Paragraph
-from bot.core.text import Text, counted, person, say
+from bot.core.text import Text, counted, say
 from bot.diagnosis.findings import Fix
 from bot.fixes import commits, risks
 from bot.fixes.actions.clear_run import ClearRun
@@ -70,7 +70,7 @@ class RetryFailed(Procedure):
         if any(other.state in OPEN for other in await self.store.overlapping(transaction, backfill)):
             raise ChangedError("Another backfill of this DAG is under way.")
         by = {"confirmed_by": request.confirmed_by or ""}
-        signed = [replace(step, fix=replace(step.fix, arguments=step.fix.arguments | by)) for step in steps]
+        signed = [step.with_arguments(by) for step in steps]
         await self.store.keep_only(transaction, request, [])
         await self.store.add_steps(transaction, backfill, signed)
         memory = {"retries": request.memory["retries"] + 1, "resumed_at": now.isoformat()}
@@ -82,7 +82,7 @@ class RetryFailed(Procedure):
         await self.store.end(transaction, request, "handed-over", say("The backfill reports how they end."))
 
     def render(self, request: FixRequest, steps: list[Step]) -> Message:
-        return Message(say("🔁 {} asked me to retry {}", person(request.confirmed_by or ""), request.what))
+        return Message(say("🔁 {} asked me to retry {}", request.confirmer, request.what))
 
 
 async def _steps_to_retry(

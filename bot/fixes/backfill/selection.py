@@ -67,7 +67,7 @@ async def select_runs(context: FixContext, fix: Fix) -> Selection:
         date: run for date, run in existing.items() if date in planned or chosen or _is_on_schedule(run)
     }
     fixes = planned | {date: _again(run, fix) for date, run in existing.items()}
-    is_serial = any(task.depends_on_past or task.wait_for_downstream for task in tasks)
+    is_serial = any(task.waits_for_the_past for task in tasks)
     wanted = context.settings.backfill.runs_at_once
     limit = dag.max_active_runs or wanted
     return Selection(
@@ -146,7 +146,7 @@ async def _anchored(context: FixContext, dag: Dag, details: DagDetails) -> Dag:
     drifts = dag.schedule.kind == "interval" and not details.catchup
     if is_computable(dag, details) and not drifts:
         return dag
-    for run in await runs.latest_runs(context, Fix(remedy="", dag_id=dag.dag_id)):
+    for run in await runs.latest_runs(context, dag.dag_id):
         if run.run_type in ("scheduled", "backfill"):
             sample = NextRun(
                 logical_date=run.logical_date,
@@ -177,7 +177,7 @@ def _uncovered(dag: Dag, scheduled: list[NextRun], existing: dict[datetime, Run]
 
 def _is_on_schedule(run: Run) -> bool:
     """False for a run that someone started by hand, which is no part of a backfill."""
-    return run.run_type != "manual" or run.run_id == run_id_for(run.logical_date or run.run_after)
+    return run.run_type != "manual" or run.run_id == run_id_for(run.data_date)
 
 
 async def _listed_by_airflow(

@@ -3,6 +3,7 @@
 from bot.airflow.model import TaskInstance
 from bot.core.errors import UserError
 from bot.diagnosis.findings import Finding, Fix
+from bot.diagnosis.graph import one_per_task
 from bot.fixes import runs
 from bot.fixes.context import FixContext, NotApplicableError
 
@@ -21,8 +22,7 @@ class OtherCauseError(NotApplicableError):
 
 async def failed_in(context: FixContext, fix: Fix) -> list[TaskInstance]:
     """One instance of each failed task."""
-    failed = await runs.chosen_tasks(context, fix, await context.run(fix), "failed")
-    return list({each.task_id: each for each in failed}.values())
+    return one_per_task(await runs.chosen_tasks(context, fix, await context.run(fix), "failed"))
 
 
 async def causes_of(context: FixContext, fix: Fix) -> list[str]:

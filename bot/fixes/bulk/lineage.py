@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from bot.airflow.model import Task
 from bot.airflow.queries import ListAssets
-from bot.diagnosis.graph import with_downstream
+from bot.diagnosis.graph import reachable
 from bot.fixes.context import FixContext
 from bot.fixes.model import Step
 from bot.fixes.runs import RED
@@ -19,8 +18,7 @@ async def upstream_among(contexts: Mapping[str, FixContext], steps: Sequence[Ste
     """For each step's DAG, all the others that it depends on. Sorting by length puts upstream first."""
     parents: dict[str, set[str]] = defaultdict(set)
     for name, context in contexts.items():
-        assets = await context.try_read(ListAssets())
-        for asset in assets.items if assets else ():
+        for asset in await context.items(ListAssets()):
             for consumer in asset.consumers:
                 parents[f"{name}/{consumer}"] |= {f"{name}/{producer}" for producer, _ in asset.producers}
     dags = {dag_key(step): step for step in steps}
@@ -30,8 +28,7 @@ async def upstream_among(contexts: Mapping[str, FixContext], steps: Sequence[Ste
             task for task in await context.tasks(await context.run(step.fix), *RED) if task.external_dag_id
         ]
         parents[key] |= {f"{step.deployment}/{task.external_dag_id}" for task in sensors}
-    reversed_graph = {key: Task(task_id=key, downstream=tuple(above)) for key, above in parents.items()}
-    ancestors = {key: with_downstream(reversed_graph, {key}) & dags.keys() for key in dags}
+    ancestors = {key: reachable({key}, parents) & dags.keys() for key in dags}
     # DAGs in a cycle would wait for each other for ever.
     return {
         key: sorted(each for each in found if key not in ancestors[each]) for key, found in ancestors.items()

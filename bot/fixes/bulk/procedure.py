@@ -19,7 +19,6 @@ from bot.fixes.batch import (
     ended_since_resume,
     first_few,
     progress,
-    resumed_at,
     started_by,
 )
 from bot.fixes.bulk.lineage import dag_key, upstream_among
@@ -138,7 +137,7 @@ class BulkRetry(Batch):
             await self.stop(request, say("{} The rest were not retried.", self.line(wrong[0])))
             return
         canary_passed = any(
-            step.sent_at and step.sent_at >= (resumed_at(request) or request.asked_at)
+            step.sent_at and step.sent_at >= (request.remembered_time("resumed_at") or request.asked_at)
             for step in in_state(steps, "worked", "recovering")
         )
         await self.start_in_order(

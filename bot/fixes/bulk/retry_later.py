@@ -11,7 +11,7 @@ from bot.access.readers import DeniedError, UncheckedError
 from bot.access.restrictions import hidden_among, shown_behind
 from bot.airflow.model import Run
 from bot.core.blocks import Block, Buttons, Choice, Message, Note, Paragraph
-from bot.core.text import Text, counted, join, person, say
+from bot.core.text import Text, counted, join, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.history import is_finished
 from bot.fixes.action import TypedFix
@@ -68,12 +68,9 @@ class RetryLater(BulkRetry, TypedFix):
         if "key" in fix.arguments:
             failed = await self.failed_runs(fix)
             proposal = await self.propose_runs(user, fix, failed)
-            box = Choice(
-                _LATER, "Later failures", {"yes": "Also runs that fail under this alert while I wait"}
-            )
-            proposal = replace(
-                proposal, blocks=(*proposal.blocks, replace(box, initial=("yes",), several=True))
-            )
+            option = {"yes": "Also runs that fail under this alert while I wait"}
+            box = Choice(_LATER, "Later failures", option, initial=("yes",), several=True)
+            proposal = replace(proposal, blocks=(*proposal.blocks, box))
         else:
             fix = await Retry().resolve(self.contexts.new(deployment), fix)
             failed = [
@@ -91,7 +88,7 @@ class RetryLater(BulkRetry, TypedFix):
         if request.fix.dag_id and not await failed_in(self.contexts.new(request.deployment), request.fix):
             raise ChangedError("It changed in Airflow after the preview.")
         later = {_LATER: "yes"} if "yes" in inputs.get(_LATER, ()) else {}
-        return [_with_arguments(step, later) for step in await super().recheck(user, request, steps, inputs)]
+        return [step.with_arguments(later) for step in await super().recheck(user, request, steps, inputs)]
 
     async def advance(self, request: FixRequest, steps: list[Step]) -> None:
         if request.state != "running":
@@ -118,9 +115,8 @@ class RetryLater(BulkRetry, TypedFix):
         news = say("✅ {} has ended: {}.", self.title(request), state_counts(steps))
         if not has_worked:  # only then is the person woken
             why = request.remark if has_given_up else self.line(left[0])
-            who = person(request.confirmed_by or "")
             template = "🛑 {}, I have stopped, with {} not mended. {} I will not try again unless you ask."
-            news = say(template, who, counted(len(left), "run"), why)
+            news = say(template, request.confirmer, counted(len(left), "run"), why)
         await self.store.announce(transaction, request, Message(news))
 
     def render(self, request: FixRequest, steps: list[Step]) -> Message:
@@ -140,7 +136,7 @@ class RetryLater(BulkRetry, TypedFix):
             blocks.append(Paragraph(say(template, *times)))
         blocks += [
             *self.notable(request, steps),
-            Note(say("Confirmed by {}", person(request.confirmed_by or ""))),
+            Note(say("Confirmed by {}", request.confirmer)),
         ]
         if is_waiting:
             blocks.append(Buttons((control_button(request, "cancel"),)))
@@ -178,7 +174,7 @@ class RetryLater(BulkRetry, TypedFix):
         context = self.contexts.new(run.deployment)
         causes = [run.cause] if run.presumed else await causes_of(context, step.fix)
         tasks = (each.task_id for each in await failed_in(context, step.fix))
-        step = _with_arguments(step, {"causes": " ".join(causes), "tasks": " ".join(tasks)})
+        step = step.with_arguments({"causes": " ".join(causes), "tasks": " ".join(tasks)})
         return replace(step, basis=None, previewed_turn=None), found
 
     async def may_start(self, request: FixRequest, step: Step) -> bool:
@@ -231,14 +227,11 @@ class RetryLater(BulkRetry, TypedFix):
 
     async def _is_time(self, request: FixRequest, waiting: list[Step], wait: _Wait) -> bool:
         now, memory, first = self.store.clock(), request.memory, waiting[0]
-        is_due, looked_at = (
-            now >= wait.next_try,
-            datetime.fromisoformat(memory.get("looked_at") or wait.since.isoformat()),
-        )
+        is_due, looked_at = now >= wait.next_try, request.remembered_time("looked_at") or wait.since
         is_unchecked = wait.failures and memory.get("checked") != wait.failures
         if not (is_due or is_unchecked) and abs(now - looked_at) < LOOK_EVERY:
             return False
-        await self._remember(request, looked_at=now.isoformat())
+        await self.store.note(request, looked_at=now.isoformat())
         await self.authorize_run(request.confirmed_by or "", first.deployment, first.fix.dag_id)
         context = self.contexts.new(first.deployment)
         try:
@@ -247,7 +240,7 @@ class RetryLater(BulkRetry, TypedFix):
                 return False  # someone else's retry is no sign until it has worked
             if is_unchecked:
                 await self._require_same_cause(first)
-                await self._remember(request, checked=wait.failures)
+                await self.store.note(request, checked=wait.failures)
         except OtherCauseError:
             raise
         except NotApplicableError:
@@ -260,7 +253,7 @@ class RetryLater(BulkRetry, TypedFix):
         read, since = memory.get("logs_read", []), max(each.end or wait.since for each in failed)
         alike = {f"{e.fix.dag_id}/{task}" for e in waiting for task in e.fix.arguments["tasks"].split()}
         sign = await look_for_a_sign(context, failed[0], alike, since, read)
-        await self._remember(request, logs_read=[*read, *sign.logs_read])
+        await self.store.note(request, logs_read=[*read, *sign.logs_read])
         if sign.words:
             await self.store.update(request, say("{}", sign.words))
         return bool(sign.words)
@@ -285,7 +278,7 @@ class RetryLater(BulkRetry, TypedFix):
                 try:
                     await self._require_showable(run, live)
                     step, _ = await self.plan_run(request.confirmed_by or "", replace(run, presumed=True))
-                    steps.append(_with_arguments(step, arguments | step.fix.arguments))
+                    steps.append(step.with_arguments(arguments | step.fix.arguments))
                     upstream.setdefault(dag_key(step), [])
                 except UncheckedError:
                     raise
@@ -323,10 +316,6 @@ class RetryLater(BulkRetry, TypedFix):
         for step in in_state(steps, "waiting"):
             await self.executor.skip(request, step, Text())
 
-    async def _remember(self, request: FixRequest, **memory: object) -> None:
-        async with self.store.transaction() as transaction:
-            await self.store.remember(transaction, request, memory)
-
     def _wait(self, request: FixRequest, steps: list[Step]) -> _Wait:
         began, failed = request.confirmed_at or request.asked_at, in_state(steps, "expected")
         failures = max((_tries_of(step, failed) for step in failed), default=0)
@@ -360,7 +349,3 @@ def _run_key(deployment: str, run: Fix | FailedRun) -> str:
 
 def _tries_of(step: Step, steps: list[Step]) -> int:
     return sum(each.target == step.target for each in steps)
-
-
-def _with_arguments(step: Step, arguments: dict[str, str]) -> Step:
-    return replace(step, fix=replace(step.fix, arguments=step.fix.arguments | arguments))

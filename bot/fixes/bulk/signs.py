@@ -33,10 +33,9 @@ async def look_for_a_sign(
     """`alike` are the tasks that failed in the same way, and `read` those whose log was read before."""
     green = ("success",)
     own = ListTaskInstances(dag_id=failed.dag_id, task_id=failed.task_id, states=green, started_since=since)
-    if (page := await context.try_read(own)) and _ran(page.items):
+    if _ran(await context.items(own)):
         return Sign("The same task has succeeded in another run.")
-    page = await context.try_read(ListTaskInstances(states=green, started_since=since))
-    others = _ran(page.items) if page else []
+    others = _ran(await context.items(ListTaskInstances(states=green, started_since=since)))
     if any(task_key(each) in alike for each in others):
         return Sign("Another task that failed in this way has succeeded.")
     unread = {task_key(each): each for each in others if task_key(each) not in read}

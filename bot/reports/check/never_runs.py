@@ -14,6 +14,7 @@ from bot.diagnosis.outcomes.trigger_rules import played_out
 from bot.diagnosis.queries import active_runs, latest_due
 from bot.diagnosis.rules.calendar import schedule_ended
 from bot.diagnosis.rules.ids import SKIPPED_JOIN
+from bot.diagnosis.rules.skipped_run import better_trigger_rule
 from bot.reports.check.model import CheckedDag, Risk
 
 _NEVER_RUNS = "never-runs"
@@ -99,17 +100,11 @@ def skipped_join(checked: CheckedDag) -> Risk | None:
         if is_always and accident.skip.reason == "branch" and checked.evidence.total(green):
             continue
         if accident.skip.reason == "not-needed":
-            rule, why = "one_success", say("`{}` runs only when the task before it does not succeed", origin)
+            why = say("`{}` runs only when the task before it does not succeed", origin)
         elif is_always:
-            rule, why = (
-                "none_failed_min_one_success",
-                say("`{}` skips the paths that it does not choose", origin),
-            )
+            why = say("`{}` skips the paths that it does not choose", origin)
         else:
-            rule, why = (
-                "none_failed_min_one_success",
-                say("`{}` can pass over `{}`", origin, accident.skipped_parent),
-            )
+            why = say("`{}` can pass over `{}`", origin, accident.skipped_parent)
         lost = names(accident.lost)
         return Risk(
             cause=SKIPPED_JOIN,
@@ -123,7 +118,7 @@ def skipped_join(checked: CheckedDag) -> Risk | None:
                 ),
                 say("The run is green even so."),
             ),
-            next_step=say('Set `trigger_rule="{}"` on `{}`.', rule, join),
+            next_step=say('Set `trigger_rule="{}"` on `{}`.', better_trigger_rule(accident), join),
         )
     return None
 

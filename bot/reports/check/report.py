@@ -48,7 +48,7 @@ def check(evidence: Evidence, dag_id: str) -> CheckReport:
     own = green_runs_query(dag_id), GetSource(dag_id), UNPAUSED_DAGS
     side_by_side([partial(need_outline, evidence, dag_id), partial(evidence.need, *own)])
     dag = required_dag(evidence, dag_id)
-    if dag.is_stale or dag.has_import_errors:
+    if dag.fails_to_parse:
         raise UserError(
             f"Airflow cannot load {dag_id} at present, so there is nothing to check. Ask: why {dag_id}"
         )

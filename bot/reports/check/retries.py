@@ -1,17 +1,15 @@
 """What a DAG's recent failures say about its retries."""
 
-from dataclasses import replace
 from functools import partial
 
-from bot.airflow.model import TaskInstance
 from bot.airflow.queries import ListTaskInstances
 from bot.core.text import Text, say
-from bot.diagnosis.findings import Finding
+from bot.diagnosis.graph import one_per_task
 from bot.diagnosis.naming import task_name
 from bot.diagnosis.outcomes.runs import outcome_of
 from bot.diagnosis.queries import known_runs, task_history
 from bot.diagnosis.rules.failed_task import plain_failure
-from bot.diagnosis.rules.green_tasks import was_retried
+from bot.diagnosis.rules.green_tasks import first_try_of, was_retried
 from bot.evidence.answers import side_by_side
 from bot.reports.check.model import CheckedDag, Risk
 from bot.reports.common import green_runs
@@ -27,14 +25,12 @@ def failing_first_try(checked: CheckedDag) -> Risk | None:
         return None
     outcome = outcome_of(evidence, runs[0])
     green = (each for each in outcome.instances if each.state == "success")
-    retried = list({each.task_id: each for each in green if was_retried(outcome, each)}.values())[
-        :_MOST_TASKS
-    ]
+    retried = one_per_task(each for each in green if was_retried(outcome, each))[:_MOST_TASKS]
     evidence.need(*(task_history(evidence, each) for each in retried))
     for instance in retried:
         history = evidence.items(task_history(evidence, instance))
         if {run.run_id for run in runs} <= {each.run_id for each in history if each.try_number > 1}:
-            failure = _first_failure(checked, instance)
+            failure = plain_failure(evidence, first_try_of(instance))
             step = failure.next_step if failure else Text()
             spare = checked.graph.tasks[instance.task_id].retries + 1 - instance.try_number
             return Risk(
@@ -64,7 +60,7 @@ def missing_retries(checked: CheckedDag) -> Risk | None:
         return None
     failed = evidence.items(ListTaskInstances(dag_id=dag_id, states=("failed",), started_since=since))
     oldest_first = sorted(failed, key=lambda each: each.end or since)
-    last = list({each.task_id: each for each in oldest_first if each.task_id in bare}.values())[-_MOST_TASKS:]
+    last = one_per_task(each for each in oldest_first if each.task_id in bare)[-_MOST_TASKS:]
     failures = side_by_side(partial(plain_failure, evidence, each) for each in last)
     for instance, failure in zip(last, failures, strict=True):
         if failure and failure.retry == "helps":
@@ -79,7 +75,3 @@ def missing_retries(checked: CheckedDag) -> Risk | None:
                 change=checked.change("retries", "2"),
             )
     return None
-
-
-def _first_failure(checked: CheckedDag, instance: TaskInstance) -> Finding | None:
-    return plain_failure(checked.evidence, replace(instance, state="failed", try_number=1, end=None))

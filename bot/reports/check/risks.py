@@ -156,8 +156,7 @@ def _ending_soon(checked: CheckedDag) -> Risk | None:
 
 
 def _stampede(checked: CheckedDag) -> Risk | None:
-    page = checked.evidence.get(UNPAUSED_DAGS)
-    others = [each for each in page.items if each.dag_id != checked.dag.dag_id] if page else []
+    others = [each for each in checked.evidence.items(UNPAUSED_DAGS) if each.dag_id != checked.dag.dag_id]
     for minute, crowd in crowds([checked.dag, *others], checked.evidence.now).items():
         if checked.dag in crowd and (found := stampede(checked.evidence, minute, len(crowd), checked.dag)):
             return Risk(

@@ -7,16 +7,17 @@ from datetime import datetime, timedelta
 from statistics import median_low
 
 from bot.airflow.model import Dag
-from bot.airflow.queries import ListDags, ListTaskInstances
+from bot.airflow.queries import ListDags
 from bot.core.text import Text, say
 from bot.diagnosis import timetable
 from bot.diagnosis.evidence import Evidence
+from bot.diagnosis.queries import tasks_in
+from bot.diagnosis.rules.slots import DEFAULT_PARALLELISM
 from bot.reports.common import timed_runs
 
 MOST_DAGS = 2000
 UNPAUSED_DAGS = ListDags(paused=False, limit=MOST_DAGS)
 
-_DEFAULT_PARALLELISM = 32
 _SMALLEST_CROWD = 5
 _LONG_WAIT = timedelta(minutes=1)
 _RUNS_SAMPLED = 3
@@ -42,7 +43,7 @@ def crowds(dags: Iterable[Dag], now: datetime) -> dict[datetime, list[Dag]]:
 def stampede(evidence: Evidence, minute: datetime, size: int, sample: Dag) -> Stampede | None:
     """Reports DAGs due together if they outnumber the task slots, or if `sample` usually waits."""
     configured = evidence.rule_config.limits.parallelism
-    slots = configured or _DEFAULT_PARALLELISM
+    slots = configured or DEFAULT_PARALLELISM
     if size > slots:
         assumed = "" if configured else " (assuming the default)"
         reason = say("Airflow runs {} tasks at once{}.", slots, assumed)
@@ -56,7 +57,7 @@ def stampede(evidence: Evidence, minute: datetime, size: int, sample: Dag) -> St
 def _usual_wait(evidence: Evidence, dag: Dag) -> timedelta:
     """How long a run's first task waits, counted from the run's start and not its due time."""
     runs = [run for run in timed_runs(evidence, dag.dag_id) if run.run_type == "scheduled"][:_RUNS_SAMPLED]
-    queries = [ListTaskInstances(dag_id=dag.dag_id, run_id=run.run_id, states=("success",)) for run in runs]
+    queries = [tasks_in(run, "success") for run in runs]
     evidence.need(*queries)
     waits = []
     for run, page in zip(runs, map(evidence.get, queries), strict=True):

@@ -11,7 +11,7 @@ def find_asset(evidence: Evidence, name: str) -> Asset | None:
     # Airflow searches URIs only, so a name is looked for among the first assets.
     queries = ListAssets(containing=wanted), ListAssets()
     evidence.need(*queries)
-    assets = [asset for page in map(evidence.get, queries) if page for asset in page.items]
+    assets = [asset for query in queries for asset in evidence.items(query)]
     for spelled in (str, str.casefold):
         for asset in assets:
             if spelled(wanted) in (spelled(asset.uri.rstrip("/")), spelled(asset.name.rstrip("/"))):

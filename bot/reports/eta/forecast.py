@@ -46,8 +46,7 @@ def unfinished_runs(evidence: Evidence, dag_id: str) -> list[Run]:
     runs = [
         run
         for run in without_old_dates(known_runs(evidence, dag_id))
-        if run.state in ACTIVE_RUN_STATES
-        and max(run.run_after, run.logical_date or run.run_after) <= evidence.now
+        if run.state in ACTIVE_RUN_STATES and max(run.run_after, run.data_date) <= evidence.now
     ]
     return sorted(runs, key=lambda run: run.run_after)
 
@@ -165,7 +164,7 @@ def _inputs_ready(evidence: Evidence, dag: Dag, condition: AssetCondition, depth
 
 def _producer_finish(evidence: Evidence, dag_id: str, depth: int) -> Window | None:
     producer = evidence.get(GetDag(dag_id))
-    if producer is None or producer.is_paused or producer.is_stale or producer.has_import_errors:
+    if producer is None or producer.is_paused or producer.fails_to_parse:
         return None
     return forecast(evidence, producer, depth).finish
 

@@ -23,6 +23,7 @@ from bot.core.text import Text, counted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Subject
 from bot.diagnosis.history import due_time, is_overdue, is_suspiciously_instant
+from bot.diagnosis.naming import dag_subject, run_subject
 from bot.diagnosis.not_checked import not_checked
 from bot.diagnosis.outcomes.deadlines import Due, deadlines_in, due_of_dags, due_of_run
 from bot.diagnosis.rules.components import explain_components, scheduling_stopped
@@ -101,7 +102,7 @@ def survey(evidence: Evidence, may_read: MayRead, alerts: AlertSettings, deploym
     others += [run.dag_id for run in (*strange, *evidence.items(active))]
     listed, unlisted = _dags(evidence, paused, [run.dag_id for run in red], others)
     dags = {dag_id: dag for dag_id, dag in listed.items() if may_read(dag_id, dag.tags)}
-    live = {dag_id: dag for dag_id, dag in dags.items() if not (dag.is_stale or dag.has_import_errors)}
+    live = {dag_id: dag for dag_id, dag in dags.items() if not dag.fails_to_parse}
     critical = {dag.dag_id for dag in dags.values() if alerts.is_critical(dag.dag_id, dag.tags, dag.owners)}
 
     under_way = [run for run in evidence.items(active) if run.dag_id in live]
@@ -244,10 +245,9 @@ def _has_missed_a_run(dag: Dag, now: datetime) -> bool:
 
 
 def _failed(run: Run, first_failure: TaskInstance | None) -> Trouble:
-    subject = Subject(kind="run", dag_id=run.dag_id, run_id=run.run_id)
     return Trouble(
         kind="failed",
-        subject=subject,
+        subject=run_subject(run),
         summary=say("`{}` failed", first_failure.task_id) if first_failure else say("its last run failed"),
         since=run.end,
         first_failure=first_failure,
@@ -257,7 +257,7 @@ def _failed(run: Run, first_failure: TaskInstance | None) -> Trouble:
 def _unscheduled(evidence: Evidence, dags: Mapping[str, Dag], busy: set[str]) -> Iterator[Trouble]:
     """Vanished and overdue DAGs, except those behind a dead scheduler or a broken file."""
     for dag in [] if scheduling_stopped(evidence) else dags.values():
-        subject, due = Subject(kind="dag", dag_id=dag.dag_id), due_time(dag)
+        subject, due = dag_subject(dag.dag_id), due_time(dag)
         if dag.has_import_errors or dag.is_paused:
             continue
         # Airflow keeps every DAG that was ever removed, so only a recent disappearance is reported.
@@ -304,4 +304,4 @@ def _candidates(
 
 
 def _candidate(dag_id: str) -> Trouble:
-    return Trouble(kind="candidate", subject=Subject(kind="dag", dag_id=dag_id), summary=Text())
+    return Trouble(kind="candidate", subject=dag_subject(dag_id), summary=Text())
