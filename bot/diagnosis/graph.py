@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from bot.airflow.model import Task, TaskInstance
 
+SUB_DAG = "SubDagOperator"  # Airflow 2 only
+
 
 def parents_of(tasks: Mapping[str, Task]) -> dict[str, list[str]]:
     parents = defaultdict(list)
@@ -29,7 +31,11 @@ def is_sensor(task: Task | TaskInstance) -> bool:
 
 def only_waits(task: TaskInstance) -> bool:
     """Whether its time is spent on something else's work."""
-    return is_sensor(task) or task.triggers_a_run
+    return is_sensor(task) or starts_a_run(task)
+
+
+def starts_a_run(task: TaskInstance) -> bool:
+    return task.triggers_a_run or task.operator == SUB_DAG
 
 
 def one_per_task(instances: Iterable[TaskInstance]) -> list[TaskInstance]:

@@ -177,3 +177,15 @@ async def test_a_dag_that_is_dropped_as_its_file_is_mended_has_vanished(start, a
     mended, vanished = bot.alerts()
     assert "fixed" in mended
     assert "export_bolt: factory.py no longer defines it" in vanished
+
+
+@pytest.mark.parametrize("is_paused", [True, False])
+async def test_a_parent_that_waits_for_its_paused_sub_dag_raises_an_alert(bot, airflow, clock, is_paused):
+    airflow.add_dag("orders.section", is_paused=is_paused)
+    parent = airflow.add_run("orders", "running", start=clock())
+    airflow.add_task(parent, "section", "running", operator="SubDagOperator")
+    child = airflow.add_run("orders.section", "running", start=clock(), logical_date=parent.logical_date)
+    airflow.add_task(child, "load", "none" if is_paused else "running")
+    await bot.passes(steps=8, minutes=12)
+    waits = ["orders: section waits for orders.section, which is paused" in each for each in bot.alerts()]
+    assert waits == ([True] if is_paused else [])

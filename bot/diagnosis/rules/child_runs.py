@@ -13,6 +13,7 @@ from bot.core.text import Text, counted, say
 from bot.diagnosis.chains import Follower, chained, is_unfollowed
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
+from bot.diagnosis.graph import SUB_DAG, starts_a_run
 from bot.diagnosis.history import length
 from bot.diagnosis.naming import misspelt_as, run_name, task_fix, task_name, task_subject
 from bot.diagnosis.queries import known_runs, log_of, log_text, need_outline
@@ -34,6 +35,8 @@ _NOTHING_TO_RESET = re.compile(r"API_SERVER_ERROR: .{0,200}Dag run with run_id: 
 
 def child_run(evidence: Evidence, task: TaskInstance) -> Run | None:
     """The run that the task's latest try started."""
+    if task.operator == SUB_DAG:
+        return _run_called(evidence, f"{task.dag_id}.{task.task_id}", str(task.logical_date))
     dag_id = task.external_dag_id
     if not (task.triggers_a_run and dag_id and task.start):
         return None
@@ -72,7 +75,7 @@ def _run_called(evidence: Evidence, dag_id: str, name: str) -> Run | None:
 def explain_children(
     evidence: Evidence, under_way: Sequence[TaskInstance], follower: Follower
 ) -> list[Finding]:
-    waiting = [each for each in under_way if each.triggers_a_run and each.state in ("running", "deferred")]
+    waiting = [each for each in under_way if starts_a_run(each) and each.state in ("running", "deferred")]
     followed = sorted(waiting, key=lambda each: each.start or evidence.now)[:MOST_CHILDREN_FOLLOWED]
     if more := len(waiting) - len(followed):
         evidence.skip(f"{counted(more, 'more triggered run')}, so one that is held up may be missed")
