@@ -56,9 +56,10 @@ async def plan_for(
     filed = sa.select(*BRIEF).filter_by(deployment=deployment, kind="failure")
     # The window also reaches ahead, since the clock may have gone back.
     filed = filed.where(occurrences.c.filed_at.between(now - WINDOW, now + WINDOW))
-    lately = filed.filter_by(basis="read", inherited=batch[0].inherited)
+    # A repeat whose log has not arrived is presumed, but asking for it has used up a sample.
+    was_asked = (occurrences.c.basis == "read") | occurrences.c.finding["log_pending"].as_boolean()
+    lately = filed.filter_by(inherited=batch[0].inherited).where(was_asked)
     of_these_runs = filed.where(
-        # An index whose log has not arrived is presumed, but asking for it has used up a sample.
         occurrences.c.basis != "unread",
         # An index of a run that was deleted says nothing about the run that has taken its id.
         ~occurrences.c.key.contains(FREED),

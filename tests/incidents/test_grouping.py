@@ -71,6 +71,23 @@ async def test_map_indexes_whose_logs_have_not_arrived_count_in_the_sample(bot, 
     assert airflow.count(GetLog) <= 10
 
 
+async def test_repeats_whose_logs_have_not_arrived_count_against_a_storms_logs(bot, airflow):
+    dag_ids = [f"mart_{number}" for number in range(60)]
+    for some in (dag_ids[:30], dag_ids[30:]):
+        for dag_id in some:
+            airflow.add_failure(dag_id, REFUSED)
+        await bot.polls()
+        await bot.passes(steps=1, minutes=6)
+    before = airflow.count(GetLog)
+    for dag_id in dag_ids:
+        airflow.add_failure(dag_id, None)
+    await bot.passes(steps=1, seconds=30)
+
+    (alert,) = bot.alerts()
+    assert "120 " in alert
+    assert airflow.count(GetLog) - before <= 45
+
+
 async def test_a_dag_that_fails_every_five_minutes_is_one_alert(bot, airflow):
     for _ in range(12):
         latest = airflow.add_failure("orders", BUG)
