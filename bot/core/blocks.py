@@ -80,6 +80,7 @@ class TextInput:
     initial: str = ""
     hint: str = ""
     optional: bool = False
+    longest: int = 500
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,7 @@ class Single(Procedure):
 
     async def recheck(self, user: str, request: FixRequest, steps: list[Step], inputs: Inputs) -> list[Step]:
         typed = {
-            name: self._mask(" ".join(" ".join(inputs[name]).split()))
+            name: self._mask(" ".join(inputs[name]).strip())
             for name in request.memory["inputs"]
             if name in inputs
         }

@@ -174,8 +174,18 @@ class FixWorkflow:
                 raise _AlreadyUsedError from error
             if isinstance(error, DeniedError):
                 return Refusal("denied", procedure.label, reason)
-            return await self._preview(who, TargetedFix(request.deployment, request.fix), reason)
+            again = await self._preview(who, TargetedFix(request.deployment, request.fix), reason)
+            return self._with_typed(again, inputs) if isinstance(again, Preview) else again
         return Confirmed(await procedure.after_confirming(request, chosen))
+
+    def _with_typed(self, preview: Preview, inputs: Inputs) -> Preview:
+        blocks = (
+            replace(each, initial=self.mask(" ".join(inputs[each.name])))
+            if isinstance(each, TextInput) and each.name in inputs
+            else each
+            for each in preview.blocks
+        )
+        return replace(preview, blocks=tuple(blocks))
 
     async def _use_confirmation(self, transaction: Transaction, request: FixRequest, user: str) -> FixRequest:
         """Marks the request as running, and cancels those that its preview said it would replace."""

@@ -158,8 +158,8 @@ def _option(value: str, label: str) -> Json:
 def _input(field: TextInput | Choice) -> Json:
     block: Json = {"type": "input", "block_id": field.name, "label": _plain_text(field.label, 2000)}
     if isinstance(field, TextInput):
-        element: Json = {"type": "plain_text_input", "max_length": 500}
-        element |= {"initial_value": clipped(field.initial, 500)} if field.initial else {}
+        element: Json = {"type": "plain_text_input", "max_length": field.longest}
+        element |= {"initial_value": clipped(field.initial, field.longest)} if field.initial else {}
         block |= {"optional": field.optional} | (
             {"hint": _plain_text(field.hint, 2000)} if field.hint else {}
         )

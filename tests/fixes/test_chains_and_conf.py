@@ -1,10 +1,16 @@
 """Retries of a task that triggers another DAG, and runs that are started with a conf."""
 
+import json
+
 import pytest
 
+from bot.core.blocks import TextInput
+from bot.core.errors import UserError
+from bot.core.masking import MASK
 from bot.diagnosis.findings import Fix
 from bot.fixes.bulk.procedure import FailedRun
 from bot.fixes.buttons import fix_button
+from bot.slack import blockkit
 from tests.support.runtime import buttons_of, words_of
 
 
@@ -76,8 +82,29 @@ async def test_trigger_takes_a_conf_however_it_is_typed(app, typed):
 )
 async def test_a_bad_conf_starts_no_run(app, conf, refusal):
     app.world.add_pipeline("sales")
-    assert refusal in words_of(await app.submit(await app.ask("trigger sales"), conf=conf))
+    form = await app.submit(await app.ask("trigger sales"), conf=conf)
+    assert refusal in words_of(form)
+    (kept,) = [each.initial for each in form.blocks if isinstance(each, TextInput)]
+    assert kept == conf.replace("hunter2-and-more", MASK)
     assert app.world.writes == []
+
+
+async def test_a_bad_conf_in_a_command_is_handed_back(app):
+    app.world.add_pipeline("sales")
+    with pytest.raises(UserError, match=r'must be a JSON object.*You wrote: \{"region": \}'):
+        await app.ask('trigger sales {"region": }')
+
+
+async def test_a_long_conf_passes_through_the_form_unchanged(app):
+    app.world.add_pipeline("sales")
+    conf = {"text": "two  spaces " * 100}
+    form = await app.ask(f"trigger sales {json.dumps(conf)}")
+    (field,) = [
+        each["element"] for each in blockkit.view_payload(form, "")["blocks"] if each["type"] == "input"
+    ]
+    assert len(field["initial_value"]) <= field["max_length"]
+    await app.submit(form, conf=field["initial_value"])
+    assert [trigger.conf for _, trigger in app.world.writes] == [conf]
 
 
 async def test_a_findings_button_asks_for_the_missing_keys(app):

@@ -58,7 +58,10 @@ class Trigger(FixAction):
             "conf": line.mask(typed["json"]) if typed else "",
         }
         fix = replace(fix, arguments={name: value for name, value in arguments.items() if value})
-        _conf(fix)
+        try:
+            _conf(fix)
+        except UserError as error:  # Slack keeps no copy of a slash command
+            raise UserError(f"{error} You wrote: {arguments['conf']}") from None
         return context.target(fix)
 
     def validate(self, fix: Fix) -> None:
@@ -124,7 +127,16 @@ class Trigger(FixAction):
                 covers,
             ),
             basis={},
-            inputs=(TextInput("conf", "Conf", fix.arguments.get("conf", ""), _CONF_HINT, optional=True),),
+            inputs=(
+                TextInput(
+                    "conf",
+                    "Conf",
+                    fix.arguments.get("conf", ""),
+                    _CONF_HINT,
+                    optional=True,
+                    longest=LONGEST_CONF,
+                ),
+            ),
         )
 
     async def risks(self, context: FixContext, fix: Fix) -> list[Text]:
