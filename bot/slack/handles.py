@@ -15,7 +15,8 @@ from bot.core.text import Span, Text
 from bot.slack.api import call
 
 LOOKUP_SECONDS = 3  # an alert waits no longer, and the look-up goes on without it
-MISSING_SECONDS = 300
+RECHECK_SECONDS = 0.5  # the same, when each handle has an id from earlier
+CACHED_SECONDS = 300
 
 
 class Handles:
@@ -23,7 +24,7 @@ class Handles:
         self._client = client
         self._identity = identity
         self._ids: dict[str, str] = {}
-        self._missing: TTLCache[str, bool] = TTLCache(1000, MISSING_SECONDS)
+        self._checked: TTLCache[str, bool] = TTLCache(1000, CACHED_SECONDS)
         self._listing = asyncio.Lock()
         self._lookups: set[asyncio.Task[None]] = set()
 
@@ -33,7 +34,8 @@ class Handles:
         handles = {span.value for text in texts for span in text.spans if _is_handle(span)}
         if not handles:
             return message
-        await asyncio.wait([self.look_up_soon(handles)], timeout=LOOKUP_SECONDS)
+        patience = RECHECK_SECONDS if handles <= self._ids.keys() else LOOKUP_SECONDS
+        await asyncio.wait([self.look_up_soon(handles)], timeout=patience)
         blocks = (Paragraph(self._text(e.text)) if isinstance(e, Paragraph) else e for e in message.blocks)
         return replace(message, headline=self._text(message.headline), blocks=tuple(blocks))
 
@@ -49,13 +51,14 @@ class Handles:
         return task
 
     async def id_of(self, handle: str) -> str | None:
-        if handle not in self._ids:
+        if handle not in self._checked:
             async with self._listing:
-                if handle not in self._ids and handle not in self._missing:
+                if handle not in self._checked:
                     if found := await self._find(handle.removeprefix("@")):
                         self._ids[handle] = found
                     else:
-                        self._missing[handle] = True
+                        self._ids.pop(handle, None)
+                    self._checked[handle] = True
         return self._ids.get(handle)
 
     async def _find(self, name: str) -> str | None:
