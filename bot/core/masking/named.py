@@ -159,6 +159,8 @@ def _is_no_secret(data: bytes, name: bytes, before: bytes, value: _Value) -> boo
         and data[value.end : value.end + 6].upper() in (b" WARN=", b" FAIL=")
     ):
         return True
+    if name == b"Pass" and text.startswith(b"value:"):  # what a check of Airflow's expected
+        return True
     if name.lower() == b"secret" and (
         _BEFORE_A_NAME.search(before)
         or _SAID_OF_A_NAME.match(data, value.end)

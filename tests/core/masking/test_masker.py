@@ -82,6 +82,7 @@ def test_a_recognisable_token_is_masked_with_no_name_before_it(token):
         "KeyError: 'access_token'",
         "https://example.com:8443/users/me@example.com",
         "Done. PASS=6 WARN=2 ERROR=1 SKIP=0 TOTAL=9",
+        "Test failed.\nPass value:100.0\nTolerance:None",
         "commit 3f2a9c1e5b7d4a6f8e0c2b4d6f8a0c2e4b6d8f0a",
     ],
 )
