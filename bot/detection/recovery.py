@@ -100,8 +100,8 @@ async def _was_marked(deployment: Deployment, stall: Occurrence) -> bool:
 
 async def _is_green_without_a_success(deployment: Deployment, stall: Occurrence, task_id: str) -> bool:
     green = ListTaskInstances(dag_id=stall.dag_id, run_id=stall.run_id, task_id=task_id, states=("success",))
-    page = await deployment.reader.read(green)
-    if not stall.run_id or isinstance(page, Unreadable) or len(page.items) != 1:
+    page = await deployment.reader.read(green) if stall.run_id else None
+    if page is None or isinstance(page, Unreadable) or len(page.items) != 1:
         return False
     # The task's process may still be writing, so this read must not be cached.
     log = await deployment.reader.read(replace(log_of(page.items[0]), finished=False))

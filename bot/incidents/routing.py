@@ -97,6 +97,8 @@ class Routing:
     def is_off_for_now(self, deployment: str, dag: DagMetadata, cause: str, occasion: Occasion) -> bool:
         """Whether a route that is off only at some times will let it through later."""
         alerts = self.settings.alerts
+        if all(each.mode == "off" for each in self.destinations(deployment, dag, cause, None)):
+            return False
         names = [name for each in alerts.routes for name in (*each.during, *each.outside)]
         return any(
             self.active_destinations(deployment, dag, cause, replace(occasion, at=at))

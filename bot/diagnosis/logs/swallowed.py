@@ -27,7 +27,7 @@ class Swallowed:
 
 def swallowed_error(text: str) -> Swallowed | None:
     """None if the task went on after its last traceback, since it has then dealt with the error."""
-    attempt = Attempt.last_in(condense([text.encode(errors="replace")]))
+    attempt = _attempt_in(text)
     if attempt.failure and attempt.failure.is_traceback and attempt.ending == "failure":
         return _swallowed("failure", attempt.failure)
     own = [each for each in attempt.passages if each.is_traceback and each.start not in attempt.not_this_task]
@@ -43,8 +43,12 @@ def swallowed_error(text: str) -> Swallowed | None:
 
 def never_succeeded(text: str) -> bool:
     """Whether a green task's log shows it at work, and lacks the success that Airflow would have logged."""
-    attempt = Attempt.last_in(condense([text.encode(errors="replace")]))
+    attempt = _attempt_in(text)
     return attempt.would_show_success and attempt.ending in ("cut-off", "failure")
+
+
+def _attempt_in(text: str) -> Attempt:
+    return Attempt.last_in(condense([text.encode(errors="replace")]))
 
 
 def _heading(attempt: Attempt, passage: Passage) -> str:
