@@ -12,7 +12,7 @@ _FAILED = ("failed", "upstream_failed")
 
 
 async def preview(api: Api, release: Release, clear: Clear) -> tuple[TaskInstance, ...]:
-    dry_run = api.write_requests(release).clear_tasks(clear, dry_run=True)
+    dry_run = (await api.write_requests(release)).clear_tasks(clear, dry_run=True)
     listed = (await api.fetch(release, dry_run))["task_instances"]
     if any((row["dag_id"], row["dag_run_id"]) != (clear.dag_id, clear.run_id) for row in listed):
         raise RequestError("unsupported", "it would also clear tasks of other runs")
@@ -35,7 +35,8 @@ async def preview(api: Api, release: Release, clear: Clear) -> tuple[TaskInstanc
 async def apply(api: Api, release: Release, clear: Clear) -> None:
     if not (release.capabilities.clear_map_index and release.capabilities.clear_running_task):
         await preview(api, release, clear)
-    await api.write(release, api.write_requests(release).clear_tasks(clear, dry_run=False))
+    requests = await api.write_requests(release)
+    await api.write(release, requests.clear_tasks(clear, dry_run=False))
 
 
 async def _task_instance_rows(api: Api, release: Release, clear: Clear, references: list[Row]) -> list[Row]:

@@ -1,4 +1,4 @@
-"""One deployment's reader and links. Nothing is sent, or even imported, until the first query."""
+"""One deployment's reader and links. Nothing is sent until the first query."""
 
 from typing import Self
 
@@ -24,7 +24,7 @@ class Connection:
         self.links = Links(settings.public_url or url)
         self.login = _kind_of_login(settings)(settings, ErrorMessages(name, url))
         self._flights = SingleFlight()
-        self._transport = Transport(url, settings.ca_file, self._flights)
+        self._transport = Transport(url, settings.ca_file)
         session = Session(self._transport, self.login, self.links, self._flights)
         self.api = Api(self._transport, session, settings, self._flights, mask)
         self.reader: Reader = AirflowReader(self.api, Logs(self.api, settings, condense))

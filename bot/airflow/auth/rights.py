@@ -25,7 +25,7 @@ _FRESH_SECONDS = 600
 async def probe(api: Api, dag_id: str = NO_SUCH_ID) -> Verdicts:
     """Tests the rights by dry runs. Without a DAG, "denied" means denied for at least one DAG."""
     release = await api.release()
-    now, requests = api.stats.now(), api.write_requests(release)
+    now, requests = api.stats.now(), await api.write_requests(release)
     dry_runs = [
         requests.clear_tasks(Clear(dag_id, NO_SUCH_ID), dry_run=True),
         requests.clear_run_dry_run(dag_id, NO_SUCH_ID),

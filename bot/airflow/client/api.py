@@ -59,11 +59,13 @@ class Api:
     def is_slow(self) -> bool:
         return self.stats.median_latency() > self._timeout / 2
 
-    def write_requests(self, release: Release) -> "WriteRequests":
-        # Quick by now: the transport imported the client, off the event loop, to detect the release.
-        from bot.airflow.client.write_requests import WriteRequests
+    async def write_requests(self, release: Release) -> "WriteRequests":
+        def load() -> "WriteRequests":
+            from bot.airflow.client.write_requests import WriteRequests
 
-        return WriteRequests(release)
+            return WriteRequests(release)
+
+        return await asyncio.to_thread(load)  # the first import takes seconds
 
     async def get(self, release: Release, path: str, **params: object) -> Row:
         return await self.fetch(release, Request("GET", path, params))

@@ -1,21 +1,21 @@
-"""Sends one request, once, through apache-airflow-client, and returns the raw reply."""
+"""Sends one request, once, and returns the raw reply."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from urllib.parse import urlencode
+from urllib.request import getproxies
 
-from urllib3 import BaseHTTPResponse
+from urllib3 import BaseHTTPResponse, PoolManager, ProxyManager, Timeout
 from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from bot.airflow.client.errors import NetworkError
 from bot.airflow.client.messages import JSON, Ending, Reply, Request, given
 from bot.airflow.client.stats import ReplyStats
-from bot.core.threads import PoolBusyError, SingleFlight, ThreadPool
-
-if TYPE_CHECKING:
-    from airflow_client.client import ApiClient
+from bot.core.errors import UserError
+from bot.core.threads import PoolBusyError, ThreadPool
 
 LARGEST_REPLY = 64_000_000
 _CHUNK_BYTES = 256 * 1024
@@ -26,12 +26,10 @@ _GRACE_SECONDS = 1
 
 
 class Transport:
-    def __init__(self, base_url: str, ca_file: Path | None, flights: SingleFlight) -> None:
+    def __init__(self, base_url: str, ca_file: Path | None) -> None:
         self.stats = ReplyStats()
         self._base_url = base_url
-        self._ca_file = ca_file
-        self._flights = flights
-        self._clients: dict[bool, ApiClient] = {}
+        self._pools = {fresh: _connection_pool(base_url, ca_file) for fresh in (False, True)}
 
     async def send(
         self,
@@ -43,8 +41,6 @@ class Transport:
         fresh: bool = False,
     ) -> Reply:
         """Raises NetworkError. `fresh` avoids a keep-alive connection, which the server may be closing."""
-        if not self._clients:
-            await self._flights.run("import", partial(ThreadPool(1).run, self._open))
         exchange = partial(self._exchange, request, headers, seconds, fresh)
         try:
             return await pool.run(exchange, seconds + _GRACE_SECONDS)
@@ -52,46 +48,51 @@ class Transport:
             raise NetworkError(error) from None
 
     def close(self) -> None:
-        for client in self._clients.values():
-            client.rest_client.pool_manager.clear()
-
-    def _open(self) -> None:
-        from airflow_client.client import ApiClient, Configuration  # takes seconds
-
-        # The client reads the proxy variables itself. With no retries, it follows no redirect either.
-        configuration = Configuration(
-            host=self._base_url,
-            ssl_ca_cert=str(self._ca_file) if self._ca_file else None,
-            retries=False,
-            connection_pool_maxsize=_POOLED_CONNECTIONS,
-        )
-        self._clients = {fresh: ApiClient(configuration) for fresh in (False, True)}
+        for pool in self._pools.values():
+            pool.clear()
 
     def _exchange(self, request: Request, headers: Mapping[str, str], seconds: float, fresh: bool) -> Reply:
-        from airflow_client.client import ApiException
-
         sent, deadline = time.time(), time.monotonic() + seconds
+        body = None if request.body is None else json.dumps(request.body)
         try:
-            response = self._clients[fresh].call_api(
+            response = self._pools[fresh].request(
                 request.method,
                 self._base_url + request.target,
-                header_params={**_default_headers(request, fresh), **headers},
-                body=request.body,
-                post_params=request.form,
-                _request_timeout=(min(_CONNECT_SECONDS, seconds), seconds),
+                headers={**_default_headers(request, fresh), **headers},
+                body=urlencode(request.form) if request.form else body,
+                timeout=Timeout(connect=min(_CONNECT_SECONDS, seconds), read=seconds),
+                preload_content=False,
             )
-        except (ApiException, HTTPError, OSError) as error:
+        except (HTTPError, OSError) as error:
             raise NetworkError(error) from None
         received = time.time()
         self.stats.record_date(response.headers.get("Date", ""), sent, received)
         if response.status < 500 and not request.stream:
             self.stats.record_reply(received - sent)
         try:
-            return _read_reply(response.response, request, deadline)
+            return _read_reply(response, request, deadline)
         finally:
-            if fresh or not response.response.isclosed():
-                response.response.close()
-            response.response.release_conn()
+            if fresh or not response.isclosed():
+                response.close()
+            response.release_conn()
+
+
+def _connection_pool(url: str, ca_file: Path | None) -> PoolManager:
+    """With no retries, it follows no redirect either."""
+    proxy = _proxy_for(url) if getproxies() else None
+    try:
+        manager = partial(ProxyManager, proxy) if proxy else PoolManager
+        return manager(ca_certs=ca_file and str(ca_file), retries=False, maxsize=_POOLED_CONNECTIONS)
+    except HTTPError:  # its text may hold the proxy's login
+        raise UserError("HTTPS_PROXY or HTTP_PROXY is not an http:// or https:// address.") from None
+
+
+def _proxy_for(url: str) -> str | None:
+    # Slow to import, but unlike urllib it understands a network such as 10.0.0.0/8 in NO_PROXY.
+    from requests.utils import get_environ_proxies, prepend_scheme_if_needed, select_proxy
+
+    proxy = select_proxy(url, get_environ_proxies(url))
+    return proxy and prepend_scheme_if_needed(proxy, "http")
 
 
 def _default_headers(request: Request, fresh: bool) -> dict[str, str]:
