@@ -96,7 +96,7 @@ class Bench:
             program,
             *arguments,
             cwd=self.folder,
-            env=bare_environment() | (environment or {}),
+            env=bare_environment() | {"XDG_DATA_HOME": str(self.folder)} | (environment or {}),
             stdout=asyncio.subprocess.PIPE,
         )
         peak = asyncio.create_task(_peak_bytes(process))

@@ -300,12 +300,13 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
         slack = SlackGateway(settings.slack, router, masker.mask)
         database = await stack.enter_async_context(open_database(settings.database_url.get_secret_value()))
         sources = await stack.enter_async_context(open_sources(settings, connections, masker.mask))
+        writers = {name: Writer(connection) for name, connection in connections.items()}
         service = Service(
             settings=settings,
             clock=clock,
             database=database,
             fleet=fleet_of(connections, settings, library, sources),
-            writers={name: Writer(connection) for name, connection in connections.items()},
+            writers=writers,
             library=library,
             masker=masker,
             router=router,
@@ -314,7 +315,8 @@ async def serving(settings: Settings, clock: Clock = system_clock) -> AsyncItera
             chat_state=slack.state,
         )
         await service.start()
-        stack.callback(asyncio.create_task(warm_up(service.fleet, library, masker)).cancel)
+        rights = {} if settings.fixes.read_only else {name: each.rights for name, each in writers.items()}
+        stack.callback(asyncio.create_task(warm_up(service.fleet, rights, library, masker)).cancel)
         mentions = [each for route in settings.alerts.routes for each in route.mention]
         stack.callback(slack.directory.handles.look_up_soon(mentions).cancel)
         for source in (each for of_one in sources.values() for each in of_one.values()):

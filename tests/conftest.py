@@ -32,6 +32,7 @@ for name in list(os.environ):
     if is_setting:
         del os.environ[name]
 os.environ["DAGMEDIC_CONFIG"] = os.devnull
+os.environ["XDG_DATA_HOME"] = os.devnull  # or a question in a terminal reads their database
 os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy"), "127.0.0.1", "localhost"]))
 
 

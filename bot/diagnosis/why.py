@@ -25,8 +25,7 @@ from bot.evidence.answers import side_by_side
 
 def why(evidence: Evidence, dag_id: str, run_id: str | None = None, task_id: str | None = None) -> Diagnosis:
     """Raises UserError for a run or task that does not exist, and for a DAG that may not be read."""
-    asked = [GetRun(dag_id, run_id)] if run_id else []
-    side_by_side([partial(need_outline, evidence, dag_id), partial(evidence.need, ListBrokenFiles(), *asked)])
+    need_first_wave(evidence, dag_id, run_id)
     answer = _answer(evidence, dag_id, run_id, task_id)
     server = evidence.get(GetServer())
     return replace(
@@ -37,6 +36,11 @@ def why(evidence: Evidence, dag_id: str, run_id: str | None = None, task_id: str
         airflow=server.major if server else None,
         named_dags=dags_named(evidence, answer.all_clear),
     )
+
+
+def need_first_wave(evidence: Evidence, dag_id: str, run_id: str | None) -> None:
+    asked = [GetRun(dag_id, run_id)] if run_id else []
+    side_by_side([partial(need_outline, evidence, dag_id), partial(evidence.need, ListBrokenFiles(), *asked)])
 
 
 def _answer(evidence: Evidence, dag_id: str, run_id: str | None, task_id: str | None) -> Diagnosis:

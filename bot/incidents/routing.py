@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 
+from bot.core.severity import Severity
 from bot.incidents.quiet_hours import (
     LONGEST_QUIET_DAYS,
     OUTSIDE,
@@ -12,7 +13,7 @@ from bot.incidents.quiet_hours import (
     shared_quiet_hours,
 )
 from bot.runbooks import Library
-from bot.settings.alerts import AlertSettings, Match, Route, Severity
+from bot.settings.alerts import AlertSettings, Match, Route
 from bot.settings.fields import matches_any
 from bot.settings.model import Settings
 

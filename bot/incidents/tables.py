@@ -9,8 +9,8 @@ from typing import Any, Literal
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
+from bot.core.severity import Severity
 from bot.incidents.alert import CandidateKind, Kind
-from bot.settings.alerts import Severity
 from bot.store.database import Database, Transaction, lock
 from bot.store.schema import Record, columns_of, fetch
 

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import sqlalchemy as sa
 
+from bot.core.severity import Severity
 from bot.diagnosis.findings import Finding
 from bot.incidents.alert import Kind, stored_finding
 from bot.incidents.routing import SEVERITIES
@@ -21,7 +22,6 @@ from bot.incidents.tables import (
     occurrences,
     receivers,
 )
-from bot.settings.alerts import Severity
 from bot.store.database import Transaction
 from bot.store.schema import columns_of, fetch
 

@@ -56,6 +56,13 @@ async def locate(fleet: Fleet, word: str) -> Located:
     return await _search(deployments, names, word)
 
 
+def guess(fleet: Fleet, word: str) -> Located | None:
+    """What `locate` would try first, where there is only one place to look. It asks Airflow nothing."""
+    name = next(iter(spellings(with_schemes(word))), "")
+    is_an_id = 0 < len(name) <= LONGEST_DAG_ID and "/" not in name
+    return Located(fleet.deployments[0], name) if is_an_id and len(fleet.deployments) == 1 else None
+
+
 async def _from_link(fleet: Fleet, url: str) -> Located:
     link = parse_link(url)
     if link is None:

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
+from functools import partial
 
 from bot.access.readers import Local, Person, ReadAccess
 from bot.access.withholding import dags_in, dags_named_by, finding_without, without
 from bot.airflow.model import indexed_name
+from bot.airflow.queries import GetDag
 from bot.core.errors import UserError
 from bot.core.masking import Masker
 from bot.deployments.fleet import Deployment, Fleet
@@ -15,8 +17,8 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Diagnosis, Finding
 from bot.diagnosis.recording import Question, to_json
 from bot.diagnosis.rules.ids import DAG_NOT_FOUND
-from bot.diagnosis.why import why
-from bot.parsing.locate import Located, locate
+from bot.diagnosis.why import need_first_wave, why
+from bot.parsing.locate import Located, guess, locate
 from bot.parsing.words import bare
 from bot.questions.answers import CheckAnswer, EtaAnswer, StatusAnswer, WhenAnswer, WhyAnswer
 from bot.questions.sources import Source, sources_of
@@ -113,12 +115,19 @@ class Questions:
     async def _why(
         self, user: Person, dag: str, run_id: str | None, task_id: str | None
     ) -> tuple[WhyAnswer, Question, Evidence]:
-        located = await self._locate(user, dag)
-        deployment, dag_id = located.deployment, located.dag_id
-        # A run or task that was typed wins over one in a pasted link.
-        linked = located.task_id and indexed_name(located.task_id, located.map_index)
-        run_id, task_id = bare(run_id) or located.run_id, bare(task_id) or linked
-        diagnosis, evidence = await deployment.examine(lambda seen: why(seen, dag_id, run_id, task_id))
+        run_id, task_id, diagnosis = bare(run_id), bare(task_id), None
+        # Most ids are typed right, and then the look-up would only cost a wave of requests.
+        if located := guess(await self.access.fleet_for(user, self.fleet), dag):
+            await self.access.require_reader(user, located.deployment, located.dag_id)
+            question = Question(located.dag_id, run_id, task_id)
+            diagnosis, evidence = await located.deployment.examine(partial(_why_if_it_exists, question))
+        if not (located and diagnosis):
+            located = await self._locate(user, dag)
+            # A run or task that was typed wins over one in a pasted link.
+            task_id = task_id or (located.task_id and indexed_name(located.task_id, located.map_index))
+            question = Question(located.dag_id, run_id or located.run_id, task_id)
+            diagnosis, evidence = await located.deployment.examine(lambda seen: why(seen, *astuple(question)))
+        deployment = located.deployment
         silent = (f"{name} did not answer, and may have a DAG of this name too" for name in located.silent)
         diagnosis = replace(diagnosis, not_checked=(*diagnosis.not_checked, *silent))
         others = dags_named_by(diagnosis) - {diagnosis.dag_id or ""}
@@ -126,7 +135,7 @@ class Questions:
         if self.with_precedents and diagnosis.findings:
             first = await self.with_precedents(deployment.name, diagnosis.findings[0])
             diagnosis = replace(diagnosis, findings=(first, *diagnosis.findings[1:]))
-        return self._why_answer(deployment, diagnosis), Question(dag_id, run_id, task_id), evidence
+        return self._why_answer(deployment, diagnosis), question, evidence
 
     def _why_answer(self, deployment: Deployment, diagnosis: Diagnosis) -> WhyAnswer:
         adviser = deployment.adviser(self.library, self.settings.slack.command)
@@ -139,6 +148,12 @@ class Questions:
         if obstacle and await self.access.hidden_from(user, source.deployment, blocking):
             report = replace(report, obstacle=obstacle.without_cause())
         return source, report
+
+
+def _why_if_it_exists(question: Question, evidence: Evidence) -> Diagnosis | None:
+    need_first_wave(evidence, question.dag_id, question.run_id)
+    dag = evidence.get(GetDag(question.dag_id))
+    return why(evidence, *astuple(question)) if dag and dag.dag_id == question.dag_id else None
 
 
 def _unanswered(located: Located) -> list[str]:

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, get_args
 
 from bot.core.masking import strip_controls
+from bot.core.severity import Severity
 from bot.diagnosis.causes import Effect, Grouping, Trait
 from bot.diagnosis.findings import RetryOutlook
 from bot.runbooks.frontmatter import Fields, split, suggestion
-from bot.runbooks.model import HEADINGS, Link, Note, Passage, Runbook, RunbookError, Severity
+from bot.runbooks.model import HEADINGS, Link, Note, Passage, Runbook, RunbookError
 from bot.runbooks.signatures import read_signatures, with_teams_next_step
 from bot.settings.fix_ids import FixId
 

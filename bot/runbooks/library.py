@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import cache, cached_property
 from pathlib import Path
 
+from bot.core.severity import Severity
 from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.findings import Resource
 from bot.diagnosis.logs.signature import Signature
@@ -24,7 +25,6 @@ from bot.runbooks.model import (
     RunbookContext,
     RunbookError,
 )
-from bot.settings.alerts import Severity
 
 _PACKAGED = Path(__file__).with_name("built_in")
 BUILT_IN_FOLDER = _PACKAGED if _PACKAGED.is_dir() else Path(__file__).parents[2] / "runbooks"

@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from bot.core.severity import Severity
 from bot.diagnosis.causes import Cause
 from bot.diagnosis.findings import Resource, RetryOutlook
 from bot.diagnosis.logs.signature import Signature
 
-Severity = Literal["critical", "warning", "info"]
 Platform = Literal["self-hosted", "composer", "mwaa", "astro"]
 
 HEADINGS = {"meaning": "Meaning", "impact": "Impact", "confirm": "How to confirm", "todo": "What to do"}

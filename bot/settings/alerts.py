@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -16,6 +16,7 @@ from pydantic import (
     model_validator,
 )
 
+from bot.core.severity import Severity
 from bot.settings.deployments import Mode
 from bot.settings.fields import (
     ChannelName,
@@ -31,8 +32,6 @@ from bot.settings.fields import (
     matches_any,
 )
 from bot.settings.time_intervals import WEEK, TimeInterval, TimeOfDay, Weekdays
-
-Severity = Literal["critical", "warning", "info"]
 
 _CHAT_ID = re.compile(
     r"<.*>|[UWS][A-Z0-9_]+|(?i:[uws](?=.*\d)[a-z0-9]{8,})"

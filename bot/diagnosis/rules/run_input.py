@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from bot.airflow.changes import CONF_PLACEHOLDER
 from bot.airflow.model import Run, TaskInstance
-from bot.airflow.queries import GetDag, GetPresentSource, GetSource
+from bot.airflow.queries import GetDag, GetPresentSource
 from bot.core.text import Text, quoted, say
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding, Fix
@@ -29,7 +29,7 @@ def explain_run_input(evidence: Evidence, run: Run, task: TaskInstance, failure:
     if run.logical_date is None and _DATES.fullmatch(key):
         return _no_date(run, task, failure)
     if run.logical_date is None and _NO_DATE.search(failure.excerpt):
-        source = evidence.get(GetSource(run.dag_id)) or ""
+        source = _source(evidence, run.dag_id)
         if re.search(r"logical_date|data_interval_", source):
             return replace(_no_date(run, task, failure), confidence="medium")
     if not key or key in run.conf_keys:
@@ -39,8 +39,8 @@ def explain_run_input(evidence: Evidence, run: Run, task: TaskInstance, failure:
     if not reads_it.search(log_text(evidence, task)):
         # Airflow 3 logs no source lines.
         may_take_conf = had_it or run.run_type in ("manual", "triggered")
-        code = evidence.get(GetSource(run.dag_id)) if may_take_conf else _line_at_fault(evidence, task)
-        if not reads_it.search(code or ""):
+        code = _source(evidence, run.dag_id) if may_take_conf else _line_at_fault(evidence, task)
+        if not reads_it.search(code):
             return None
     has = say("has only {}", names(run.conf_keys)) if run.conf_keys else say("is empty")
     keys = (*run.conf_keys, key, *(had_it[0].conf_keys if had_it else ()))
@@ -62,8 +62,13 @@ def _line_at_fault(evidence: Evidence, task: TaskInstance) -> str:
     frame = verdict.frame if verdict else None
     if not (frame and dag and frame.file.endswith(dag.file)) or frame.source:
         return ""
-    source = evidence.get(GetPresentSource(dag.dag_id, dag.file_token)) or ""
-    return "".join(source.split("\n")[frame.line - 1 : frame.line])
+    return "".join(_source(evidence, task.dag_id).split("\n")[frame.line - 1 : frame.line])
+
+
+def _source(evidence: Evidence, dag_id: str) -> str:
+    """The search for what changed has read it already, beside the log."""
+    dag = evidence.get(GetDag(dag_id))
+    return (dag and evidence.get(GetPresentSource(dag_id, dag.file_token))) or ""
 
 
 def _no_date(run: Run, task: TaskInstance, failure: Finding) -> Finding:
