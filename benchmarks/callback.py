@@ -1,6 +1,7 @@
 """A real task fails and the plugin calls an idle bot, whose poll is off. The time runs from the task's
 `end_date`, which is a little before Airflow stores it, to the first message that names the DAG. There is
-no grouping wait. The first failure after the start is counted apart."""
+no grouping wait. The bot is started several times, and the first failure after each start is counted apart.
+One failure comes before them all, so that Airflow's own first task and first log are in no figure."""
 
 import asyncio
 import time
@@ -14,10 +15,12 @@ AIRFLOW = "real"
 
 async def measure(bench):
     airflow = bench.fleet.airflow
-    async with bench.serve(airflow.environment(), port=airflow.callback_port) as (_, slack):
-        first, *later = [
-            await _one_failure(bench.fleet, slack) for _ in range(min(bench.size.samples, 5) + 1)
-        ]
+    starts = []
+    for failures in (1, *[3] * min(bench.size.samples, 3)):
+        async with bench.serve(airflow.environment(), port=airflow.callback_port) as (_, slack):
+            starts.append([await _one_failure(bench.fleet, slack) for _ in range(failures)])
+    first = median(times[0] for times in starts[1:])
+    later = [seconds for times in starts[1:] for seconds in times[1:]]
     return [
         Figure(
             "Failure to alert, by callback",
@@ -27,7 +30,7 @@ async def measure(bench):
         ),
         Figure(
             "The first after the bot starts",
-            f"{first:.2f} s, {first / median(later):.2f}× a later one",
+            f"median {first:.2f} s, {first / median(later):.2f}× a later one",
             "at most 1.3×",
             first <= 1.3 * median(later),
         ),

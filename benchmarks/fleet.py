@@ -23,12 +23,21 @@ SETTINGS = {
 class Fleet:
     def __init__(self, airflow):
         self.airflow = airflow
-        self._unused = (f"failing_{number:02}" for number in range(16))
+        self._unused = (f"failing_{number:02}" for number in range(26))
 
     def start_a_failure(self):
         """Triggers a DAG that has never run. Returns its id and the run's."""
         dag_id = next(self._unused)
         return dag_id, self.airflow.trigger(dag_id)
+
+    def fail_after_a_success(self, count):
+        """Gives DAGs that have never run a green run, then a failed one with another `conf`."""
+        dag_ids = [next(self._unused) for _ in range(count)]
+        for conf, state in (({"source": "old"}, "success"), ({"source": "new"}, "failed")):
+            runs = [(dag_id, self.airflow.trigger(dag_id, conf=conf)) for dag_id in dag_ids]
+            for run in runs:
+                self.airflow.wait_for_run(*run, state)
+        return runs
 
     def execute(self, statement, *values):
         with psycopg.connect(self.airflow.server.postgres.url("airflow"), autocommit=True) as database:

@@ -1,7 +1,8 @@
 """Each sample is the first `/airflow why` about another failed DAG, so its log is not cached, put to a bot
-that has answered before. A second bot behind a recording proxy gives that answer's requests; the replay
-sends them in the same waves over kept connections, and parses nothing. `af runs diagnose` is timed from
-its own start, logs in each time and reads no log. Times are medians."""
+that has answered before. Each DAG has a green run to compare with. A second bot behind a recording proxy
+gives that answer's requests; the replay sends them in the same waves over kept connections, and parses
+nothing. `af runs diagnose` is timed from its own start, logs in each time and reads no log. Times are
+medians."""
 
 import asyncio
 import shutil
@@ -20,10 +21,8 @@ RIVAL = "astro-airflow-mcp==0.9.1"
 
 async def measure(bench):
     airflow = bench.fleet.airflow
-    warm_up, *runs = [bench.fleet.start_a_failure() for _ in range(bench.size.samples + 1)]
+    warm_up, *runs = bench.fleet.fail_after_a_success(bench.size.samples + 1)
     af = await _install_rival(bench)
-    for run in (warm_up, *runs):
-        airflow.wait_for_run(*run, "failed")
     recorded = await _record(bench, warm_up, runs)
     await af(*warm_up)
     samples = []

@@ -7,8 +7,10 @@ from airflow.sdk import DAG, chain, task
 
 
 @task
-def load(word, dag=None):
-    return {}[f"region_of_{dag.dag_id}_{word}"]  # with the same words, one file's DAGs would share an alert
+def load(word, dag_run=None):
+    if dag_run.conf.get("source") != "old":
+        # With the same words, one file's DAGs would share an alert.
+        raise KeyError(f"region_of_{dag_run.dag_id}_{word}")
 
 
 @task
@@ -16,7 +18,7 @@ def share(parts):
     return 1 / parts
 
 
-for number in range(16):
+for number in range(26):
     with DAG(f"failing_{number:02}", schedule=None):
         chain(
             EmptyOperator(task_id="extract"),

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import timedelta
+from functools import lru_cache
 from typing import TypeVar
 
 from bot.airflow.model import ACTIVE_RUN_STATES, Run, Task, TaskInstance
@@ -34,6 +35,8 @@ _OWN_FILE = re.compile(
     r"|Log message source details(?:\n| sources=\[')/",
     re.MULTILINE,
 )
+
+_read_log = lru_cache(maxsize=32)(read_log)  # many rules ask, and all run again after each wave
 
 SLOT_HOLDING_STATES = ("running", "queued")
 
@@ -144,7 +147,7 @@ def log_text(evidence: Evidence, instance: TaskInstance) -> str:
 
 def verdict_on(evidence: Evidence, instance: TaskInstance) -> LogVerdict | None:
     log = evidence.get(log_of(instance))
-    return read_log(log.text, evidence.rule_config.causes.signatures) if log else None
+    return _read_log(log.text, evidence.rule_config.causes.signatures) if log else None
 
 
 def is_log_whole(evidence: Evidence, instance: TaskInstance) -> bool:
