@@ -15,6 +15,8 @@ from bot.store.database import Transaction, upsert
 from bot.store.jobs import Jobs
 from bot.store.schema import fetch
 
+_ROWS_AT_ONCE = 500  # a whole flood as rows would take tens of megabytes
+
 TRIAGE_JOB = "triage"
 MOST_IN_ORDER = 200  # a longer queue is a storm
 REREAD_JOB = "reread"
@@ -108,23 +110,25 @@ async def enqueue(jobs: Jobs, transaction: Transaction, deployment: str, found: 
         await free_keys(transaction, deployment, [key])
         await dequeue(transaction, deployment, [key])
         await jobs.cancel(transaction, REREAD_JOB, key_of(deployment, key))
-    rows = [
-        {
-            "deployment": deployment,
-            "key": failure.key,
-            "dag_id": failure.failed.dag_id,
-            "run_id": failure.failed.run_id,
-            "failed": stored_failure.dump_python(failure.failed, mode="json"),
-            "happened_at": failure.happened_at,
-            "inherited": failure.inherited,
-        }
-        # Always in one order, so that replicas cannot deadlock.
-        for failure in sorted(found, key=lambda failure: failure.key)
-        if failure.key not in known or failure.key in again
-    ]
-    if rows:
+    new = [each for each in found if each.key not in known or each.key in again]
+    new.sort(key=lambda failure: failure.key)  # always in one order, so that replicas cannot deadlock
+    for start in range(0, len(new), _ROWS_AT_ONCE):
+        rows = [_row(deployment, each) for each in new[start : start + _ROWS_AT_ONCE]]
         await transaction.execute(upsert(transaction, failures).on_conflict_do_nothing(), rows)
+    if new:
         await jobs.schedule(transaction, TRIAGE_JOB, deployment)
+
+
+def _row(deployment: str, failure: Failure) -> dict[str, object]:
+    return {
+        "deployment": deployment,
+        "key": failure.key,
+        "dag_id": failure.failed.dag_id,
+        "run_id": failure.failed.run_id,
+        "failed": stored_failure.dump_python(failure.failed, mode="json"),
+        "happened_at": failure.happened_at,
+        "inherited": failure.inherited,
+    }
 
 
 async def schedule_reread(

@@ -1,6 +1,5 @@
 """How the bot treats a cause. Each runbook's front matter declares it, and `Causes.get` looks it up."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, Protocol

@@ -72,7 +72,7 @@ class Transport:
         try:
             return _read_reply(response, request, deadline)
         finally:
-            if fresh or not response.isclosed():
+            if fresh or not response.closed:
                 response.close()
             response.release_conn()
 
