@@ -6,7 +6,7 @@ from bot.advice.bars import text_bars
 from bot.advice.changes import culprit_blocks, links_of, other_changes
 from bot.advice.markdown import blocks_of
 from bot.core.blocks import Block, Bullets, Note, Paragraph, Preformatted
-from bot.core.text import Text, join, link, say
+from bot.core.text import Text, join, link, say, truncated
 from bot.diagnosis.causes import UNKNOWN, Cause
 from bot.diagnosis.findings import CodeChange, Finding, Remark
 from bot.runbooks import FilledRunbook
@@ -26,10 +26,10 @@ _RETRY_VERDICTS = {
 def headline(finding: Finding, severity: str, name: str | None) -> Text:
     """Doubt goes into the first line, because that may be all that is read."""
     summary = finding.summary.in_detail()
-    return say("{} *{}*{}{}", ICONS[severity], f"{name}: " if name else "", summary, _doubt(finding))
+    return say("{} *{}*{}{}", ICONS[severity], f"{name}: " if name else "", summary, doubt_about(finding))
 
 
-def _doubt(finding: Finding) -> str:
+def doubt_about(finding: Finding) -> str:
     is_sure = finding.confidence == "high" or finding.cause == UNKNOWN
     return "" if is_sure else f" ({finding.confidence} confidence)"
 
@@ -84,7 +84,7 @@ def finding_blocks(
         yield Paragraph(say("*Chain:* {}", join(finding.chain, " → ")))
     if finding.root:
         where = say(" in `{}`", elsewhere) if elsewhere else ""
-        yield Paragraph(say("*Root cause{}:* {}{}", where, root.summary.in_detail(), _doubt(root)))
+        yield Paragraph(say("*Root cause{}:* {}{}", where, root.summary.in_detail(), doubt_about(root)))
         yield from _evidence(root)
     yield from culprit_blocks(root)
     if root.retry_reason or (root.subject.kind == "task" and "nothing-to-retry" not in cause.traits):
@@ -128,6 +128,4 @@ def _links(links: dict[str, str]) -> Iterator[Block]:
 
 def _shortened(excerpt: str) -> str:
     lines = excerpt.strip("\n").splitlines()[-EXCERPT_LINES:]
-    return "\n".join(
-        line if len(line) <= EXCERPT_LINE_LENGTH else line[: EXCERPT_LINE_LENGTH - 1] + "…" for line in lines
-    )
+    return "\n".join(truncated(line, EXCERPT_LINE_LENGTH) for line in lines)

@@ -46,6 +46,9 @@ class Text:
     def without_detail(self) -> "Text":
         return Text(self.spans)
 
+    def with_detail(self, detail: "Text") -> "Text":
+        return Text(self.spans, detail.in_detail().spans)
+
     @property
     def quotes_a_log(self) -> bool:
         return any(span.kind == "quoted" for span in self.spans)
@@ -122,6 +125,10 @@ def channel(chat_id: str) -> Text:
 
 def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def truncated(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
 def dated(date: datetime, zone: tzinfo | None = None) -> str:

@@ -53,7 +53,7 @@ def task_fix(remedy: str, instance: TaskInstance) -> Fix:
 def task_name(instance: TaskInstance) -> Text:
     name = code(indexed_name(instance.task_id, instance.map_index))
     if instance.map_label:  # it comes from the run's data, so it is shown only where a log may be
-        return Text(name.spans, say("{} ({})", name, instance.map_label).spans)
+        return name.with_detail(say("{} ({})", name, instance.map_label))
     return name
 
 

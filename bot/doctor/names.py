@@ -10,7 +10,7 @@ from bot.deployments.fleet import Deployment, Fleet
 from bot.evidence.query import Unreadable
 from bot.questions.sources import sources_of
 from bot.runbooks import Library
-from bot.settings.fields import matches_any
+from bot.settings.fields import any_matches
 from bot.settings.model import Settings
 from bot.settings.review import Problem, no_such, rules_of, unmatched
 
@@ -88,7 +88,7 @@ def _check_dags(key: str, rule: object, dags: Sequence[Dag]) -> Iterator[Problem
 
 def _covers(rule: object, dag: Dag) -> bool:
     return all(
-        not getattr(rule, name, ()) or any(matches_any(value, getattr(rule, name)) for value in values)
+        not getattr(rule, name, ()) or any_matches(values, getattr(rule, name))
         for name, values in (("dags", (dag.dag_id,)), ("tags", dag.tags), ("owners", dag.owners))
     )
 

@@ -15,7 +15,6 @@ from bot.settings.fields import matches_any
 
 STARTED = ("queued", "running", "deferred", "awaiting_input")
 UNFINISHED = ("none", "scheduled", *STARTED, "restarting", "up_for_retry", "up_for_reschedule")
-RED = ("failed", "upstream_failed")
 CUT_SHORT = say("The run failed with no failed task: it timed out, or someone stopped it.")
 _RUNS_SEARCHED = 5
 

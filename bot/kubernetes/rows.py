@@ -98,7 +98,7 @@ def pod(row: Row) -> ListedPod:
         address=None if spec.get("hostNetwork") else status.get("podIP"),
         created=_time(metadata["creationTimestamp"]),
         is_ready=bool(_condition(status, "Ready", "True")),
-        has_started=bool(own.get("state", {}).keys() & {"running", "terminated"}),
+        has_started=_has_started(own),
     )
 
 
@@ -131,18 +131,16 @@ def _troubles(metadata: Row, status: Row, own: Row) -> Iterator[Trouble]:
     disruption = _condition(status, "DisruptionTarget", "True")
     disrupted = _time(disruption.get("lastTransitionTime") or changed.isoformat())
     created = _time(metadata["creationTimestamp"])
-    containers = [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
     candidates = [
         _trouble(status, disrupted),
         _trouble(disruption, disrupted),
         # These still hold, and have since the pod was made.
         _trouble(_condition(status, "PodScheduled", "False"), created),
-        *(_trouble(each.get("state", {}).get("waiting", {}), created) for each in containers),
+        *(_trouble(each.get("state", {}).get("waiting", {}), created) for each in _containers(status)),
         *(_ending(own.get(state, {}).get("terminated"), changed) for state in ("state", "lastState")),
     ]
     yield from filter(None, candidates)
-    has_started = "running" in own.get("state", {}) or "terminated" in own.get("state", {})
-    for each in () if has_started else status.get("initContainerStatuses", ()):
+    for each in () if _has_started(own) else status.get("initContainerStatuses", ()):
         if ending := _ending(each.get("state", {}).get("terminated"), changed):
             yield replace(ending, kind="setup", reason=f"Init:{ending.reason}", message=each["name"])
 
@@ -167,10 +165,18 @@ def _trouble(row: Row, when: datetime) -> Trouble | None:
 
 
 def _unpulled_image(status: Row) -> str | None:
-    for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())):
+    for each in _containers(status):
         if kind_of(each.get("state", {}).get("waiting", {}).get("reason", "")) == "image":
             return str(each["image"])
     return None
+
+
+def _containers(status: Row) -> list[Row]:
+    return [*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ())]
+
+
+def _has_started(container: Row) -> bool:
+    return bool(container.get("state", {}).keys() & {"running", "terminated"})
 
 
 def _condition(status: Row, name: str, value: str) -> Row:

@@ -1,6 +1,7 @@
 """Dates as people type them. One that could mean two days is refused."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
 from bot.core.errors import UserError
@@ -41,9 +42,9 @@ def _parse(text: str) -> tuple[datetime | None, bool]:
                 f"Write {year}-{other:02}-{one:02} or {year}-{one:02}-{other:02}, year first."
             )
         return datetime(year, min(one, other), max(one, other)), False  # noqa: DTZ001 - zoned by the caller
-    for spelling in _UNAMBIGUOUS[text.isdecimal() and len(text) != 8 :]:
-        try:
+    if text.isdecimal() and len(text) != 8:  # strptime would guess where the month of 2026111 ends
+        return None, False
+    for spelling in _UNAMBIGUOUS:
+        with suppress(ValueError):
             return datetime.strptime(text, spelling), False  # noqa: DTZ007 - zoned by the caller
-        except ValueError:
-            continue
     return None, False

@@ -28,6 +28,7 @@ from bot.settings.fields import (
     Section,
     WebAddress,
     ZoneName,
+    any_matches,
     lowercased,
     matches_any,
 )
@@ -163,7 +164,7 @@ class Deadline(Section):
         if self.dag:
             return self.dag == dag_id
         pairs = ((self.dags, [dag_id]), (self.tags, tags), (self.owners, owners))
-        return all(not patterns or _has_any(values, patterns) for patterns, values in pairs)
+        return all(not patterns or any_matches(values, patterns) for patterns, values in pairs)
 
 
 class AlertSettings(Section):
@@ -209,8 +210,4 @@ class AlertSettings(Section):
 
     def is_critical(self, dag_id: str | None, tags: Sequence[str], owners: Sequence[str]) -> bool:
         is_named = bool(dag_id and matches_any(dag_id, self.critical_dags))
-        return is_named or _has_any(tags, self.critical_tags) or _has_any(owners, self.critical_owners)
-
-
-def _has_any(values: Sequence[str], patterns: tuple[str, ...]) -> bool:
-    return any(matches_any(value, patterns) for value in values)
+        return is_named or any_matches(tags, self.critical_tags) or any_matches(owners, self.critical_owners)

@@ -3,6 +3,7 @@
 import os
 import re
 import ssl
+from collections.abc import Iterable
 from datetime import timedelta
 from fnmatch import fnmatchcase
 from functools import partial
@@ -45,6 +46,10 @@ def parse_duration(text: str) -> timedelta:
 def matches_any(name: str, patterns: tuple[str, ...]) -> bool:
     """Shell-style patterns such as `sales_*`, in any letter case."""
     return any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns)
+
+
+def any_matches(names: Iterable[str], patterns: tuple[str, ...]) -> bool:
+    return any(matches_any(name, patterns) for name in names)
 
 
 def is_pattern(text: str) -> bool:

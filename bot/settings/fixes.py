@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from bot.settings.fields import ChatIds, Duration, IdPatterns, Patterns, Section, matches_any
+from bot.settings.fields import ChatIds, Duration, IdPatterns, Patterns, Section, any_matches, matches_any
 from bot.settings.fix_ids import FixId
 
 
@@ -38,7 +38,7 @@ class Scope(Section):
         return (
             self.covers_deployment(deployment)
             and (not self.dags or (dag_id is not None and matches_any(dag_id, self.dags)))
-            and (not self.tags or any(matches_any(tag, self.tags) for tag in tags))
+            and (not self.tags or any_matches(tags, self.tags))
         )
 
 

@@ -6,11 +6,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 from rapidfuzz import fuzz, process
 
 from bot.core.errors import UserError
+from bot.settings.fields import Section
 from bot.settings.model import DEFAULT_DEPLOYMENT, Settings
 
 Key = tuple[str | int, ...]
@@ -160,15 +161,15 @@ def _location(key: Key, file: Path | None, variables: Mapping[Key, str]) -> str:
 
 
 def _sibling_keys(key: Key) -> list[str]:
-    section: type[BaseModel] = Settings
+    section: type[Section] = Settings
     for part in key[:-1]:
         if field := section.model_fields.get(str(part)):
-            section = next(_sections_in(field.annotation), section)
+            section = next(sections_in(field.annotation), section)
     return [field.alias or name for name, field in section.model_fields.items()]
 
 
-def _sections_in(annotation: object) -> Iterator[type[BaseModel]]:
-    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, BaseModel):
+def sections_in(annotation: object) -> Iterator[type[Section]]:
+    if not get_args(annotation) and isinstance(annotation, type) and issubclass(annotation, Section):
         yield annotation
     for argument in get_args(annotation):
-        yield from _sections_in(argument)
+        yield from sections_in(argument)

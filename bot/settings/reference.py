@@ -5,14 +5,14 @@ import inspect
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import groupby, pairwise
-from typing import Any, get_args, get_origin
+from typing import get_origin
 
 from prometheus_client.metrics import MetricWrapperBase
 
 from bot.core import metrics
 from bot.core.text import duration
 from bot.settings.fields import Section
-from bot.settings.load import AIRFLOW_VARIABLES, VARIABLES
+from bot.settings.load import AIRFLOW_VARIABLES, VARIABLES, sections_in
 from bot.settings.model import Settings
 
 _INTRODUCTION = """\
@@ -44,7 +44,7 @@ def _tables(section: type[Section], path: tuple[str, ...], heading: str) -> Iter
     below: list[str] = []
     for name, field in section.model_fields.items():
         key = field.alias or name
-        if inner := _section_in(field.annotation):
+        if inner := next(sections_in(field.annotation), None):
             origin = get_origin(field.annotation)
             place = (*path, key, "NAME") if origin is dict else (*path, key)
             table = ("[[{}]]" if origin is tuple else "[{}]").format(".".join(place))
@@ -63,12 +63,6 @@ def _tables(section: type[Section], path: tuple[str, ...], heading: str) -> Iter
     else:
         yield f"{heading}\n\n{about}Keys: {lines[0][0]}.\n"
     yield from below
-
-
-def _section_in(annotation: Any) -> type[Section] | None:
-    if inspect.isclass(annotation) and not get_args(annotation):
-        return annotation if issubclass(annotation, Section) else None
-    return next(filter(None, map(_section_in, get_args(annotation))), None)
 
 
 def _meanings(section: type[Section]) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from rapidfuzz import fuzz, process
 
 from bot.settings.alerts import Match, Route
-from bot.settings.fields import is_pattern, matches_any
+from bot.settings.fields import any_matches, is_pattern, matches_any
 from bot.settings.model import Settings
 
 _MATCHING_KEYS = tuple(key for key in Match.model_fields if not key.endswith(("outside", "quiet_during")))
@@ -37,7 +37,7 @@ def rules_of(settings: Settings) -> Iterator[tuple[str, BaseModel]]:
 
 def unmatched(key: str, patterns: tuple[str, ...], noun: str, known: Collection[str]) -> Iterator[Problem]:
     for pattern in patterns:
-        if any(matches_any(name, (pattern,)) for name in known):
+        if any_matches(known, (pattern,)):
             continue
         if ".*" in pattern:
             advice = f"Patterns are shell-style: write {pattern.replace('.*', '*')!r}."

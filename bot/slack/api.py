@@ -52,6 +52,10 @@ async def call(request: Awaitable[AsyncSlackResponse]) -> Any:
     raise failure
 
 
+def next_cursor(page: Any) -> str | None:
+    return (page.get("response_metadata") or {}).get("next_cursor") or None
+
+
 def _classified(response: Any) -> ChatError:
     data = getattr(response, "data", None)
     status = getattr(response, "status_code", None) or getattr(response, "status", None)

@@ -9,7 +9,7 @@ from cachetools import TTLCache
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.core.ports import ChatError, Posted
-from bot.slack.api import call
+from bot.slack.api import call, next_cursor
 from bot.slack.handles import Handles
 from bot.slack.markup import is_channel_id
 
@@ -142,7 +142,7 @@ class SlackDirectory:
                     listed.cursor = None
                 raise
             listed.ids |= {each["name"]: each["id"] for each in page.get("channels") or ()}
-            listed.cursor = (page.get("response_metadata") or {}).get("next_cursor") or None
+            listed.cursor = next_cursor(page)
             if listed.cursor in (None, cursor):
                 self._lookups["all channels"] = True
         return listed.ids[name]

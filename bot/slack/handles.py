@@ -12,7 +12,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.core.blocks import Message, Paragraph
 from bot.core.ports import ChatError
 from bot.core.text import Span, Text
-from bot.slack.api import call
+from bot.slack.api import call, next_cursor
 
 LOOKUP_SECONDS = 3  # an alert waits no longer, and the look-up goes on without it
 RECHECK_SECONDS = 0.5  # the same, when each handle has an id from earlier
@@ -89,7 +89,7 @@ class Handles:
                 names = (user.get("name") or "", user.get("profile", {}).get("display_name") or "")
                 if name in map(str.lower, names) and not user.get("deleted"):
                     found.append(user["id"])
-            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+            if not (cursor := next_cursor(page)):
                 return found
 
     def _text(self, text: Text) -> Text:

@@ -9,7 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.core.blocks import Message, Picture
 from bot.core.ports import ChatError, Place, Posted
-from bot.slack.api import call
+from bot.slack.api import call, next_cursor
 from bot.slack.blockkit import message_payload, plain_payload
 from bot.slack.directory import SlackDirectory
 from bot.slack.markup import Json
@@ -92,7 +92,7 @@ class SlackPublisher:
             for message in page.get("messages") or ():
                 if ((message.get("metadata") or {}).get("event_payload") or {}).get("id") == delivery_id:
                     return Posted(channel, message["ts"])
-            query["cursor"] = (page.get("response_metadata") or {}).get("next_cursor")
+            query["cursor"] = next_cursor(page)
             if not query["cursor"]:
                 break
         return None

@@ -277,4 +277,4 @@ def unseen_file(case: Case) -> Text:
     if not case.other_file:
         return Text()
     plain = say("It failed in another file, which I cannot see.")
-    return Text(plain.spans, say("It failed in {}, which I cannot see.", quoted(case.other_file)).spans)
+    return plain.with_detail(say("It failed in {}, which I cannot see.", quoted(case.other_file)))

@@ -37,7 +37,7 @@ from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Change, Finding
 from bot.diagnosis.graph import with_upstream
 from bot.diagnosis.logs.things import only_connection
-from bot.diagnosis.queries import latest_due, log_of, tasks_of, verdict_on
+from bot.diagnosis.queries import latest_due, log_text, tasks_of, verdict_on
 from bot.evidence.answers import side_by_side
 from bot.evidence.query import Query
 
@@ -115,12 +115,9 @@ def compare(
 
 def _compared(evidence: Evidence, case: Case, texts: code.Texts, tree_url: str | None) -> Comparison:
     failed, green = case.failed.task, case.green
-    log, edits = (
-        evidence.get(log_of(failed)),
-        evidence.get(_edits(evidence, failed, green.task if green else None)),
-    )
+    used = only_connection(log_text(evidence, failed))
+    edits = evidence.get(_edits(evidence, failed, green.task if green else None))
     fields = (evidence.get(_fields(failed)) if green else None) or {}
-    used = only_connection(log.text) if log else None
     found = [
         code.before_failure(case, texts, tree_url) if green else None,
         code.after_failure(case, texts, tree_url),

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from bot.airflow.model import Edit
-from bot.core.text import Text, quoted, say
+from bot.core.text import quoted, say
 from bot.diagnosis.changes.case import Case, Suspect
 from bot.diagnosis.changes.source import Statement, words_in
 from bot.diagnosis.findings import Change
@@ -120,7 +120,7 @@ def of_versions(case: Case, old: str, new: str) -> Iterator[Change]:
 def of_conf(case: Case, old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[Change]:
     for name in sorted(old.keys() | new.keys()):
         if _differ(case, old.get(name), new.get(name)):
-            what = _detailed(say("the run's `conf`"), say("{} in the run's `conf`", quoted(name)))
+            what = say("the run's `conf`").with_detail(say("{} in the run's `conf`", quoted(name)))
             is_missed = name not in new and name.rpartition(".")[2] in case.quoted_words
             how = "the error names it" if is_missed or _brought(case, old.get(name), new.get(name)) else None
             advice = say("Trigger a new run with the right `conf`: a retry keeps this one's.")
@@ -136,7 +136,7 @@ def of_fields(case: Case, old: Mapping[str, str], new: Mapping[str, str]) -> Ite
         if "{{" in new[name] or not _differ(case, old[name], new[name]):
             continue
         field = name.partition(".")[0]
-        what = _detailed(say("the task's `{}`", field), say("the task's {}", quoted(name)))
+        what = say("the task's `{}`", field).with_detail(say("the task's {}", quoted(name)))
         how = "that can cause this kind of failure" if field in suspected else None
         # A TaskFlow task's arguments are its upstream's results, which differ as the data does.
         if not field.startswith("op_") and _brought(case, old[name], new[name]):
@@ -148,7 +148,7 @@ def _of_value(change: Change, old: str | None, new: str | None, how: str | None)
     what = summary = change.summary
     if all(len(each or "") <= LONGEST_VALUE_SHOWN and "\n" not in (each or "") for each in (old, new)):
         was, now = (quoted(each) if each else "nothing" for each in (old, new))
-        summary = _detailed(what, say("{} ({} → {})", what, was, now))
+        summary = what.with_detail(say("{} ({} → {})", what, was, now))
     if not how:
         return Change(kind=change.kind, summary=summary)
     return replace(
@@ -157,10 +157,6 @@ def _of_value(change: Change, old: str | None, new: str | None, how: str | None)
         related=True,
         origin=say("{} changed", what),
     )
-
-
-def _detailed(plain: Text, detail: Text) -> Text:
-    return Text(plain.spans, detail.in_detail().spans)
 
 
 def _differ(case: Case, old: str | None, new: str | None) -> bool:

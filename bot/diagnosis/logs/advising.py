@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from bot.core.text import Text
 from bot.diagnosis.findings import Confidence, RetryOutlook
 from bot.diagnosis.logs.failure import VALUES, Failure
+from bot.diagnosis.logs.frames import as_lines
 from bot.diagnosis.logs.signature import Case, Signature, compiled, groups_of, search
 from bot.diagnosis.logs.wording import clipped, filled
 
@@ -58,11 +59,10 @@ def _captured(signature: Signature, failure: Failure) -> dict[str, str]:
 
 
 def _groups_if_it_holds(case: Case, failure: Failure) -> dict[str, str] | None:
-    frames = "\n".join(f"{frame.file}:{frame.function}" for frame in failure.frames)
     groups: dict[str, str] = {}
     for pattern, text in (
         (case.message, failure.text),
-        (case.frame, frames),
+        (case.frame, as_lines(failure.frames)),
         (case.log, failure.attempt.text),
     ):
         if pattern:

@@ -49,7 +49,6 @@ _LOST_DAG = re.compile(r"Dag '([^']+)' (?:could not be|not) found|dag_id could n
 _TASK_LOG = re.compile(
     r"Starting attempt|Dependencies all met|Executing <Task|Task exited with|Task failed with exception"
 )
-_BUNDLES_LOADED = re.compile(r"DAG bundles loaded")
 # For each part of Airflow, the sources of its records and what only it says.
 _COMPONENTS = {
     name: (re.compile(source), re.compile(words))

@@ -229,7 +229,7 @@ VALUES: Mapping[str, Callable[[Failure], str | None]] = {
     "code": _of_users_frame(lambda frame: frame.source),
     "symbol": lambda failure: failure.symbol,
     "package": lambda failure: python_names.package_of(failure.symbol or ""),
-    "replacement": lambda failure: python_names.replacement_of(failure.symbol or ""),
+    "replacement": lambda failure: python_names.REPLACEMENTS.get(failure.symbol or ""),
     "origin": lambda failure: failure.origin,
     "library": lambda failure: failure.library,
     "provider": lambda failure: failure.provider,

@@ -58,7 +58,12 @@ def provider_of(frame: Frame) -> str | None:
     return f"apache-airflow-providers-{re.sub('[/_]', '-', found[1])}" if found else None
 
 
+def as_lines(frames: Iterable[Frame]) -> str:
+    """The text in which a `frame` pattern is looked for."""
+    return "\n".join(f"{frame.file}:{frame.function}" for frame in frames)
+
+
 def component_of(frames: Iterable[Frame]) -> str | None:
     """The part of Airflow in whose process these frames ran."""
-    text = "\n".join(f"{frame.file}:{frame.function}" for frame in frames)
+    text = as_lines(frames)
     return next((name for name, pattern in _COMPONENTS.items() if re.search(pattern, text)), None)

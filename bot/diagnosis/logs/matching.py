@@ -11,7 +11,7 @@ from bot.diagnosis.findings import Confidence
 from bot.diagnosis.logs.advising import holds
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.failure import Failure
-from bot.diagnosis.logs.frames import owner_of
+from bot.diagnosis.logs.frames import as_lines, owner_of
 from bot.diagnosis.logs.passages import Passage, Raised
 from bot.diagnosis.logs.quotations import own_words
 from bot.diagnosis.logs.signature import Signature, compiled, groups_of, may_match, search
@@ -69,8 +69,8 @@ class Matcher:
 
     def best(self, passage: Passage) -> Match | None:
         """The highest rank in a chain wins, and among equals the last exception."""
-        matches = [match for raised in reversed(passage.chain) if (match := self._match(passage, raised))]
-        matches = _without_fallbacks(matches)
+        firsts = (next(self.all_matches(passage, raised), None) for raised in reversed(passage.chain))
+        matches = _without_fallbacks(list(filter(None, firsts)))
         if not matches:
             return None
         best = max(matches, key=lambda match: match.rank)
@@ -110,15 +110,14 @@ class Matcher:
                 if self._allows(match):
                     yield match
 
-    def _match(self, passage: Passage, raised: Raised) -> Match | None:
-        return next(self.all_matches(passage, raised), None)
-
     def all_matches(self, passage: Passage, raised: Raised) -> Iterator[Match]:
         """Every signature that fits one exception or message, from the highest rank down."""
         whole, own = raised.text.encode(), own_words(raised).encode()
         lower_case = f"{raised.text}\n{own.decode()}".lower()
-        frames = "\n".join(f"{frame.file}:{frame.function}" for frame in raised.frames).encode()
-        names = {spelling.encode() for name in type_names(raised) for spelling in _spellings(name)}
+        frames = as_lines(raised.frames).encode()
+        names = {
+            spelling.encode() for name in type_names(raised) for spelling in (name, name.rpartition(".")[2])
+        }
         for signature in self._errors:
             text = whole if signature.quoted == "match" else own
             if not _may_fit(signature, lower_case):
@@ -189,10 +188,6 @@ def _line_of(found: re.Match[bytes] | None, searched: bytes, whole: bytes) -> st
     line = searched.split(b"\n")[searched.count(b"\n", 0, found.start()) if found else 0]
     start = line.partition("…".encode())[0].removesuffix(b"'")  # the log may quote with another mark
     return next((each for each in whole.split(b"\n") if start in each), line).decode()
-
-
-def _spellings(name: str) -> tuple[str, str]:
-    return name, name.rpartition(".")[2]
 
 
 def _may_fit(signature: Signature, lower_case_text: str) -> bool:

@@ -58,7 +58,7 @@ _PROVIDER = re.compile(r"airflow\.providers\.((?:(?:apache|cncf|common|microsoft
 
 _STANDARD = "airflow.providers.standard"
 # Names that Airflow 3 removed (context keys, arguments, imports), then those of pandas and scikit-learn.
-_REPLACEMENTS = {
+REPLACEMENTS = {
     "execution_date": "logical_date",
     "next_execution_date": "data_interval_end",
     "next_ds": "data_interval_end.strftime('%Y-%m-%d')",
@@ -118,7 +118,3 @@ def package_of(module: str) -> str | None:
     if client := _CLOUD_CLIENT.match(module) or _NAMED_ALIKE.fullmatch(module):
         return re.sub("[._]", "-", client[0])
     return next((_PACKAGES[name] for name in _PACKAGES if f"{module}.".startswith(f"{name}.")), None)
-
-
-def replacement_of(symbol: str) -> str | None:
-    return _REPLACEMENTS.get(symbol)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from bot.core.text import say
+from bot.core.text import say, truncated
 from bot.diagnosis.logs import dbt, details
 from bot.diagnosis.logs.advising import advise
 from bot.diagnosis.logs.attempt import Attempt
@@ -200,10 +200,7 @@ def _is_part_of_a_report(text: str) -> bool:
 
 
 def _excerpt(lines: Sequence[str]) -> tuple[str, ...]:
-    clipped = (
-        text if len(text) <= _EXCERPT_WIDTH else text[: _EXCERPT_WIDTH - 1] + "…"
-        for text in map(str.strip, lines)
-    )
+    clipped = (truncated(text.strip(), _EXCERPT_WIDTH) for text in lines)
     return tuple(dict.fromkeys(filter(None, clipped)))[:_EXCERPT_LINES]
 
 

@@ -55,7 +55,7 @@ def outcome_in_full(evidence: Evidence, run: Run) -> Outcome:
         at_best,
         instances=(
             *at_best.instances,
-            *(green.items if green else ()),
+            *evidence.items(tasks_in(run, "success")),
             *every_task_in(evidence, run, "skipped"),
         ),
         is_whole=green is not None and not green.truncated and not any(map(evidence.problem, lists)),

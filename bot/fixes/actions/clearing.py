@@ -11,6 +11,7 @@ from bot.airflow.queries import GetTaskInstance
 from bot.airflow.writer import Writer
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
+from bot.diagnosis.outcomes.trigger_rules import RED
 from bot.fixes import commits, runs
 from bot.fixes.action import FixAction, Plan, StepResult
 from bot.fixes.context import FixContext, NotApplicableError
@@ -97,7 +98,7 @@ class Clearing(FixAction):
 
     async def verify(self, context: FixContext, step: Step) -> StepResult:
         run = await context.run(step.fix)
-        others = await context.tasks(run, *runs.RED, *runs.UNFINISHED, "skipped")
+        others = await context.tasks(run, *RED, *runs.UNFINISHED, "skipped")
         cleared, main = set(step.before["cleared"]), set(step.before["main"])
         failed = [task for task in others if task.state == "failed"]
         if ours := [task for task in failed if runs.task_name(task) in cleared]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from bot.airflow.writer import Writer
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
+from bot.diagnosis.outcomes.trigger_rules import RED
 from bot.fixes import commits, risks, runs
 from bot.fixes.action import FixAction, Plan, StepResult
 from bot.fixes.context import FixContext
@@ -32,7 +33,7 @@ class MarkSuccess(FixAction):
         task = await runs.only_task(context, fix, _STATES, _KIND)
         downstream = await risks.downstream_of(context, task.dag_id, {task.task_id})
         run = await context.run(fix)
-        red = await context.tasks(run, *runs.RED)
+        red = await context.tasks(run, *RED)
         released = [each for each in red if each.task_id in downstream]  # Airflow clears these by itself
         await runs.refuse_never_retry(
             context, fix.dag_id, (each.task_id for each in released if each.try_number)

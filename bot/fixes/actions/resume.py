@@ -5,6 +5,7 @@ from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.airflow.queries import GetDetails
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
+from bot.diagnosis.outcomes.trigger_rules import RED
 from bot.fixes import risks, runs
 from bot.fixes.actions.clearing import Clearing
 from bot.fixes.context import FixContext, NotApplicableError
@@ -24,7 +25,7 @@ class Resume(Clearing):
         return await runs.resolve_run(context, fix, ("failed",), "failed run")
 
     async def choose(self, context: FixContext, fix: Fix, run: Run) -> Clear:
-        unfinished = await context.tasks(run, "none", "skipped", *runs.RED) if run.state == "failed" else []
+        unfinished = await context.tasks(run, "none", "skipped", *RED) if run.state == "failed" else []
         cut_off = [task for task in unfinished if task.state == "none" or was_cut_off(task, run)]
         if not cut_off:
             raise NotApplicableError(
@@ -35,7 +36,7 @@ class Resume(Clearing):
         by_index = (await context.capabilities()).clear_map_index
         chosen = dict.fromkeys(
             ChosenTask(task.task_id, task.map_index if by_index else UNMAPPED)
-            for task in (*cut_off, *(task for task in unfinished if task.state in runs.RED))
+            for task in (*cut_off, *(task for task in unfinished if task.state in RED))
         )
         return Clear(run.dag_id, run.run_id, tuple(chosen), only_failed=False, downstream=False)
 

@@ -5,6 +5,7 @@ from bot.airflow.model import UNMAPPED, Run, TaskInstance
 from bot.core.text import Text, say
 from bot.diagnosis.findings import Fix
 from bot.diagnosis.naming import task_fix
+from bot.diagnosis.outcomes.trigger_rules import RED
 from bot.fixes import risks, runs
 from bot.fixes.actions.clearing import Clearing
 from bot.fixes.context import FixContext, NotApplicableError
@@ -23,7 +24,7 @@ class Retry(Clearing):
         return await runs.resolve_run_with_tasks(context, fix, ("failed",), "failed task")
 
     async def choose(self, context: FixContext, fix: Fix, run: Run) -> Clear:
-        if not await runs.chosen_tasks(context, fix, run, *(("failed",) if fix.task_id else runs.RED)):
+        if not await runs.chosen_tasks(context, fix, run, *(("failed",) if fix.task_id else RED)):
             named = f" called {fix.task_id}" if fix.task_id else ""
             hint = " If it timed out, use resume." if run.state == "failed" and not fix.task_id else ""
             raise NotApplicableError(
@@ -83,7 +84,7 @@ async def _with_setups(context: FixContext, fix: Fix, run: Run) -> tuple[ChosenT
     around = undone | {each for name in undone for each in graph.setups_of(name)}
     after = graph.after(*names)
     others = [
-        task for task in ended if task.task_id in around or (task.task_id in after and task.state in runs.RED)
+        task for task in ended if task.task_id in around or (task.task_id in after and task.state in RED)
     ]
     by_index = (await context.capabilities()).clear_map_index
     chosen = (

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from bot.airflow.changes import BackfillPlan, WriteRefusedError
 from bot.core.text import Text, say
-from bot.fixes import runs
+from bot.diagnosis.outcomes.trigger_rules import RED
 from bot.fixes.actions.resume import Resume
 from bot.fixes.actions.retry import Retry
 from bot.fixes.actions.trigger import run_id_for
@@ -41,7 +41,7 @@ class Launcher:
                 run = await context.run(step.fix)
                 if (run.end.isoformat() if run.end else "") != step.fix.arguments["ended"]:
                     raise NotApplicableError("Someone ran it again after the preview.")
-                if step.fix.remedy == Retry.id and not await context.tasks(run, *runs.RED):
+                if step.fix.remedy == Retry.id and not await context.tasks(run, *RED):
                     step = replace(step, fix=replace(step.fix, remedy=Resume.id))
             except NotApplicableError as reason:
                 await self.executor.skip(self.request, step, reason)

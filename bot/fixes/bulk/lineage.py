@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from bot.airflow.queries import ListAssets
 from bot.diagnosis.graph import reachable
+from bot.diagnosis.outcomes.trigger_rules import RED
 from bot.fixes.context import FixContext
 from bot.fixes.model import Step
-from bot.fixes.runs import RED
 
 
 def dag_key(step: Step) -> str:

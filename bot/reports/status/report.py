@@ -9,10 +9,10 @@ from datetime import datetime
 from functools import partial
 from typing import cast, get_args
 
+from bot.advice.layout import doubt_about
 from bot.airflow.queries import GetDag, GetLog, ListDags, ListRuns
 from bot.core.errors import UserError
 from bot.core.text import counted, say
-from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.evidence import Evidence, RuleConfig
 from bot.diagnosis.examine import examine
 from bot.diagnosis.findings import Diagnosis
@@ -179,12 +179,7 @@ def _explained(trouble: Trouble, diagnosis: Diagnosis, may_name: Callable[[str],
     if not findings or findings[0].cause == NOT_DUE_YET:
         return []
     finding = findings[0]
-    doubt = (
-        ""
-        if finding.confidence == "high" or finding.cause == UNKNOWN
-        else f" ({finding.confidence} confidence)"
-    )
-    summary = say("{}{}", finding.summary, doubt)
+    summary = say("{}{}", finding.summary, doubt_about(finding))
     named = tuple(dag_id for dag_id in finding.named_dags if is_named(dag_id, str(summary)))
     if not all(map(may_name, named)):
         summary, named = say("it is held up by a DAG that you may not read"), ()
