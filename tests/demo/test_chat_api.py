@@ -145,10 +145,6 @@ async def test_history_gives_back_metadata_and_leaves_out_replies_and_private_me
     assert [[each.get("metadata") for each in page] for page in pages] == [[{"event_type": "alert"}], [None]]
     thread = await client.conversations_replies(channel=ALERTS, ts=ts)
     assert [each["text"] for each in thread["messages"]] == ["edited", "reply"]
-    assert (
-        f"/archives/{ALERTS}/p{ts.replace('.', '')}"
-        in (await client.chat_getPermalink(channel=ALERTS, message_ts=ts))["permalink"]
-    )
 
 
 async def test_the_workspace_can_be_looked_up(client):

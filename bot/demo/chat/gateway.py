@@ -34,12 +34,8 @@ class Gateway:
         self.bot_token = f"xoxb-stand-in-{secrets.token_hex(12)}"
         self.app_token = f"xapp-stand-in-{secrets.token_hex(12)}"
         self.calls: list[Call] = []
-        self._store, self._interactions, self._faults, self._socket_url = (
-            store,
-            interactions,
-            faults,
-            socket_url,
-        )
+        self._store, self._interactions = store, interactions
+        self._faults, self._socket_url = faults, socket_url
         self._methods = Methods(store, interactions)
 
     def routes(self) -> list[web.RouteDef]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from bot.demo.chat.limits import Refusal
 from bot.demo.chat.store import ChatStore
-from bot.demo.chat.surfaces import Message, Modal
+from bot.demo.chat.surfaces import Message
 from bot.demo.chat.workspace import Json
 
 _RESPONSE_USES = 5
@@ -16,7 +16,6 @@ _RESPONSE_SECONDS = 30 * 60
 class Trigger:
     user: str
     issued: float
-    modal: Modal | None
     used: bool = False
 
 
@@ -36,9 +35,9 @@ class Interactions:
         self._triggers: dict[str, Trigger] = {}
         self._response_urls: dict[str, _ResponseUrl] = {}
 
-    def trigger_id(self, user: str, modal: Modal | None = None) -> str:
+    def trigger_id(self, user: str) -> str:
         key = f"{self._store.next_ts()}.{secrets.token_hex(16)}"
-        self._triggers[key] = Trigger(user, self._store.clock(), modal)
+        self._triggers[key] = Trigger(user, self._store.clock())
         return key
 
     def live_trigger(self, trigger_id: str) -> Trigger:

@@ -155,8 +155,6 @@ _MODAL = all_of(
             private_metadata=string(3000, 0),
             callback_id=string(255, 0),
             external_id=string(255, 0),
-            notify_on_close=_BOOL,
-            clear_on_close=_BOOL,
         )
     ),
     that(

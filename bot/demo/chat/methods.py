@@ -19,7 +19,6 @@ class Methods:
         self._store, self._interactions, self._workspace = store, interactions, store.workspace
         self._table: dict[str, tuple[Callable[[Json], Json], str | None]] = {
             "auth.test": (self._auth_test, None),
-            "chat.getPermalink": (self._permalink, None),
             "chat.postEphemeral": (self._post_ephemeral, "chat:write"),
             "chat.postMessage": (self._post_message, "chat:write"),
             "chat.update": (self._update, "chat:write"),
@@ -34,7 +33,6 @@ class Methods:
             "users.list": (self._user_list, "users:read"),
             "users.info": (self._user_info, "users:read"),
             "views.open": (self._open_view, None),
-            "views.push": (lambda args: self._open_view(args, push=True), None),
             "views.update": (self._update_view, None),
         }
 
@@ -118,11 +116,6 @@ class Methods:
             "message": message.payload(),
         }
 
-    def _permalink(self, args: Json) -> Json:
-        message = self._stored(self._channel(args.get("channel")), args.get("message_ts"))
-        link = f"{self._store.url}/archives/{message.channel}/p{message.ts.replace('.', '')}"
-        return {"channel": message.channel, "permalink": link}
-
     def _channel_info(self, args: Json) -> Json:
         return {"channel": _describe(self._channel(args.get("channel"), "read"))}
 
@@ -193,14 +186,10 @@ class Methods:
             raise Refusal("no_such_subteam")
         return {"users": sorted(group.members)}
 
-    def _open_view(self, args: Json, *, push: bool = False) -> Json:
+    def _open_view(self, args: Json) -> Json:
         trigger_id = args.get("trigger_id", "")
         trigger = self._interactions.live_trigger(trigger_id)
-        if push and not trigger.modal:
-            raise Refusal("not_found", "views.push needs a trigger from inside a modal")
-        modal = self._store.open_modal(
-            args.get("view"), trigger.user, trigger_id, trigger.modal if push else None
-        )
+        modal = self._store.open_modal(args.get("view"), trigger.user, trigger_id)
         trigger.used = True
         return {"view": modal.payload()}
 

@@ -155,16 +155,16 @@ class Page:
         if request.content_type != "application/json":
             raise web.HTTPUnsupportedMediaType(text="Send JSON.")
         try:
-            deed = await request.json()
+            action = await request.json()
         except ValueError:
             raise web.HTTPBadRequest(text="The request is not valid JSON.") from None
         try:
-            return web.Response(text=await self._do(person, deed) or "")
+            return web.Response(text=await self._do(person, action) or "")
         except (NotAcknowledgedError, NotPossibleError, UserError) as error:
             raise web.HTTPConflict(text=str(error)) from None
 
-    async def _do(self, person: Person, deed: object) -> str | None:
-        match deed:
+    async def _do(self, person: Person, action: object) -> str | None:
+        match action:
             case {"do": "write", "text": str(text), "thread": str(ts)}:
                 if text.lstrip().startswith("/"):
                     raise NotPossibleError(

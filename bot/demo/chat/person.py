@@ -191,10 +191,12 @@ class Person:
         )
 
     async def cancel(self, modal: Modal) -> None:
-        payload = self._interaction("view_closed", modal) | {"view": modal.payload(), "is_cleared": False}
-        self._store.close_modal(modal, whole_stack=modal.view.get("clear_on_close", False))
-        if modal.view.get("notify_on_close"):
-            await self._send("interactive", payload, "Closing the modal")
+        self._require_own(modal)
+        self._store.close_modal(modal)
+
+    def _require_own(self, modal: Modal | None) -> None:
+        if modal and modal.user != self.id:
+            raise NotPossibleError(f"{self.user.name} cannot see {modal!r}")
 
     def _channel(self, id_or_name: str) -> Channel:
         channel = self._workspace.find_channel(id_or_name)
@@ -203,8 +205,7 @@ class Person:
         return channel
 
     def _interaction(self, kind: str, modal: Modal | None) -> Json:
-        if modal and modal.user != self.id:
-            raise NotPossibleError(f"{self.user.name} cannot see {modal!r}")
+        self._require_own(modal)
         return {
             "type": kind,
             "user": {
@@ -217,7 +218,7 @@ class Person:
             "enterprise": None,
             "is_enterprise_install": False,
             "api_app_id": APP,
-            "trigger_id": self._interactions.trigger_id(self.id, modal),
+            "trigger_id": self._interactions.trigger_id(self.id),
         }
 
     async def _send(

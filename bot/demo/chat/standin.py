@@ -49,12 +49,8 @@ class SlackStandIn:
         self._gateway = Gateway(store, self._interactions, self.faults, self._delivery.socket_url)
         self.bot_token, self.app_token = self._gateway.bot_token, self._gateway.app_token
         self.signing_secret = self._delivery.signing_secret
-        self.rejections, self.mentions, self.late_acks = (
-            store.rejections,
-            store.mentions,
-            self._delivery.late_acks,
-        )
-        self.files = store.files
+        self.rejections, self.mentions, self.files = store.rejections, store.mentions, store.files
+        self.late_acks = self._delivery.late_acks
         self.sidebar = Sidebar()
         app = web.Application(client_max_size=_LARGEST_REQUEST, middlewares=[same_origin_only])
         app.add_routes(Page(store, self.sidebar, self.person, lambda: self._delivery.reachable).routes())

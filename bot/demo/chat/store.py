@@ -16,7 +16,6 @@ from bot.demo.chat.workspace import BOT_USER, Json, Workspace
 T = TypeVar("T")
 
 _TEXT_LENGTH = 40_000
-_MODAL_STACK = 3
 
 
 @dataclass(frozen=True)
@@ -94,10 +93,8 @@ class ChatStore:
         self.messages.remove(message)
         self.mark_changed()
 
-    def open_modal(self, view: Any, user: str, trigger_id: str, below: Modal | None = None) -> Modal:
-        if below and sum(each.open and each.root is below.root for each in self.modals) >= _MODAL_STACK:
-            raise Refusal("push_limit_reached")
-        modal = Modal(workspace=self.workspace, id=new_id("V"), user=user, trigger_id=trigger_id, below=below)
+    def open_modal(self, view: Any, user: str, trigger_id: str) -> Modal:
+        modal = Modal(workspace=self.workspace, id=new_id("V"), user=user, trigger_id=trigger_id)
         self.update_modal(modal, view)
         self.modals.append(modal)
         return modal
@@ -112,10 +109,8 @@ class ChatStore:
     def find_modal(self, view_id: object) -> Modal | None:
         return next((modal for modal in self.modals if modal.id == view_id), None)
 
-    def close_modal(self, modal: Modal, *, whole_stack: bool = False) -> None:
-        for each in self.modals:
-            if each is modal or (whole_stack and each.root is modal.root):
-                each.open = False
+    def close_modal(self, modal: Modal) -> None:
+        modal.open = False
         self.mark_changed()
 
     def _fill(self, message: Message, content: Json, *, editing: bool = False) -> None:

@@ -38,13 +38,11 @@ def settle(store: ChatStore, view_id: str, ack: Json, trigger_id: str) -> None:
     if not (modal and modal.open):
         return
     match ack.get("response_action"):
-        case None | "clear" as action:
-            store.close_modal(modal, whole_stack=action == "clear")
+        case None | "clear":
+            store.close_modal(modal)
         case "update":
             store.update_modal(modal, ack.get("view"))
             modal.trigger_id = trigger_id
-        case "push":
-            store.open_modal(ack.get("view"), modal.user, trigger_id, modal)
         case "errors":
             inputs = {block["block_id"] for block in modal.blocks if block["type"] == "input"}
             if not ack.get("errors") or not inputs.issuperset(ack["errors"]):

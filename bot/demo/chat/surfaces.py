@@ -165,7 +165,6 @@ class Modal(Surface):
     trigger_id: str
     view: Json = field(default_factory=dict)
     hash: str = ""
-    below: "Modal | None" = None
     open: bool = True
     errors: dict[str, str] = field(default_factory=dict)
 
@@ -176,10 +175,6 @@ class Modal(Surface):
     @property
     def submit_label(self) -> str | None:
         return self.view["submit"]["text"] if "submit" in self.view else None
-
-    @property
-    def root(self) -> "Modal":
-        return self.below.root if self.below else self
 
     def payload(self, values: Json | None = None) -> Json:
         return {
@@ -192,8 +187,8 @@ class Modal(Surface):
             "bot_id": BOT,
             "hash": self.hash,
             "blocks": self.blocks,
-            "root_view_id": self.root.id,
-            "previous_view_id": self.below.id if self.below else None,
+            "root_view_id": self.id,
+            "previous_view_id": None,
             "state": {"values": values or {}},
         }
 
