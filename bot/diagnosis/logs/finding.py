@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.core.text import Text, listing, quoted, say
+from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.logs.verdict import LogVerdict
 
@@ -12,7 +13,7 @@ def finding_from_log(verdict: LogVerdict, subject: Subject) -> Finding:
     """For a task that failed. If its log shows no failure, the cause is `unknown`."""
     explained = verdict.cause is not None
     finding = Finding(
-        cause=verdict.cause or "unknown",
+        cause=verdict.cause or UNKNOWN,
         subject=subject,
         confidence=verdict.confidence if explained else "low",
         retry=verdict.retry,

@@ -15,6 +15,7 @@ from bot.diagnosis.logs.frames import as_lines, owner_of
 from bot.diagnosis.logs.passages import Passage, Raised
 from bot.diagnosis.logs.quotations import own_words
 from bot.diagnosis.logs.signature import Signature, compiled, groups_of, may_match, search
+from bot.diagnosis.rules.ids import CODE_ERROR
 
 # Below this rank a signature says only what kind of failure it was, not what lay behind it.
 SPECIFIC_RANK = 30
@@ -77,7 +78,7 @@ class Matcher:
         # A bug in an exception handler may hide the real failure, or may be the only fault.
         tripped = (
             best is not matches[0]
-            and matches[0].signature.cause == "code-error"
+            and matches[0].signature.cause == CODE_ERROR
             and matches[0].confidence == "high"
         )
         return (
@@ -161,7 +162,7 @@ def _without_fallbacks(last_first: list[Match]) -> list[Match]:
 def _was_handled_in_a_library(match: Match) -> bool:
     """A library catches its own KeyError, and raises the error that it means."""
     owners = {owner_of(frame) for frame in match.raised.frames}
-    return match.signature.cause == "code-error" and owners == {"library"}
+    return match.signature.cause == CODE_ERROR and owners == {"library"}
 
 
 def _is_an_alert(raised: Raised) -> bool:

@@ -18,6 +18,7 @@ from bot.diagnosis.logs.passages import Passage
 from bot.diagnosis.logs.signature import DEFAULT_RANK, Advice, Signature
 from bot.diagnosis.logs.things import find_thing
 from bot.diagnosis.logs.verdict import LogVerdict
+from bot.diagnosis.rules.ids import LOG_MISSING, SIGTERM, ZOMBIE
 
 # An event of this rank, such as the kubelet's reason, explains a death even when it is reported afterwards.
 _HINDSIGHT_RANK = 75
@@ -214,7 +215,7 @@ def _verdict_without_a_match(attempt: Attempt) -> LogVerdict:
     if ending == "no-log":
         excerpt = _excerpt([line.text for line in attempt.lines if line.preamble])
         return LogVerdict(
-            "log-missing", "medium", "unclear", say("the task left no log"), ending, excerpt=excerpt
+            LOG_MISSING, "medium", "unclear", say("the task left no log"), ending, excerpt=excerpt
         )
     if ending == "cut-off" and attempt.is_a_component_log:
         return LogVerdict(None, "low", "unclear", say("this log shows no failure that is known"), ending)
@@ -227,7 +228,7 @@ def _verdict_without_a_match(attempt: Attempt) -> LogVerdict:
         )
     if ending == "cut-off" and attempt.is_a_task_log:
         summary = say("the log stops with no error: the task was killed, or is still running")
-        return LogVerdict("zombie", "low", "unclear", summary, ending, excerpt=excerpt)
+        return LogVerdict(ZOMBIE, "low", "unclear", summary, ending, excerpt=excerpt)
     summary = say("the task failed, and its log does not say why")
     if ending == "cut-off":
         summary = say("this text shows no known error, and does not look like an Airflow log")
@@ -257,5 +258,5 @@ def _set_aside(match: Match | None, attempt: Attempt) -> Iterator[str]:
     if any(_CALLBACK_ERROR.match(text) for text in own):
         yield "an error in a callback or an email, after the task had ended"
     signalled = any(re.match(r"Received SIGTERM|Task killed!", text) for text in own)
-    if signalled and (match.signature.cause != "sigterm" if match else attempt.ending == "success"):
+    if signalled and (match.signature.cause != SIGTERM if match else attempt.ending == "success"):
         yield "the signal that followed"

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from bot.diagnosis.findings import Resource
 from bot.diagnosis.logs.signature import may_match, search
+from bot.diagnosis.rules.resources import KINDS_OF_CAUSE, USES_A_CONNECTION
 
 _HOST = r"([a-z0-9_][\w.-]*[a-z0-9])"
 _Q = r"""[\\"'`‘’]*"""
@@ -65,21 +66,6 @@ _QUOTINGS: Mapping[str, Sequence[str]] = {
 }
 KINDS = tuple(_QUOTINGS)
 
-_KINDS_OF_CAUSE = {
-    "network": ("host",),
-    "rate-limit": ("host",),
-    "metadata-db": ("host",),
-    "auth-failure": ("host", "table", "path"),
-    "missing-config": ("connection", "variable"),
-    "missing-dependency": ("module", "program"),
-    "import-error": ("module", "connection", "variable"),
-    "pod-start-failure": ("image",),
-    "sql-error": ("table",),
-    "data-missing": ("path", "table"),
-    "disk-full": ("path",),
-    "file-permission": ("path",),
-}
-_USES_A_CONNECTION = ("network", "rate-limit", "auth-failure")
 _CONNECTION_USED = re.compile(
     r"(?:(?:Using connection ID|Retrieving connection|Connection Retrieved) '|Using connection to: id: "
     r"|AWS Connection \(conn_id=')([\w.-]*\w)"
@@ -100,10 +86,10 @@ def find_thing(cause: str, groups: Mapping[str, str], text: str, log: str) -> Re
     for kind in KINDS:
         if kind in groups:
             return _normalised(kind, groups[kind], text)
-    for kind in _KINDS_OF_CAUSE.get(cause, ()):
+    for kind in KINDS_OF_CAUSE.get(cause, ()):
         if name := name_in(kind, text):
             return _normalised(kind, name, text)
-    used = only_connection(log) if cause in _USES_A_CONNECTION else None
+    used = only_connection(log) if cause in USES_A_CONNECTION else None
     return Resource("connection", used) if used else None
 
 

@@ -9,7 +9,7 @@ from bot.core.text import counted, say
 from bot.diagnosis import timetable
 from bot.diagnosis.dag_file.arguments import is_misplaced
 from bot.diagnosis.naming import names
-from bot.diagnosis.rules.ids import CATCHUP_FLOOD, DYNAMIC_START_DATE
+from bot.diagnosis.rules.ids import CATCHUP_FLOOD, DYNAMIC_START_DATE, SCHEDULE_STAMPEDE
 from bot.diagnosis.rules.start_date import (
     explain_moving_start,
     first_start_date,
@@ -160,7 +160,7 @@ def _stampede(checked: CheckedDag) -> Risk | None:
     for minute, crowd in crowds([checked.dag, *others], checked.evidence.now).items():
         if checked.dag in crowd and (found := stampede(checked.evidence, minute, len(crowd), checked.dag)):
             return Risk(
-                cause="schedule-stampede",
+                cause=SCHEDULE_STAMPEDE,
                 severity="info",
                 summary=say("it starts in the same minute as {}", counted(found.dags - 1, "other DAG")),
                 evidence=(say("All are next due {}.", minute), found.evidence),
