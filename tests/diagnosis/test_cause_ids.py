@@ -8,7 +8,7 @@ from tests.diagnosis.scenery import LIBRARY
 
 ROOT = Path(bot.__file__).parent
 # Where causes are found. The demo names its staged incidents after them.
-MAY_NAME_CAUSES = ("diagnosis/rules/", "diagnosis/logs/", "reports/check/risks.py", "demo/")
+MAY_NAME_CAUSES = ("diagnosis/rules/", "diagnosis/logs/reader.py", "demo/")
 # These are also states and reasons, so they count only beside the word "cause".
 EVERYDAY_WORDS = {"unknown", "paused", "overlap"}
 
