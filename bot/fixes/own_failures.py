@@ -44,7 +44,7 @@ def starts_run(fix: Fix) -> bool:
 
 
 async def reports(transaction: Transaction, deployment: str, failed: Fix, happened_at: datetime) -> bool:
-    """Whether the message of a trigger or backfill reports the failure. A retry that fails again is news."""
+    """Whether the message of a trigger or backfill reports the failure. A failed retry still alerts."""
     step = await _step_behind(transaction, deployment, failed, happened_at)
     return step is not None and (step.logical_date is not None or starts_run(step.fix))
 
@@ -56,7 +56,7 @@ async def fixed_among(transaction: Transaction, deployment: str, dag_ids: Collec
 
 
 async def marks_in(transaction: Transaction, deployment: str, dag_ids: Collection[str]) -> list[Mark]:
-    """The marks made in these DAGs, newest first. Failing a task as a part of another fix is none."""
+    """The marks made in these DAGs, newest first. A task that another fix failed on its way is left out."""
     step, request = fix_steps.c, fix_requests.c
     rows = await transaction.execute(
         sa.select(step.fix, request.fix, request.confirmed_by, step.sent_at)

@@ -70,7 +70,7 @@ async def child_runs(context: FixContext, tasks: Sequence[TaskInstance]) -> list
 
 
 async def triggers_again(context: FixContext, tasks: Sequence[TaskInstance]) -> list[Text]:
-    """It does not name the other DAG, which the person may not be allowed to read about."""
+    """Warns that the other DAG runs twice. It is not named, as the person may not be allowed to see it."""
     states = {"success": "has succeeded", "failed": "failed"}
     template = (
         "The run that `{}` triggered {}. This triggers that DAG again, so all of its work runs a second time."
@@ -85,7 +85,7 @@ def already_dealt_with(outcome: Outcome, failed: Sequence[TaskInstance]) -> list
     """What the DAG itself has done about these failures."""
     graph, risks = outcome.graph, []
     for name in dict.fromkeys(task.task_id for task in failed):
-        if other := outcome.stand_ins.get(name):
+        if other := outcome.covered_by.get(name):
             risks.append(say("`{}` stands in for `{}`, so a retry may load the data twice.", other, name))
         cleaners = [
             each

@@ -11,7 +11,7 @@ KUBERNETES = "kubernetes"
 
 @dataclass(frozen=True, kw_only=True)
 class GetPods(Query[tuple[Pod, ...]]):
-    """The pods that ran one try, or were meant to, with what befell them between `since` and `until`."""
+    """The pods that ran one try, or were meant to, with what happened to them between `since` and `until`."""
 
     source = KUBERNETES
     recorded_as = "kubernetes.GetPods"

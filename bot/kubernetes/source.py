@@ -19,9 +19,9 @@ from bot.kubernetes.queries import GetPods
 from bot.settings.deployments import KubernetesSettings
 
 LISTING_LASTS = timedelta(seconds=15)
-A_WAIT_LASTS = timedelta(minutes=1)  # so that queued tasks leave most of the budget to failures
-A_LOSS_LASTS = timedelta(minutes=2)
-_TELLING_EVENTS = "involvedObject.kind=Pod,reason!=Pulling,reason!=Pulled,reason!=Created"
+LASTS_FOR_QUEUED = timedelta(minutes=1)  # so that queued tasks leave most of the budget to failures
+LASTS_FOR_NODES = timedelta(minutes=2)
+_USEFUL_EVENTS = "involvedObject.kind=Pod,reason!=Pulling,reason!=Pulled,reason!=Created"
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,7 @@ class KubernetesSource:
             pods = [pod for page, _ in pages for pod in page]
         if not listing.has_all_events:
             names |= {pod.name for pod in pods_of(query, pods, ())}
-            selectors = (f"{_TELLING_EVENTS},involvedObject.name={name}" for name in names)
+            selectors = (f"{_USEFUL_EVENTS},involvedObject.name={name}" for name in names)
             told = await asyncio.gather(
                 *(self._client.list("events", rows.event, field_selector=each) for each in selectors)
             )
@@ -87,7 +87,7 @@ class KubernetesSource:
 
     def _already_seen(self, query: GetPods) -> tuple[Pod, ...]:
         """Tasks that die with a node are failed one by one, and the first one's listing explains all."""
-        if self._latest is None or not query.hostname or self._clock() - self._latest[0] > A_LOSS_LASTS:
+        if self._latest is None or not query.hostname or self._clock() - self._latest[0] > LASTS_FOR_NODES:
             return ()
         task = self._latest[1]
         if not task.done() or task.cancelled() or task.exception():
@@ -98,7 +98,7 @@ class KubernetesSource:
     async def _listing_after(self, ended: datetime | None) -> _Listing:
         """A recent listing, or its failure, will do if it was begun after the try had ended."""
         now = self._clock()
-        earliest = now - (LISTING_LASTS if ended else A_WAIT_LASTS)
+        earliest = now - (LISTING_LASTS if ended else LASTS_FOR_QUEUED)
         if ended:
             earliest = max(earliest, min(ended + CLOCKS_DIFFER_BY, now - timedelta(seconds=0.25)))
         if self._latest is None or not earliest <= self._latest[0] <= now + CLOCKS_DIFFER_BY:
@@ -111,6 +111,6 @@ class KubernetesSource:
         async with asyncio.timeout(LISTING_LASTS.total_seconds()):
             (pods, has_all_pods), (events, has_all_events) = await asyncio.gather(
                 self._client.list("pods", rows.pod),
-                self._client.list("events", rows.event, field_selector=_TELLING_EVENTS),
+                self._client.list("events", rows.event, field_selector=_USEFUL_EVENTS),
             )
         return _Listing(pods, events, has_all_pods, has_all_events)

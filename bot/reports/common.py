@@ -55,20 +55,25 @@ def green_runs(evidence: Evidence, dag_id: str) -> list[Run]:
 
 
 def timed_runs(evidence: Evidence, dag_id: str) -> list[Run]:
-    """The green runs that time the work, newest first. Only the shortest doubtful ones are looked into."""
+    """The green runs whose length shows how long the work takes, newest first.
+
+    A short one may have been idle or a retry. To save requests, the tasks of only a few are read.
+    """
     runs = green_runs(evidence, dag_id)
     runs = [run for run in runs if not is_suspiciously_instant(run)] or runs
     taken = {run: length(run, evidence.now) for run in runs}
     longest = max(taken.values(), default=timedelta())
     doubtful = [run for run in runs if taken[run] < longest / 2 or _may_be_partial(run, taken[run])]
     doubtful = sorted(doubtful, key=taken.__getitem__)[:_RUNS_LOOKED_INTO]
-    whole = side_by_side(partial(_as_a_whole, evidence, run) for run in doubtful)
-    mended = dict(zip(doubtful, whole, strict=True))
+    whole = side_by_side(partial(_full_run, evidence, run) for run in doubtful)
+    corrected = dict(zip(doubtful, whole, strict=True))
     # Others that were as brief as an idle run are taken to be idle too.
-    idle = [taken[run] for run, each in mended.items() if each is None and not _is_like(taken[run], longest)]
+    idle = [
+        taken[run] for run, each in corrected.items() if each is None and not _is_like(taken[run], longest)
+    ]
     is_empty = bool(doubtful) and not any(whole) and all(map(is_suspiciously_instant, runs))
-    kept = (run for run in runs if run in mended or not any(_is_like(each, taken[run]) for each in idle))
-    return [] if is_empty else list(filter(None, (mended.get(run, run) for run in kept)))
+    kept = (run for run in runs if run in corrected or not any(_is_like(each, taken[run]) for each in idle))
+    return [] if is_empty else list(filter(None, (corrected.get(run, run) for run in kept)))
 
 
 def _is_like(shorter: timedelta, longer: timedelta) -> bool:
@@ -80,7 +85,7 @@ def _may_be_partial(run: Run, taken: timedelta) -> bool:
     return run.run_type != "scheduled" or lateness(run) > taken / 10 or is_suspiciously_instant(run)
 
 
-def _as_a_whole(evidence: Evidence, run: Run) -> Run | None:
+def _full_run(evidence: Evidence, run: Run) -> Run | None:
     """With its start moved back by the work done before a retry. None if it did no work."""
     evidence.need(ListTasks(run.dag_id), tasks_in(run, "success"))
     page, graph = evidence.get(tasks_in(run, "success")), graph_of(evidence, run.dag_id)

@@ -108,7 +108,7 @@ def test_a_red_run(edges, ended, kind):
 
 def test_a_run_under_way_foresees_its_fallback_but_has_not_delivered():
     running = outcome("load>use_cache:all_failed", "!load", "running")
-    assert (running.stand_ins, running.delivered) == ({"load": "use_cache"}, False)
+    assert (running.covered_by, running.delivered) == ({"load": "use_cache"}, False)
 
 
 def test_a_skipped_end_marker_loses_no_data():

@@ -91,7 +91,7 @@ def before_failure(case: Case, texts: Texts, tree_url: str | None) -> Change | N
     if not differ(texts.green, texts.failed):
         unseen = say("{} (`{}` is the same, so the change is in a file that I cannot see)", moved, file)
         return replace(change, summary=unseen) if moved else None
-    if tied := _tied(case, texts, change):
+    if tied := _related_edit(case, texts, change):
         return tied
     edited = say("`{}`{}", file, say(" ({})", moved) if moved else "")
     if case.frames and texts.green.text is not None:
@@ -138,14 +138,14 @@ def after_failure(case: Case, texts: Texts, tree_url: str | None) -> Change | No
     )
 
 
-def _tied(case: Case, texts: Texts, change: Change) -> Change | None:
+def _related_edit(case: Case, texts: Texts, change: Change) -> Change | None:
     assert texts.green
     assert texts.failed
     if texts.green.text is None or texts.failed.text is None:
         return None
     old, new = parsed(texts.green.text), parsed(texts.failed.text)
     hunks = hunks_between(old, new)
-    found = _in_traceback(case, old, new, hunks) or _behind_it(case, old, new, hunks)
+    found = _in_traceback(case, old, new, hunks) or _outside_traceback(case, old, new, hunks)
     if found is None:
         return None
     hunk, how = found
@@ -182,7 +182,9 @@ def _in_traceback(case: Case, old: Source, new: Source, hunks: Sequence[Hunk]) -
     return None
 
 
-def _behind_it(case: Case, old: Source, new: Source, hunks: Sequence[Hunk]) -> tuple[Hunk, Text] | None:
+def _outside_traceback(
+    case: Case, old: Source, new: Source, hunks: Sequence[Hunk]
+) -> tuple[Hunk, Text] | None:
     """An edit to the task's code that adds or removes a name in the error, or sets a constant it reads."""
     tasks, frames = {case.failed.task.task_id, *case.upstream}, case.frames_in_file
     ours = new.of_tasks(case.dag.dag_id, tasks, frames) | old.of_tasks(

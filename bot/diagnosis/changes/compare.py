@@ -53,7 +53,7 @@ class Comparison:
 
 
 def need_for_changes(evidence: Evidence, failed: TaskInstance) -> None:
-    """Asks beside the log. The task's history is not in yet, so the last green run stands in for it."""
+    """Asks in the log's wave. The task's history is not read yet, so the last green run is used instead."""
     if not evidence.rule_config.finds_changes:
         return
     evidence.need(GetDag(failed.dag_id), latest_due(failed.dag_id))
@@ -124,7 +124,7 @@ def _compared(evidence: Evidence, case: Case, texts: code.Texts, tree_url: str |
         *settings.of_edits(case, edits.items if edits else (), code.own_code(case, texts), fields, used),
     ]
     if green is None:
-        return Comparison(_fewest(found))
+        return Comparison(_capped(found))
     found += settings.of_fields(case, evidence.get(_fields(green.task)) or {}, fields)
     confs = [evidence.get(query) for query in _confs(evidence, green.task, failed)]
     if confs and confs[0] is not None and confs[1] is not None:
@@ -138,7 +138,7 @@ def _compared(evidence: Evidence, case: Case, texts: code.Texts, tree_url: str |
     if edits is None or edits.truncated:
         unseen.append(say("I could not read {} edits to connections.", "all the" if edits else "the"))
     is_new = green.commit and case.first.commit != green.commit
-    return Comparison(_fewest(found), join(unseen, " "), saw_the_code, case.first.commit if is_new else None)
+    return Comparison(_capped(found), join(unseen, " "), saw_the_code, case.first.commit if is_new else None)
 
 
 def versions_text(airflow: str, providers: dict[str, str]) -> str:
@@ -226,7 +226,7 @@ def _attempt(evidence: Evidence, task: TaskInstance) -> Attempt:
     return Attempt(task, run.bundle_version if run else None)
 
 
-def _fewest(found: Sequence[Change | None]) -> tuple[Change, ...]:
+def _capped(found: Sequence[Change | None]) -> tuple[Change, ...]:
     """Related ones first. An import of a thousand variables must not fill the answer or the store."""
     kept: list[Change] = []
     for change in sorted(filter(None, found), key=lambda each: not each.related):

@@ -38,7 +38,7 @@ def of_edits(
         if is_after or (since and since < edit.when <= (case.first.task.end or case.now)):
             latest |= {(edit.kind, name, is_after): edit for name in edit.names or (None,)}
     for (_, name, is_after), edit in latest.items():
-        how = _tie(case, edit, name, code, fields, used) if name else None
+        how = _how_related(case, edit, name, code, fields, used) if name else None
         what = say("the {} `{}`", edit.kind, name) if name else say("a {}", edit.kind)
         by = say(" by {}", edit.owner) if edit.owner else ""
         change = Change(kind=edit.kind, summary=say("{}, {}{} at {}", what, edit.verb, by, edit.when))
@@ -68,7 +68,7 @@ def of_edits(
             yield change
 
 
-def _tie(
+def _how_related(
     case: Case, edit: Edit, name: str, code: Sequence[Statement], fields: Mapping[str, str], used: str | None
 ) -> str | None:
     thing = case.finding.thing
@@ -122,7 +122,11 @@ def of_conf(case: Case, old: Mapping[str, str], new: Mapping[str, str]) -> Itera
         if _differ(case, old.get(name), new.get(name)):
             what = say("the run's `conf`").with_detail(say("{} in the run's `conf`", quoted(name)))
             is_missed = name not in new and name.rpartition(".")[2] in case.quoted_words
-            how = "the error names it" if is_missed or _brought(case, old.get(name), new.get(name)) else None
+            how = (
+                "the error names it"
+                if is_missed or _names_new_value(case, old.get(name), new.get(name))
+                else None
+            )
             advice = say("Trigger a new run with the right `conf`: a retry keeps this one's.")
             yield _of_value(
                 Change(kind="conf", summary=what, advice=advice), old.get(name), new.get(name), how
@@ -139,7 +143,7 @@ def of_fields(case: Case, old: Mapping[str, str], new: Mapping[str, str]) -> Ite
         what = say("the task's `{}`", field).with_detail(say("the task's {}", quoted(name)))
         how = "that can cause this kind of failure" if field in suspected else None
         # A TaskFlow task's arguments are its upstream's results, which differ as the data does.
-        if not field.startswith("op_") and _brought(case, old[name], new[name]):
+        if not field.startswith("op_") and _names_new_value(case, old[name], new[name]):
             how = "the error names its new value"
         yield _of_value(Change(kind="task", summary=what), old[name], new[name], how)
 
@@ -162,11 +166,11 @@ def _of_value(change: Change, old: str | None, new: str | None, how: str | None)
 def _differ(case: Case, old: str | None, new: str | None) -> bool:
     assert case.green
 
-    def steady(value: str | None, run_id: str) -> str | None:
+    def stable(value: str | None, run_id: str) -> str | None:
         return value and _PER_RUN.sub("", value.replace(run_id, ""))
 
-    return old != new and steady(old, case.green.task.run_id) != steady(new, case.failed.task.run_id)
+    return old != new and stable(old, case.green.task.run_id) != stable(new, case.failed.task.run_id)
 
 
-def _brought(case: Case, old: str | None, new: str | None) -> bool:
+def _names_new_value(case: Case, old: str | None, new: str | None) -> bool:
     return bool(case.quoted_words & (words_in(new or "") - words_in(old or "")))

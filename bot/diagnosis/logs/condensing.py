@@ -19,7 +19,7 @@ OMITTED = "[… lines left out …]"
 _WORD_BYTES = bytes(set(range(33, 256)) - set(b'",{}[]'))
 _PASSAGES_PER_BLOCK = 6  # keeps the time linear with a small factor when every line is an error
 
-# The two kinds have separate allowances, so that a flood of errors cannot push out Airflow's own word.
+# The two kinds have separate allowances, so that a flood of errors cannot push out Airflow's own lines.
 _TELLING = (
     r"task failed with exception|marking task as|starting attempt \d|externally set to|received sigterm"
     r"|server indicated|process timed out|timed out, killing|heartbeat time|did not emit heartbeat"

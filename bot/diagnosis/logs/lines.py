@@ -40,7 +40,7 @@ class Line:
     level: str = ""  # of the record that the line opens, if it has one
     source: str = ""
     opens_record: bool = False
-    relayed: bool = False  # printed by the task or its child, and so not Airflow's own word
+    relayed: bool = False  # printed by the task or its child, and not by Airflow itself
     preamble: bool = False  # Airflow's account of where it looked for the log
     raw: str = ""
 

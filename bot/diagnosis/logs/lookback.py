@@ -62,7 +62,7 @@ def _is_near(reach: Reach, distance: int) -> bool:
 
 
 def _behind(match: Match, attempt: Attempt, matcher: Matcher) -> Match:
-    """Code that logs an error and carries on tends to trip at once over the result that it lacks."""
+    """Code that logs an error and carries on often fails just after, for want of that result."""
     if match.signature.hides != "last-error":
         return match
     for earlier, reach, distance in _clues(match.passage.start, attempt, matcher):

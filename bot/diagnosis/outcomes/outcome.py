@@ -48,7 +48,7 @@ class Outcome:
             return "skipped-by-accident"
         if self.idle_skip:
             return "idle"
-        if self.stand_ins:
+        if self.covered_by:
             return "fallback"
         if self.failed_teardowns:
             return "teardown-failed"
@@ -80,7 +80,7 @@ class Outcome:
     @cached_property
     def real_failures(self) -> list[str]:
         """The failed tasks that cost the run its data."""
-        harmless = {*self.echoes, *self.failed_teardowns, *self.stand_ins}
+        harmless = {*self.echoes, *self.failed_teardowns, *self.covered_by}
         return [name for name in self.in_state("failed") if name not in harmless]
 
     @cached_property
@@ -104,10 +104,10 @@ class Outcome:
         ]
 
     @cached_property
-    def stand_ins(self) -> dict[str, str]:
+    def covered_by(self) -> dict[str, str]:
         """Each failed task whose work another task does, and that task."""
         failed = (name for name in self.in_state("failed") if self.graph.role(name) not in _AROUND_THE_WORK)
-        return {name: other for name in failed if (other := self._stand_in_for(name))}
+        return {name: other for name in failed if (other := self._task_that_covers(name))}
 
     @cached_property
     def all_skips(self) -> list[Skip]:
@@ -140,10 +140,10 @@ class Outcome:
 
     @cached_property
     def idle_skip(self) -> Skip | None:
-        """The skip that left the run with nothing to show."""
+        """The skip that kept the run from doing its work."""
         graph = self.graph
         for skip in self.skips:
-            # Nobody decided that there was nothing to do, so steps that only prepare do not count.
+            # When a sensor gave up, tasks that only prepared for the skipped ones do not count as work.
             if skip.reason == "gave-up" and any(map(graph.is_work, skip.tasks)):
                 skipped = [name for each in self.skips for name in each.tasks if graph.is_work(name)]
                 if set(self.work_done) <= graph.before(*skipped):
@@ -175,7 +175,7 @@ class Outcome:
             each for each in self.graph.after(name) if self.states[each] in RED and self.graph.is_work(each)
         }
 
-    def _stand_in_for(self, failed: str) -> str | None:
+    def _task_that_covers(self, failed: str) -> str | None:
         """It counts only if all the work that the failure blocked leads to it, or to what it goes on to."""
         graph, blocked = self.graph, self._blocked_after(failed)
         for other in self._green(self._alternatives_to(failed)):

@@ -1,4 +1,4 @@
-"""Reads a run's outcome, and says which run speaks for a DAG's data."""
+"""Reads a run's outcome, and finds the run with a DAG's latest data."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -41,7 +41,7 @@ def outcome_of(evidence: Evidence, run: Run) -> Outcome:
     """A green run costs three lists. Any other costs one, unless some failure in it may be harmless."""
     if run.state != "success":
         at_best = outcome_at_best(evidence, run)
-        if not at_best.stand_ins and not at_best.failed_teardowns:
+        if not at_best.covered_by and not at_best.failed_teardowns:
             return at_best
     return outcome_in_full(evidence, run)
 
@@ -78,7 +78,7 @@ def without_old_dates(runs: list[Run]) -> list[Run]:
 
 
 def latest_finished(runs: Iterable[Run]) -> Run | None:
-    """The run that speaks for the DAG's latest data."""
+    """The finished run with the newest data."""
     return max(filter(is_finished, runs), key=data_order, default=None)
 
 

@@ -30,7 +30,7 @@ _TIES: dict[Tie, str] = {
     "task and time": "by its DAG, task and time",
     "host and time": "by host and time",
 }
-_CLUTTER = re.compile(
+_PREFIX_AND_TRAILER = re.compile(
     r"^\[?\d{4}-\d\d-\d\d[^\]]*\](?: \{\S+\} \w+ -)? ?| \[[\w.]+\]( loc=\S+)?$|, \w+: None\b"
 )
 
@@ -159,4 +159,4 @@ def _how_it_is_tied(ending: Ending) -> Text:
 
 
 def _shown(line: str) -> str:
-    return _CLUTTER.sub("", line.partition("\n")[0])[:_LONGEST_LINE]
+    return _PREFIX_AND_TRAILER.sub("", line.partition("\n")[0])[:_LONGEST_LINE]

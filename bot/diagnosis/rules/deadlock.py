@@ -19,7 +19,7 @@ LONGER_THAN_A_POKE = timedelta(seconds=30)  # a sensor in reschedule mode also r
 def held_by_waiters(
     finding: Finding, wait: Wait, holders: Sequence[TaskInstance], slots: Text
 ) -> Finding | None:
-    """Rewrites a slot wait whose holders do no work, as waiting for them to finish is then no advice."""
+    """Rewrites the finding if the slots are held by tasks that only wait, and so may never finish."""
     now = wait.evidence.now
     is_idle = all(each.state == "running" and only_waits(each) for each in holders)
     if not holders or not is_idle or min(length(each, now) for each in holders) < LONGER_THAN_A_POKE:

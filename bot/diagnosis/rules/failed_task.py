@@ -45,7 +45,7 @@ def explain_failure(
     """Reads one log. With several `failed_indexes` of a mapped task, the retry is for them all."""
     _need_all(evidence, instance, run)
     run = run or evidence.get(GetRun(instance.dag_id, instance.run_id))
-    # The history does not wait for the cause: both may have more to read, and share that wave.
+    # The changes are looked up with a placeholder, so that their reads share a wave with the cause's.
     placeholder = _unknown(instance, Text())
     finding, _ = side_by_side(
         [

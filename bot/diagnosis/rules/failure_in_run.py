@@ -32,7 +32,7 @@ def for_an_alert(evidence: Evidence, instance: TaskInstance, failure: Finding) -
 def in_its_run(outcome: Outcome, task_id: str, failure: Finding) -> Finding:
     if task_id in outcome.echoes:
         return replace(failure, alertable=False)  # the task that it watches has the alert
-    if task_id in outcome.stand_ins:
+    if task_id in outcome.covered_by:
         return _covered(outcome, task_id, failure)
     if task_id in outcome.failed_teardowns:
         return _left_behind(outcome, task_id, failure)
@@ -44,7 +44,9 @@ def in_its_run(outcome: Outcome, task_id: str, failure: Finding) -> Finding:
     return failure.with_evidence(*lines)
 
 
-def masked(evidence: Evidence, outcome: Outcome, instance: TaskInstance, failure: Finding) -> Finding:
+def explain_masked_failure(
+    evidence: Evidence, outcome: Outcome, instance: TaskInstance, failure: Finding
+) -> Finding:
     graph = outcome.graph
     after = graph.in_order(graph.after(instance.task_id))
     hiding = next((name for name in after if outcome.states[name] in ("success", "skipped")), None)
@@ -77,7 +79,7 @@ def masked(evidence: Evidence, outcome: Outcome, instance: TaskInstance, failure
 
 
 def _covered(outcome: Outcome, task_id: str, failure: Finding) -> Finding:
-    other = outcome.stand_ins[task_id]
+    other = outcome.covered_by[task_id]
     is_done = outcome.instance(other) is not None
     is_fallback = outcome.graph.role(other) == "fallback"
     how = "is its fallback" if is_fallback else "feeds the same task, which needs only one of them"

@@ -18,7 +18,7 @@ from bot.diagnosis.queries import log_of, tasks_in, verdict_on, widened
 from bot.diagnosis.rules.child_runs import explain_failed_trigger
 from bot.diagnosis.rules.fail_fast import forced_in, without_the_stopped
 from bot.diagnosis.rules.failed_task import explain_failure
-from bot.diagnosis.rules.failure_in_run import in_its_run, masked
+from bot.diagnosis.rules.failure_in_run import explain_masked_failure, in_its_run
 from bot.diagnosis.rules.mapped import by_error, sample_of, with_indexes
 from bot.diagnosis.rules.overload import OVERLOAD_SYMPTOMS, explain_overload
 from bot.diagnosis.rules.sensors import explain_awaited
@@ -37,7 +37,7 @@ def explain_failures(
     if not groups:
         return []
     at_best = outcome_at_best(evidence, run)
-    harmless = {*at_best.stand_ins, *at_best.failed_teardowns}
+    harmless = {*at_best.covered_by, *at_best.failed_teardowns}
     groups = [group for group in groups if group[0].task_id not in at_best.echoes]
     groups.sort(key=lambda group: group[0].task_id in harmless)
     steps = [partial(_explain, evidence, run, group, follower) for group in groups[:MOST_LOGS_PER_RUN]]
@@ -59,7 +59,7 @@ def explain_failures(
         others = say("Also failed, with logs not read: {}.", names(unread))
         findings[0] = findings[0].with_evidence(others)
     if findings and run.state == "success" and groups[0][0].task_id in outcome.real_failures:
-        return [masked(evidence, outcome, groups[0][0], findings[0]), *findings]
+        return [explain_masked_failure(evidence, outcome, groups[0][0], findings[0]), *findings]
     return findings
 
 

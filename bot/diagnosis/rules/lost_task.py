@@ -182,7 +182,7 @@ def _zombie(
         first = say("Its log{} just stops, with no error and no exit code, as when a worker dies.", host)
     # A kill for memory is told from a zombie only by the log's last lines.
     is_sure = timeout is not None and is_log_whole(evidence, instance)
-    scope, neighbours = _who_else_died(evidence, instance, timeout)
+    scope, neighbours = _other_deaths(evidence, instance, timeout)
     finding = _finding(
         instance,
         ZOMBIE,
@@ -211,7 +211,7 @@ def _log_window(instance: TaskInstance) -> dict[str, str]:
     }
 
 
-def _who_else_died(evidence: Evidence, instance: TaskInstance, timeout: Event | None) -> tuple[str, Text]:
+def _other_deaths(evidence: Evidence, instance: TaskInstance, timeout: Event | None) -> tuple[str, Text]:
     """What else died then (`task`, `host`, `fleet`, or empty if not known), and a sentence on it."""
     end = timeout.when if timeout else instance.end
     if end is None:

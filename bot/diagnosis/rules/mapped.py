@@ -37,7 +37,7 @@ def by_error(evidence: Evidence, failed: Sequence[TaskInstance]) -> list[list[Ta
 
 
 def _sort_of_error(verdict: LogVerdict, of: TaskInstance) -> object:
-    """Each index names its own file or key, which does not make its error another."""
+    """Errors that differ only in the file or key that each index names count as the same."""
     message = (verdict.message or "").replace(of.map_label or "", "")
     return verdict.cause, verdict.exception_type, _PARTICULARS.sub("", message)
 

@@ -21,7 +21,7 @@ from bot.diagnosis.similar_names import Comparison, compare_ids
 
 def explain_unknown_dag(evidence: Evidence, dag_id: str) -> list[Finding]:
     (comparison,) = evidence.while_reading([ListBrokenFiles()], [partial(compare_ids, evidence, dag_id)])
-    # A broken file that a known DAG came from does not hide a new one.
+    # Only a broken file that no known DAG came from is taken to hold this one.
     known_files = {dag.file for dag in comparison.compared}
     unparsed = [each for each in evidence.items(ListBrokenFiles()) if each.file not in known_files]
     missing = _not_found(dag_id, comparison, unparsed)

@@ -72,7 +72,7 @@ def explain_overload(evidence: Evidence, instance: TaskInstance) -> Finding | No
 
 
 def _running_beside(instance: TaskInstance, others: Sequence[TaskInstance]) -> int:
-    """How many tasks ran beside it at its midpoint. A zombie's end time is too late to count at."""
+    """How many tasks were running at its midpoint. Its end will not do, as a zombie's is recorded late."""
     if not instance.start or not instance.end:
         return 0
     middle = instance.start + (instance.end - instance.start) / 2

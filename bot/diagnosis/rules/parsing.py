@@ -89,7 +89,7 @@ def explain_parsing(evidence: Evidence, dag: Dag) -> Finding | None:
         # A file can fail for one of its DAGs, or before this one was last parsed well.
         if is_its_file and dag.fails_to_parse:
             finding = explain_broken_file(evidence, broken)
-            if finding.cause == IMPORT_ERROR and dag.is_stale and _outlived_by(evidence, dag):
+            if finding.cause == IMPORT_ERROR and dag.is_stale and _still_in_its_file(evidence, dag):
                 return _vanished(evidence, dag)  # before the file broke
             return _for_dag(finding, dag)
     errors = evidence.get(ListBrokenFiles())
@@ -106,7 +106,7 @@ def _is_alike(broken: BrokenFile, dag: Dag) -> bool:
     return PurePosixPath(broken.file).name == PurePosixPath(dag.file).name
 
 
-def _outlived_by(evidence: Evidence, dag: Dag) -> list[Dag]:
+def _still_in_its_file(evidence: Evidence, dag: Dag) -> list[Dag]:
     """The DAGs that its file went on to define without it. A factory's ids nearly always share a word."""
     siblings = evidence.items(ListDags())
     if evidence.total(ListDags()) > len(siblings):
@@ -175,12 +175,12 @@ def _vanished(evidence: Evidence, dag: Dag) -> Finding:
         was_read = killed_parses(evidence, would_settle=False) is not None
         nothing = [say("I found no recent kill of it in the components' logs.")] if was_read else []
         return finding.with_evidence(*nothing)
-    told = explain_killed_parse(evidence, killed)
+    of_the_kill = explain_killed_parse(evidence, killed)
     return replace(
         finding,
-        summary=told.summary,
-        evidence=(*told.evidence, _last_parse(evidence, dag)),
-        next_step=told.next_step,
+        summary=of_the_kill.summary,
+        evidence=(*of_the_kill.evidence, _last_parse(evidence, dag)),
+        next_step=of_the_kill.next_step,
         fixes=(),
     )
 
@@ -220,7 +220,7 @@ def _gone_or_killed(evidence: Evidence, dag: Dag) -> Finding:
         since=dag.last_parsed,
         alertable=not dag.is_paused,  # pausing and then deleting is how a DAG is retired
     )
-    if not (others := _outlived_by(evidence, dag)):
+    if not (others := _still_in_its_file(evidence, dag)):
         return finding
     name = PurePosixPath(dag.file).name
     return replace(

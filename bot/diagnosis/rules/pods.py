@@ -29,7 +29,7 @@ _ABOUT_A_POD = (
 )
 _OPERATORS_POD = re.compile(r"(?:Building|Found matching) pod ([a-z0-9][a-z0-9.-]*) with labels")
 # The scheduler follows its reason with what else it has tried.
-_ASIDE = re.compile(r" (no new claims to deallocate, )?preemption: .*")
+_PREEMPTION_NOTE = re.compile(r" (no new claims to deallocate, )?preemption: .*")
 _RESOURCES_ARE_IN: dict[Role, Text] = {
     "executor": say("the `pod_override` of the task's `executor_config`"),
     "operator": say("the operator's `container_resources`"),
@@ -94,7 +94,7 @@ def with_pods(
             return pod.role == "executor" and not has_reported
         return not (has_cause and trouble.kind in ("exited", "deleted"))
 
-    if found := _first([(pod, each) for pod in pods for each in pod.troubles if explains(pod, each)]):
+    if found := _root_trouble([(pod, each) for pod in pods for each in pod.troubles if explains(pod, each)]):
         return _explained(task, *found)
     for pod in pods:
         if pod.role == "worker" and not pod.is_gone and not pod.troubles:
@@ -108,7 +108,9 @@ def explain_waiting_pod(evidence: Evidence, task: TaskInstance, *, is_in_a_pod: 
     if task.queued_at is None or executor_of(task) not in (None, "kubernetes"):
         return None
     pods = evidence.optional(_query(task, task.queued_at), would_settle=is_in_a_pod) or ()
-    found = _first([(pod, each) for pod in pods for each in pod.troubles if each.kind in BEFORE_THE_START])
+    found = _root_trouble(
+        [(pod, each) for pod in pods for each in pod.troubles if each.kind in BEFORE_THE_START]
+    )
     return replace(_explained(task, *found), retry="futile") if found else None
 
 
@@ -123,7 +125,7 @@ def _query(task: TaskInstance, since: datetime) -> GetPods:
     )
 
 
-def _first(troubles: list[tuple[Pod, Trouble]]) -> tuple[Pod, Trouble] | None:
+def _root_trouble(troubles: list[tuple[Pod, Trouble]]) -> tuple[Pod, Trouble] | None:
     return min(troubles, key=lambda each: get_args(Kind).index(each[1].kind), default=None)
 
 
@@ -135,10 +137,10 @@ def _explained(task: TaskInstance, pod: Pod, trouble: Trouble) -> Finding:
     elif trouble.kind == "exited" and is_shared:
         cause, retry, headline = "zombie", "helps", "{} restarted"
     whose = say("the worker that ran {}" if is_shared else "the pod of {}", task_name(task))
-    said = shorten(_ASIDE.sub("", trouble.message), LONGEST_MESSAGE, placeholder="…")
+    said = shorten(_PREEMPTION_NOTE.sub("", trouble.message), LONGEST_MESSAGE, placeholder="…")
     lines = (
         _what_happened(pod, trouble),
-        _what_it_had(pod, trouble),
+        _pod_details(pod, trouble),
         say("Kubernetes says: {}", quoted(said)) if said else Text(),
         say("That pod is gone, and is tied to this try by its name and time only.")
         if pod.is_by_name_only
@@ -164,7 +166,7 @@ def _what_happened(pod: Pod, trouble: Trouble) -> Text:
     return say("Pod `{}`{}: `{}`{}{}.", pod.name, node, trouble.reason, code, when)
 
 
-def _what_it_had(pod: Pod, trouble: Trouble) -> Text:
+def _pod_details(pod: Pod, trouble: Trouble) -> Text:
     if pod.is_gone:
         return Text()
     restarts = f" It has restarted {counted(pod.restarts, 'time')}." if pod.restarts > 1 else ""

@@ -40,7 +40,7 @@ def executor_for(evidence: Evidence, task: TaskInstance, since: datetime) -> Exe
 
 
 def with_its_queue(evidence: Evidence, finding: Finding, task: TaskInstance, since: datetime) -> Finding:
-    """Sharpens a finding that says no more than that nothing took the task."""
+    """Adds whether any worker serves the queue of a task that nothing took."""
     queue, queries = queue_of(task), queue_queries(task, since)
     evidence.need(*queries)
     started, running, ended, lately = map(evidence.get, queries)

@@ -82,7 +82,7 @@ def explain_long_waits(evidence: Evidence, run: Run, under_way: Sequence[TaskIns
 
 def _long_wait(evidence: Evidence, run: Run, sensor: TaskInstance) -> Finding | None:
     if re.search("Time|DayOfWeek|Wait", sensor.operator):
-        return _far_off(evidence, run, sensor)
+        return _distant_target(evidence, run, sensor)
     settings, so_far = evidence.settings, length(run, evidence.now)
     greens = green_lengths(known_runs(evidence, run.dag_id))
     # Whole runs are compared, since a rescheduled or deferred sensor's own times leave out the wait.
@@ -104,7 +104,7 @@ def _long_wait(evidence: Evidence, run: Run, sensor: TaskInstance) -> Finding | 
     )
 
 
-def _far_off(evidence: Evidence, run: Run, sensor: TaskInstance) -> Finding | None:
+def _distant_target(evidence: Evidence, run: Run, sensor: TaskInstance) -> Finding | None:
     """A wait for the clock is meant, unless it outlasts any usual `timeout`."""
     found = _TARGET_TIME.findall(log_text(evidence, sensor))
     try:

@@ -21,9 +21,9 @@ from bot.diagnosis.queries import latest_due, log_of, log_text, task_history
 from bot.diagnosis.rules.ids import ALL_SKIPPED, SKIPPED_JOIN
 from bot.evidence.answers import side_by_side
 
-HABITS_SHOW_WITHIN = timedelta(days=35)  # long enough to hold weekends and a month's end
-RUNS_THAT_MAKE_A_HABIT = 3
-# So many runs in a row are news. A sensor that gives up is news sooner than a decision to skip.
+SKIPS_COUNTED_WITHIN = timedelta(days=35)  # long enough to hold weekends and a month's end
+RUNS_IN_A_PATTERN = 3
+# How many runs in a row must skip before it is reported. Fewer for a sensor that gives up.
 _STREAKS = {"gave-up": 2, "condition": 3, "itself": 3, "empty-map": 3}
 _MOST_SKIPS_TRACED = 3
 _SKIP_REASON_LENGTH = 160
@@ -45,14 +45,14 @@ class _Streak:
     skipped_before: int
 
     @property
-    def is_news(self) -> bool:
-        usually_works = len(self.worked) >= max(RUNS_THAT_MAKE_A_HABIT, self.skipped_before + 1)
+    def is_unusual(self) -> bool:
+        usually_works = len(self.worked) >= max(RUNS_IN_A_PATTERN, self.skipped_before + 1)
         return usually_works and len(self.runs) >= max(_STREAKS[self.skip.reason], self.skipped_before + 1)
 
     @property
     def has_never_worked(self) -> bool:
         """It may wait for something rare, so this is said when asked, and is no alert."""
-        return self.skip.reason == "gave-up" and not self.worked and len(self.runs) >= RUNS_THAT_MAKE_A_HABIT
+        return self.skip.reason == "gave-up" and not self.worked and len(self.runs) >= RUNS_IN_A_PATTERN
 
     @property
     def is_routine(self) -> bool:
@@ -63,7 +63,7 @@ class _Streak:
 def explain_skips(
     evidence: Evidence, outcome: Outcome, only: Collection[str] = (), *, has_alert: bool = False
 ) -> Finding | None:
-    """With `has_alert` a streak lasts until a run works, even once the runs that worked are out of sight."""
+    """With `has_alert`, a streak lasts until a run works, even if no recent run shows that one ever did."""
     if accident := explain_accident(evidence, outcome, only):
         return accident
     costly = [
@@ -76,7 +76,7 @@ def explain_skips(
     idle = outcome.idle_skip
     streaks = side_by_side(partial(_streak, evidence, outcome, skip) for skip in costly[:_MOST_SKIPS_TRACED])
     for streak in filter(None, streaks):
-        if streak.is_news or (has_alert and len(streak.runs) > RUNS_THAT_MAKE_A_HABIT):
+        if streak.is_unusual or (has_alert and len(streak.runs) > RUNS_IN_A_PATTERN):
             return _keeps_skipping(evidence, outcome, streak)
         if streak.has_never_worked and streak.skip == idle:
             return replace(_keeps_skipping(evidence, outcome, streak), alertable=False)
@@ -161,7 +161,7 @@ def _streak(evidence: Evidence, outcome: Outcome, skip: Skip) -> _Streak | None:
         dag_id=run.dag_id,
         task_id=first.task_id,
         states=("skipped",),
-        ended_since=evidence.now - HABITS_SHOW_WITHIN,
+        ended_since=evidence.now - SKIPS_COUNTED_WITHIN,
         limit=1,
     )
     evidence.need(skipped, task_history(evidence, first), *([log_of(first)] if first.try_number else []))

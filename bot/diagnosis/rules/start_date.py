@@ -16,7 +16,7 @@ from bot.diagnosis.rules.ids import DYNAMIC_START_DATE
 from bot.diagnosis.ticks import zone_named
 from bot.diagnosis.timetable import period
 
-# A start date this close to its parse moves ahead of the clock's ticks, whatever the timetable.
+# A start date this close to the time of its parse can make any timetable miss a run.
 JUST_NOW = timedelta(minutes=5)
 
 _READS_THE_CLOCK = re.compile(r"\b(?:now|utcnow|today|yesterday|days_ago)\s*\(")
@@ -37,7 +37,7 @@ def start_date_moves(evidence: Evidence, dag: Dag) -> bool:
     start = first_start_date(evidence, dag.dag_id)
     if start is None:
         return False
-    if start.microsecond:  # nobody types those
+    if start.microsecond:  # only a date that was read from the clock has them
         return True
     source = evidence.get(GetSource(dag.dag_id))
     argument = argument_of(source, dag.dag_id, "start_date") if source else None

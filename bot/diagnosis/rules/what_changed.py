@@ -7,7 +7,7 @@ from bot.diagnosis.changes.compare import compare
 from bot.diagnosis.changes.outlook import with_comparison
 from bot.diagnosis.evidence import Evidence
 from bot.diagnosis.findings import Finding
-from bot.diagnosis.rules.retry_outlook import history_line, record_of
+from bot.diagnosis.rules.retry_outlook import history_line, history_of
 
 _SUSPECTS: dict[str, tuple[Suspect, ...]] = {
     "auth-failure": ("connection",),
@@ -23,10 +23,10 @@ _SUSPECTS: dict[str, tuple[Suspect, ...]] = {
 def with_changes(evidence: Evidence, finding: Finding, instance: TaskInstance) -> Finding:
     if not evidence.rule_config.finds_changes:
         return finding
-    record = record_of(evidence, instance)
-    green = record.last_green if record else None
-    streak = record.failed_just_before if record else []
+    past = history_of(evidence, instance)
+    green = past.last_green if past else None
+    streak = past.failed_just_before if past else []
     tasks = green, streak[-1] if streak else instance, instance
     comparison = compare(evidence, finding, tasks, _SUSPECTS.get(finding.cause, ()))
-    history = history_line(record) if record else Text()
-    return with_comparison(finding, comparison, None if record and record.has_recovered else history)
+    history = history_line(past) if past else Text()
+    return with_comparison(finding, comparison, None if past and past.has_recovered else history)

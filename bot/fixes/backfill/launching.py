@@ -59,7 +59,7 @@ class Launcher:
         if not dates:
             return Text()
         plan = BackfillPlan(dag_id, dates[0], dates[-1], len(dates))
-        if self.request.memory["is_serial"]:  # Airflow insists, though this date has no run to reprocess
+        if self.request.memory["is_serial"]:  # Airflow requires it with depends_on_past
             plan = replace(plan, reprocess="failed")
         if await self._dates_in(plan) != dates:
             for step in ready:

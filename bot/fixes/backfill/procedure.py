@@ -167,10 +167,10 @@ class Backfill(Batch, TypedFix):
                 mark = step_for(context, step.logical_date, task_fix("mark-success", found.failed[0]))
                 await self.store.add_steps(transaction, request, [mark])
             # Runs that were sent before the last slowing say nothing about the new pace.
-            is_news = (since := request.remembered_time("slowed_at")) is None or (
+            is_at_new_pace = (since := request.remembered_time("slowed_at")) is None or (
                 step.sent_at or since
             ) > since
-            if is_news and any(context.has_trait(cause, "load-related") for cause in found.causes):
+            if is_at_new_pace and any(context.has_trait(cause, "load-related") for cause in found.causes):
                 slower = pacing.slower(request, steps, now)
                 await self.store.remember(transaction, request, slower | {"slowed_for": "died"})
             await self.store.show(transaction, request)

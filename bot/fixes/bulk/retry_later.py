@@ -169,7 +169,7 @@ class RetryLater(BulkRetry, TypedFix):
         ]
 
     async def plan_run(self, user: str, run: FailedRun, batch: Sequence[FailedRun] = ()) -> tuple[Step, Run]:
-        """Hours may pass, so the step holds to its cause and not to the run's state at the preview."""
+        """Hours may pass, so the re-check compares the cause, and not the run's state at the preview."""
         step, found = await super().plan_run(user, run, batch)
         context = self.contexts.new(run.deployment)
         causes = [run.cause] if run.presumed else await causes_of(context, step.fix)

@@ -31,7 +31,7 @@ _NEAR_THE_PARSE_LIMIT = 0.5
 _DEFAULT_IMPORT_TIMEOUT = timedelta(seconds=30)
 _RECENT_RUNS = 5
 _FEWEST_RUNS = 3
-_DRAGS_ON = 4
+_TIMES_THE_USUAL = 4
 _LONG_ENOUGH_TO_MATTER = timedelta(minutes=10)
 _ENDING_SOON = timedelta(days=14)
 _DAG_ARGUMENTS = ("catchup", "max_active_runs", "dagrun_timeout")
@@ -179,7 +179,7 @@ def _no_timeout(checked: CheckedDag) -> Risk | None:
         return None
     usual, longest = median_low(lengths), max(lengths)
     # A sensor's wait may be of any length.
-    if "sensor" in graph.roles.values() or longest < _DRAGS_ON * usual + _LONG_ENOUGH_TO_MATTER:
+    if "sensor" in graph.roles.values() or longest < _TIMES_THE_USUAL * usual + _LONG_ENOUGH_TO_MATTER:
         return None
     blocks = ", and hold up every later run" if checked.dag.max_active_runs == 1 else ""
     return Risk(

@@ -120,7 +120,7 @@ def _last_good(evidence: Evidence, dag_id: str) -> Run | None:
     runs = list(dict.fromkeys([*known_runs(evidence, dag_id), *green_runs(evidence, dag_id)]))
     if good := last_delivered(evidence, runs):
         return good
-    # Behind a string of runs that are green without their data, the task that they lack shows the way.
+    # The latest green runs did not deliver, so look for one in which the task that they lack succeeded.
     last = latest_finished(run for run in runs if run.state == "success")
     outcome = outcome_of(evidence, last) if last else None
     lacking = (
@@ -164,7 +164,7 @@ def _task_state(evidence: Evidence, finding: Finding) -> str | None:
 
 def _plainly(evidence: Evidence, root: Finding, effect: Effect) -> str:
     cause = evidence.cause(root.cause)
-    # A doubtful cause is worse than none for someone who cannot weigh it.
+    # Someone who does not use Airflow cannot judge a doubtful cause, so none is named.
     is_doubtful = root.confidence != "high" and effect != "delays"
     # These two are worded for a whole DAG, and do not fit one task.
     is_misworded = root.cause == UNKNOWN or "parse-failure" in cause.traits

@@ -1,4 +1,4 @@
-"""Finds the runs that speak for many DAGs at once, in a few requests."""
+"""Finds the latest finished runs of many DAGs at once, in a few requests."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -23,19 +23,19 @@ def by_dag(runs: Iterable[Run]) -> dict[str, list[Run]]:
 def last_runs(evidence: Evidence, failed: Sequence[Run], recent: ListRuns) -> dict[str, list[Run]]:
     """For the DAGs that ran lately or failed, the finished runs that `why` would look at."""
     page, runs = evidence.get(recent), [*failed, *evidence.items(recent)]
-    # A whole list holds every run that has ended since one of its own.
-    followed = {*page.items} if page and not page.truncated else set()
-    doubts = [run for run in _standing(runs) if run not in followed]
-    doubts.sort(key=lambda run: run.end or run.run_after)
+    # If the list is whole, it also holds any success that followed a failure in it.
+    complete = {*page.items} if page and not page.truncated else set()
+    unconfirmed = [run for run in _still_failed(runs) if run not in complete]
+    unconfirmed.sort(key=lambda run: run.end or run.run_after)
     steps = (
-        partial(_greens_after, evidence, doubts[first : first + _DAGS_AT_ONCE])
-        for first in range(0, len(doubts), _DAGS_AT_ONCE)
+        partial(_greens_after, evidence, unconfirmed[first : first + _DAGS_AT_ONCE])
+        for first in range(0, len(unconfirmed), _DAGS_AT_ONCE)
     )
     runs += [run for greens in side_by_side(steps) for run in greens]
     return {dag_id: last_words(its) for dag_id, its in by_dag(runs).items()}
 
 
-def _standing(runs: Iterable[Run]) -> list[Run]:
+def _still_failed(runs: Iterable[Run]) -> list[Run]:
     return [run for its in by_dag(runs).values() for run in last_words(its) if run.state == "failed"]
 
 
@@ -51,7 +51,7 @@ def _greens_after(evidence: Evidence, failed: Sequence[Run]) -> list[Run]:
     page = evidence.get(query)
     if page is None or not page.truncated or len(failed) == 1:
         return list(evidence.items(query))
-    left = _standing([*failed, *page.items])
+    left = _still_failed([*failed, *page.items])
     halves = left[: len(left) // 2], left[len(left) // 2 :]
     more = side_by_side(partial(_greens_after, evidence, half) for half in halves)
     return [*page.items, *more[0], *more[1]]

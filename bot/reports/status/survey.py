@@ -95,11 +95,11 @@ def survey(evidence: Evidence, may_read: MayRead, alerts: AlertSettings, deploym
     }
     latest = last_runs(evidence, evidence.items(failed), recent)
     red = [run for runs in latest.values() for run in runs if run.state == "failed"]
-    strange = [run for run in evidence.items(recent) if run.state not in RUN_STATES]
-    ever_red = {(run.dag_id, run.run_id) for run in evidence.items(failed)}
+    in_unknown_state = [run for run in evidence.items(recent) if run.state not in RUN_STATES]
+    known_failed = {(run.dag_id, run.run_id) for run in evidence.items(failed)}
     named = [each.dag for each in deadlines_in(alerts, deployment) if each.dag]
-    others = [*named, *(dag_id for dag_id, run_id in first_failures if (dag_id, run_id) not in ever_red)]
-    others += [run.dag_id for run in (*strange, *evidence.items(active))]
+    others = [*named, *(dag_id for dag_id, run_id in first_failures if (dag_id, run_id) not in known_failed)]
+    others += [run.dag_id for run in (*in_unknown_state, *evidence.items(active))]
     listed, unlisted = _dags(evidence, paused, [run.dag_id for run in red], others)
     dags = {dag_id: dag for dag_id, dag in listed.items() if may_read(dag_id, dag.tags)}
     live = {dag_id: dag for dag_id, dag in dags.items() if not dag.fails_to_parse}
@@ -109,7 +109,7 @@ def survey(evidence: Evidence, may_read: MayRead, alerts: AlertSettings, deploym
     of_dags = [
         *(_failed(run, first_failures.get((run.dag_id, run.run_id))) for run in red if run.dag_id in live),
         *_unscheduled(evidence, dags, {run.dag_id for run in under_way}),
-        *(_candidate(run.dag_id) for run in strange if run.dag_id in live),
+        *(_candidate(run.dag_id) for run in in_unknown_state if run.dag_id in live),
         *(_candidate(each) for each in sorted(critical) if _has_missed_a_run(dags[each], now)),
         *(_candidate(each) for each in _candidates(evidence, live, under_way, latest, first_failures, skips)),
     ]
@@ -188,8 +188,8 @@ def _of_airflow(
         )
     for broken in evidence.items(ListBrokenFiles()):
         held = [dag for dag in dags.values() if (dag.file, dag.bundle) == (broken.file, broken.bundle)]
-        may_be_told = may_read(None, () if is_every_dag else None)
-        if all(may_read(dag.dag_id, dag.tags) for dag in held) if held else may_be_told:
+        may_see_unowned = may_read(None, () if is_every_dag else None)
+        if all(may_read(dag.dag_id, dag.tags) for dag in held) if held else may_see_unowned:
             found = explain_broken_file(evidence, broken)
             subject = Subject(kind="file", name=PurePosixPath(broken.file).name)
             yield Trouble(
@@ -213,7 +213,7 @@ def _deadlines(
     deployment: str,
     dags: Mapping[str, Dag],
     runs: Sequence[Run],
-    spoiled: Collection[tuple[str, str]],
+    with_failures: Collection[tuple[str, str]],
 ) -> Iterator[Trouble]:
     """Each DAG's last deadline, unless a plain green run has met it."""
     passed = [due for due in due_of_dags(alerts, deployment, [*dags.values()], now) if due.dag_id in dags]
@@ -224,7 +224,7 @@ def _deadlines(
         for run in runs
         if run.state == "success"
         and run.run_type not in ("manual", "backfill")
-        and (run.dag_id, run.run_id) not in spoiled
+        and (run.dag_id, run.run_id) not in with_failures
         and not is_suspiciously_instant(run)
     )
     every = by_dag(runs)
@@ -278,16 +278,16 @@ def _candidates(
     dags: Mapping[str, Dag],
     under_way: list[Run],
     latest: Mapping[str, list[Run]],
-    spoiled: Collection[tuple[str, str]],
+    with_failures: Collection[tuple[str, str]],
     skipping: Collection[tuple[str, str]],
 ) -> Iterator[str]:
     """The DAGs that may be stuck, or be green without their data, likeliest first."""
     if scheduling_stopped(evidence):
         return
     ended = [run for runs in latest.values() for run in runs if run.dag_id in dags]
-    yield from (run.dag_id for run in (*under_way, *ended) if (run.dag_id, run.run_id) in spoiled)
+    yield from (run.dag_id for run in (*under_way, *ended) if (run.dag_id, run.run_id) in with_failures)
     # Past the limit on runs, a failed task is all that shows of a green run that hides it.
-    yield from (dag_id for dag_id, _ in spoiled if dag_id in dags and dag_id not in latest)
+    yield from (dag_id for dag_id, _ in with_failures if dag_id in dags and dag_id not in latest)
     crowded = Counter(run.dag_id for run in under_way if run.run_type != "backfill")
     yield from (dag_id for dag_id, runs in crowded.most_common() if runs > 1)
     yield from (run.dag_id for run in sorted(under_way, key=lambda run: run.start or run.run_after))
