@@ -127,7 +127,6 @@ class DagDetails:
     version: int | None = None
     bundle_version: str | None = None  # the DAG's present commit; None unless its bundle has versions
     bundle_url: str | None = None  # the page of a commit on the bundle's host
-    rerun_with_latest_version: bool | None = None  # the DAG's own default for a clear, from 3.2
     has_old_timetable: bool = False  # before 2.8, clock changes and unpauses were handled otherwise
 
 

@@ -77,7 +77,6 @@ def details(row: Row) -> model.DagDetails:
         version=_version(row.get("latest_dag_version")),
         bundle_version=row.get("bundle_version") or None,
         bundle_url=_web_address((row.get("latest_dag_version") or {}).get("bundle_url")),
-        rerun_with_latest_version=row.get("rerun_with_latest_version"),
     )
 
 

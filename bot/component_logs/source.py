@@ -62,8 +62,8 @@ class ComponentLogsSource:
         lines = [line for line in found.lines if query.began <= line.when <= query.until + CLOCKS_DIFFER_BY]
         tying = Tying(query, lines, origin=self._origins.get(query.hostname))
         ending = tying.ending()
-        is_host_unknown = not ending and tying.origin is None and tying.has_loose_stops
-        if is_host_unknown or (tying.has_loose_errors and not (ending and ending.tie == "id")):
+        is_host_unknown = not ending and tying.origin is None and tying.has_untied_stops
+        if is_host_unknown or (tying.has_untied_errors and not (ending and ending.tie == "id")):
             ending = (await self._with_its_start(tying)).ending()
         return ending or (None if found.is_whole else _TOO_MANY)
 

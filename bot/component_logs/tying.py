@@ -62,12 +62,12 @@ class Tying:
         return next(filter(None, (step() for step in steps)), None)
 
     @property
-    def has_loose_errors(self) -> bool:
+    def has_untied_errors(self) -> bool:
         """Whether Celery's id for the try could tie an error to it."""
         return any(line.when >= self.query.alive for line in self._with(*_ERRORS))
 
     @property
-    def has_loose_stops(self) -> bool:
+    def has_untied_stops(self) -> bool:
         """Whether knowing which log is its worker's could tie a kill or a restart to it."""
         stops = self._with(_CHILD_LOST, _READY, *_SHUTDOWNS)
         return bool(self.query.hostname and stops) and not any(map(self._is_on_its_host, self.lines))

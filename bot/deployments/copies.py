@@ -95,9 +95,8 @@ async def last_reads(transaction: Transaction, deployment: str, files: set[str])
 async def edit_times(transaction: Transaction, deployment: str, path: str) -> list[datetime]:
     """When each new text of the file at this path was first seen, in any bundle."""
     query = sa.select(copies.c.first_seen).filter_by(deployment=deployment).order_by(copies.c.id)
-    return list(await transaction.scalars(query.where(copies.c.file.endswith(f":{path}", autoescape=True))))[
-        1:
-    ]
+    times = await transaction.scalars(query.where(copies.c.file.endswith(f":{path}", autoescape=True)))
+    return list(times)[1:]
 
 
 async def prune_copies(transaction: Transaction, before: datetime, excerpts: Excerpts) -> None:

@@ -53,12 +53,9 @@ class Deployment:
 
     def in_a_hurry(self) -> "Deployment":
         """For an alert, which is posted without a slow source's answer and corrected later."""
-        return self._with_sources(patience_seconds=ALERT_WAITS_SECONDS)
+        return self.with_sources(patience_seconds=ALERT_WAITS_SECONDS)
 
-    def keeping(self, keeper: Keeper) -> "Deployment":
-        return self._with_sources(keeper=keeper)
-
-    def _with_sources(self, **changes: Any) -> "Deployment":
+    def with_sources(self, **changes: Any) -> "Deployment":
         changed = {name: replace(each, **changes) for name, each in self.other_sources.items()}
         return replace(self, other_sources=changed)
 
@@ -81,7 +78,10 @@ class Fleet:
     def keeping(self, memos: Memos, mask: Mask, *, keep_text: bool) -> "Fleet":
         """The same fleet, which now stores the answers that its optional sources will forget."""
         return Fleet(
-            tuple(each.keeping(Keeper(memos, each.name, mask, keep_text)) for each in self.deployments)
+            tuple(
+                each.with_sources(keeper=Keeper(memos, each.name, mask, keep_text))
+                for each in self.deployments
+            )
         )
 
     def named(self, name: str) -> Deployment:

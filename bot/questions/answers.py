@@ -91,24 +91,24 @@ class EtaAnswer:
 
 @dataclass(frozen=True)
 class StatusAnswer:
-    standings: tuple[DeploymentStatus, ...]
+    statuses: tuple[DeploymentStatus, ...]
 
     @property
     def dags(self) -> list[NamedDag]:
         return [
-            (each.adviser.deployment or "", dag_id) for each in self.standings for dag_id in _dags_of(each)
+            (each.adviser.deployment or "", dag_id) for each in self.statuses for dag_id in _dags_of(each)
         ]
 
     def require_a_survey(self) -> None:
         """Raises the deployments' errors when none of them answered."""
-        if not any(each.survey for each in self.standings):
-            raise UserError(" ".join(dict.fromkeys(str(each.error) for each in self.standings)))
+        if not any(each.survey for each in self.statuses):
+            raise UserError(" ".join(dict.fromkeys(str(each.error) for each in self.statuses)))
 
     def message(self, command: str, most_lines: int = MOST_LINES) -> Message:
-        return status_message(self.standings, command, most_lines)
+        return status_message(self.statuses, command, most_lines)
 
     def to_json(self) -> str:
-        return json_text(status_json(self.standings))
+        return json_text(status_json(self.statuses))
 
 
 def dags_of_diagnosis(deployment: Deployment, diagnosis: Diagnosis) -> list[NamedDag]:
@@ -117,9 +117,9 @@ def dags_of_diagnosis(deployment: Deployment, diagnosis: Diagnosis) -> list[Name
     return [(deployment.name, dag_id) for dag_id in sorted(dags_named_by(diagnosis) - missing)]
 
 
-def _dags_of(standing: DeploymentStatus) -> Iterator[str]:
-    for trouble in standing.troubles:
+def _dags_of(status: DeploymentStatus) -> Iterator[str]:
+    for trouble in status.troubles:
         yield from filter(None, (trouble.subject.dag_id, *trouble.named_dags))
-    if (survey := standing.survey) and survey.stampede:
+    if (survey := status.survey) and survey.stampede:
         evidence = str(survey.stampede.evidence)
         yield from (dag_id for dag_id in survey.listed if is_named(dag_id, evidence))

@@ -22,7 +22,7 @@ from bot.parsing.locate import Located, guess, locate
 from bot.parsing.words import bare
 from bot.questions.answers import CheckAnswer, EtaAnswer, StatusAnswer, WhenAnswer, WhyAnswer
 from bot.questions.sources import Source, sources_of
-from bot.questions.status import deployments_named, standings
+from bot.questions.status import deployments_named, read_statuses
 from bot.reports.check.report import check
 from bot.reports.eta.report import Eta
 from bot.reports.when.report import when
@@ -80,7 +80,7 @@ class Questions:
     async def status(self, user: Person, deployments: str = "") -> StatusAnswer:
         """Of the named deployments, or of every one."""
         parts = [part async for part in self.status_in_parts(user, deployments)]
-        answer = StatusAnswer(tuple(each for part in parts for each in part.standings))
+        answer = StatusAnswer(tuple(each for part in parts for each in part.statuses))
         answer.require_a_survey()
         return answer
 
@@ -90,7 +90,7 @@ class Questions:
         """A slow deployment comes in a later part, so that it does not hold up the others."""
         named = deployments_named(self.fleet, deployments)
         readable = [(each, await self.access.readable_by(user, each.name)) for each in named]
-        async with aclosing(standings(readable, self.library, self.settings.alerts)) as batches:
+        async with aclosing(read_statuses(readable, self.library, self.settings.alerts)) as batches:
             async for batch in batches:
                 yield StatusAnswer(tuple(batch))
 

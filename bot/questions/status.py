@@ -25,11 +25,13 @@ def deployments_named(fleet: Fleet, typed: str) -> tuple[Deployment, ...]:
         raise UserError(f"{error} For one DAG, ask: why {names[-1]}") from error
 
 
-async def standings(
+async def read_statuses(
     readable: Sequence[tuple[Deployment, MayRead]], library: Library, alerts: AlertSettings
 ) -> AsyncGenerator[list[DeploymentStatus], None]:
     """Deployments that answer within a moment of one another come together; slower ones follow."""
-    pending = {asyncio.create_task(_standing(each, library, alerts, may_read)) for each, may_read in readable}
+    pending = {
+        asyncio.create_task(_status_of(each, library, alerts, may_read)) for each, may_read in readable
+    }
     try:
         ready: list[DeploymentStatus] = []
         while pending:
@@ -48,7 +50,7 @@ async def standings(
             each.cancel()
 
 
-async def _standing(
+async def _status_of(
     deployment: Deployment, library: Library, alerts: AlertSettings, may_read: MayRead
 ) -> DeploymentStatus:
     is_unnamed = deployment.name == DEFAULT_DEPLOYMENT and not deployment.one_of_several

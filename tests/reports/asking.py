@@ -7,7 +7,7 @@ from bot.access.readers import Local, ReadAccess
 from bot.airflow.model import DagDetails, NextRun
 from bot.deployments.fleet import Deployment, Fleet
 from bot.questions.service import Questions
-from bot.questions.status import standings
+from bot.questions.status import read_statuses
 from bot.reports.check.message import check_json
 from bot.reports.eta.message import eta_json
 from bot.reports.status.message import status_json, status_message
@@ -74,7 +74,7 @@ async def eta(airflows, typed, aliases=None):
 
 
 async def status(airflows, may_read=lambda *_: True, **alerts):
-    batches = standings(
+    batches = read_statuses(
         [(each, may_read) for each in fleet_of(airflows).deployments], LIBRARY, AlertSettings(**alerts)
     )
     found = [each async for batch in batches for each in batch]
