@@ -34,7 +34,6 @@ _END_OF_TRY = re.compile(
 @dataclass(frozen=True, kw_only=True)
 class Capabilities:
     dependencies: bool
-    tries: bool
     heartbeat_events: bool
     dag_versions: bool
     backfills: bool

@@ -239,19 +239,6 @@ class GetTaskInstance(TaskInstanceQuery[model.TaskInstance], _NoLogText[model.Ta
 
 
 @dataclass(frozen=True)
-class ListTries(
-    TaskInstanceQuery[tuple[model.TaskInstance, ...]], _NoLogText[tuple[model.TaskInstance, ...]]
-):
-    """Oldest first."""
-
-    recorded_as = "ListTries"
-    gap = None
-
-    def masked(self, answer: tuple[model.TaskInstance, ...], mask: Mask) -> tuple[model.TaskInstance, ...]:
-        return tuple(replace(each, note=None, map_label=None) for each in answer)
-
-
-@dataclass(frozen=True)
 class ListDependencies(
     TaskInstanceQuery[tuple[model.Dependency, ...]], _NoLogText[tuple[model.Dependency, ...]]
 ):
@@ -448,7 +435,6 @@ AIRFLOW_QUERIES = (
     ListTaskInstances,
     ListRequiredActions,
     GetTaskInstance,
-    ListTries,
     ListDependencies,
     GetLog,
     GetCompiledSql,

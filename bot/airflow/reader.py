@@ -41,7 +41,6 @@ class AirflowReader:
             queries.ListTaskInstances: self._task_instances,
             queries.GetTaskInstance: self._task_instance,
             queries.ListRequiredActions: self._required_actions,
-            queries.ListTries: self._tries,
             queries.ListDependencies: self._dependencies,
             queries.GetLog: logs.read,
             queries.GetCompiledSql: self._compiled_sql,
@@ -161,13 +160,6 @@ class AirflowReader:
     async def _compiled_sql(self, query: queries.GetCompiledSql, release: Release) -> str:
         rendered = (await self._api.get(release, _path_of(query))).get("rendered_fields") or {}
         return await asyncio.to_thread(self._api.mask, str(rendered.get("compiled_sql") or ""))
-
-    async def _tries(self, query: queries.ListTries, release: Release) -> tuple[model.TaskInstance, ...]:
-        release.require(release.capabilities.tries, "does not list a task's earlier tries")
-        reply = await self._api.get(release, f"{_path_of(query)}/tries")
-        tries = [rows.task_instance(row, release, self._api.mask) for row in reply["task_instances"]]
-        # Airflow 2 can list the current try twice; its true state comes last.
-        return tuple(each for _, each in sorted({each.try_number: each for each in tries}.items()))
 
     async def _dependencies(
         self, query: queries.ListDependencies, release: Release

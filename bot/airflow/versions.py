@@ -37,7 +37,6 @@ class Release:
     def capabilities(self) -> Capabilities:
         return Capabilities(
             dependencies=self.since(2, 10),
-            tries=self.since(2, 10),
             heartbeat_events=self.since(2, 10),
             dag_versions=self.since(3),
             backfills=self.since(3),
@@ -55,7 +54,6 @@ class Release:
         can = self.capabilities
         abilities = {
             "say why a task waits": can.dependencies,
-            "list earlier tries": can.tries,
             "confirm a zombie": can.heartbeat_events,
             "say which datasets have arrived": self.since(2, 9),
             "show a DAG's older code": can.dag_versions,

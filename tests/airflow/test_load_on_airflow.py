@@ -9,7 +9,7 @@ from aiohttp import web
 
 from bot.airflow.changes import OutcomeUnknownError
 from bot.airflow.client.messages import Request
-from bot.airflow.queries import AirflowUnreachableError, GetDag, GetLog, ListDags, ListTries
+from bot.airflow.queries import AirflowUnreachableError, GetDag, GetLog, ListDags, ListDependencies
 from bot.demo.airflow import free_port
 from tests.support.scripted import Scripted, connected, dag_row, html_page, in_turn, refusal
 
@@ -128,8 +128,8 @@ async def test_one_bad_endpoint_is_not_an_outage(server, answer, reason):
 
 async def test_an_endpoint_that_a_release_lacks_is_not_asked_for():
     async with Scripted("2.7.3") as server, connected(server.url) as connection:
-        answer = await connection.reader.read(ListTries("sales", "run", "load"))
-    assert (answer.reason, server.asked("/tries")) == ("unsupported", [])
+        answer = await connection.reader.read(ListDependencies("sales", "run", "load"))
+    assert (answer.reason, server.asked("/dependencies")) == ("unsupported", [])
     assert "Airflow 2.7.3" in answer.detail
 
 

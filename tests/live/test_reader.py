@@ -97,14 +97,6 @@ async def test_task_instances_by_state_task_and_index(read):
     assert FAILED in [(each.dag_id, each.run_id, each.task_id, each.map_index) for each in anywhere.items]
 
 
-async def test_tries_or_word_that_this_release_has_none(airflow, read):
-    tries = await read(queries.ListTries(*FAILED))
-    if airflow.series < (2, 10):
-        assert tries.reason == "unsupported"
-    else:
-        assert [(each.try_number, each.state) for each in tries] == [(1, "failed"), (2, "failed")]
-
-
 async def test_the_log_and_the_source_arrive_masked(read):
     log, source = await read(queries.GetLog(*FAILED, try_number=2)), await read(queries.GetSource(DAG))
     assert log.complete

@@ -23,7 +23,7 @@ _UNFINISHED = (
     "awaiting_input",
 )
 _NOT_STARTED = ("none", "scheduled", "queued")
-_NEEDS = {queries.ListTries: "tries", queries.ListDependencies: "dependencies"}
+_NEEDS = {queries.ListDependencies: "dependencies"}
 
 
 class FakeAirflow:
@@ -259,10 +259,6 @@ class FakeAirflow:
         ]
         return _page(found, query.limit)
 
-    def _tries(self, query):
-        found = tuple(each for key, each in sorted(self.tries.items()) if key[:4] == _key(query))
-        return found if _key(query) in self.task_instances else None
-
     def _log(self, query):
         key = (*_key(query), query.try_number)
         log = self.logs.get(key, "" if key in self.tries else None)
@@ -335,7 +331,6 @@ _ANSWERS = {
     queries.ListTaskInstances: FakeAirflow._task_instances,
     queries.GetTaskInstance: lambda fake, query: fake.task_instances.get(_key(query)),
     queries.ListRequiredActions: lambda fake, query: _page(fake.required_actions.get(query.run_id, ())),
-    queries.ListTries: FakeAirflow._tries,
     queries.ListDependencies: lambda fake, query: tuple(fake.dependencies.get(_key(query), ())),
     queries.GetLog: FakeAirflow._log,
     queries.GetCompiledSql: lambda fake, query: fake.compiled_sql.get(_key(query), ""),
