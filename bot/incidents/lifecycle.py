@@ -24,6 +24,7 @@ from bot.incidents.alert import Alert, stored_finding
 from bot.incidents.dag_metadata import DagCache
 from bot.incidents.grouping import Grouping, GroupKeys, group_keys_of, in_a_factory
 from bot.incidents.receivers import Receivers, Routed
+from bot.incidents.renaming import rename_earlier
 from bot.incidents.routing import SEVERITIES, DagMetadata, Occasion, Routing
 from bot.incidents.silences import Silences, active_silences
 from bot.incidents.tables import (
@@ -372,7 +373,9 @@ class Filing:
             "owes_a_run": alert.kind == "failure"
             and not (routing.latest_run_is_enough(dag) or routing.is_harmless(cause)),
             "filed_at": self.grouping.now,
+            "from_older_release": False,
         }
+        await rename_earlier(transaction, self.deployment, alert, routing.library, self.silences)
         if not destinations or self._is_ignored(alert, dag):
             await transaction.execute(occurrences.insert(), row | {"state": "ignored"})
             return
@@ -416,8 +419,8 @@ class Filing:
             return True
         if alert.presumption:
             return alert.presumption.incident_id is None
-        return dag.expects(alert.cause) or self.silences.is_expected(
-            self.deployment, alert.subject, alert.cause
+        return dag.expects(alert.cause) or bool(
+            self.silences.expected(self.deployment, alert.subject, alert.cause)
         )
 
     async def _is_reported_by_a_fix(self, alert: Alert) -> bool:

@@ -35,8 +35,11 @@ class Silences:
     def is_muted(self, deployment: str, *names: str | None) -> bool:
         return any(Matcher.of(mute).covers(deployment, *names) for mute in self.mutes if not mute.cause)
 
-    def is_expected(self, deployment: str, subject: str, cause: str) -> bool:
-        return any((m.deployment, m.pattern, m.cause) == (deployment, subject, cause) for m in self.mutes)
+    def expected(self, deployment: str, subject: str, cause: str) -> Mute | None:
+        wanted = (deployment, subject, cause)
+        return next(
+            (each for each in self.mutes if (each.deployment, each.pattern, each.cause) == wanted), None
+        )
 
 
 async def active_silences(transaction: Transaction, now: datetime) -> Silences:

@@ -90,6 +90,7 @@ class Occurrence(Record):
     shared_key: Mapped[str | None] = mapped_column(index=True)
     change_key: Mapped[str | None] = mapped_column(index=True)
     inherited: Mapped[bool]  # it was already wrong when the bot first started
+    from_older_release: Mapped[bool]  # whose rules may have given it another cause
     owes_a_run: Mapped[bool]
     state: Mapped[State] = mapped_column(index=True)
     happened_at: Mapped[datetime]

@@ -2,19 +2,19 @@
 
 import json
 import sqlite3
-from contextlib import closing
+from contextlib import asynccontextmanager, closing
 from functools import partial
 from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 
-from bot.demo.chat.workspace import ALERTS
-from bot.incidents.tables import occurrences
+from bot.demo.chat.workspace import ALERTS, ON_CALL
+from bot.incidents.tables import incidents, mutes, occurrences
 from bot.slack.api import web_client
 from bot.store.migrate import open_database
 from bot.store.payloads import payloads
-from tests.incidents.harness import open_bot, traceback
+from tests.incidents.harness import REFUSED, open_bot, traceback
 from tests.support.bot import running_bot
 from tests.support.fake_airflow import FakeAirflow
 from tests.support.runtime import HandClock, RecordingChat
@@ -87,6 +87,64 @@ async def test_a_failure_that_was_alerted_on_stays_quiet(old_database, tmp_path)
         assert "2 runs have failed" in await bot.type("incidents 2")
 
         airflow.add_failure("orders", error)
+        await bot.polls()
+        assert len(bot.alerts()) == 1
+
+
+NOT_JSON = "json.decoder.JSONDecodeError: Expecting value: line 1 column 1 (char 0) in 2026-03-{}.json"
+
+
+@asynccontextmanager
+async def after_a_renamed_error(url, folder, expected=False):
+    """As if `stock` had failed on input that is no JSON: a `code-error` then, and `bad-input` now."""
+    with connected(url) as database:
+        its = occurrences.c.dag_id == "stock"
+        failed_at, finding = database.execute(
+            sa.select(occurrences.c.happened_at, occurrences.c.finding).where(its)
+        ).one()
+        finding |= {"excerpt": NOT_JSON.format("01"), "exception_type": "JSONDecodeError"}
+        database.execute(occurrences.update().where(its).values(finding=finding))
+        if expected:
+            mute = {"deployment": "default", "pattern": "stock", "cause": "code-error", "reason": "known"}
+            database.execute(mutes.update().values(**mute, until=None))
+            ended = {"state": "done", "ending": "expected", "ended_at": failed_at, "ended_by": ON_CALL}
+            database.execute(occurrences.update().where(its).values(ended))
+            database.execute(incidents.update().filter_by(id=2).values(closed_at=failed_at))
+    clock = HandClock(failed_at)
+    airflow = FakeAirflow(clock)
+    airflow.add_failure("stock", traceback(NOT_JSON.format("01")), run_id="monday")
+    clock.advance(minutes=1)
+    options = {"database_url": url, "DAGMEDIC_CHANNEL": ALERTS}
+    async with open_bot(folder, {"default": airflow}, clock, OldChat(), **options) as bot:
+        for day in ("02", "03"):
+            await bot.passes(minutes=5)
+            airflow.add_failure("stock", traceback(NOT_JSON.format(day)))
+        await bot.passes(minutes=5)
+        yield bot
+
+
+async def test_an_error_whose_cause_has_another_id_now_stays_in_its_incident(old_database, tmp_path):
+    async with after_a_renamed_error(old_database, tmp_path) as bot:
+        assert bot.alerts() == []
+        assert "3 runs have failed" in await bot.type("incidents 2")
+        assert "code-error" not in await bot.type("history stock")
+
+
+async def test_it_stays_expected_until_that_is_taken_back(old_database, tmp_path):
+    async with after_a_renamed_error(old_database, tmp_path, expected=True) as bot:
+        assert bot.alerts() == []
+        assert "runs have failed" not in await bot.type("incidents 2")
+        assert "bad-input" in await bot.type("incidents")
+
+        await bot.type("unmute stock bad-input")
+        bot.airflow.add_failure("stock", traceback(NOT_JSON.format("04")))
+        await bot.polls()
+        assert "4 runs have failed" in await bot.type("incidents 2")
+
+
+async def test_another_error_of_that_task_is_news(old_database, tmp_path):
+    async with after_a_renamed_error(old_database, tmp_path, expected=True) as bot:
+        bot.airflow.add_failure("stock", REFUSED)
         await bot.polls()
         assert len(bot.alerts()) == 1
 

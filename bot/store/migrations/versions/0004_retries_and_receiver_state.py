@@ -39,6 +39,9 @@ def upgrade() -> None:
 
     for name in ("in_trouble", "held", "reminded"):
         op.add_column("audiences", sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false()))
+    op.add_column(
+        "occurrences", sa.Column("from_older_release", sa.Boolean, nullable=False, server_default=sa.true())
+    )
     op.add_column("occurrences", sa.Column("note", sa.Text))
     op.add_column("audiences", sa.Column("quiet_hours", sa.JSON))
     op.add_column("audiences", sa.Column("episode", sa.Integer, nullable=False, server_default="1"))
