@@ -16,6 +16,8 @@ metadata:
   name: dagmedic
 spec:
   replicas: 2
+  strategy:
+    type: Recreate # an older release cannot work once a newer one has migrated the database
   selector:
     matchLabels:
       app.kubernetes.io/name: dagmedic
