@@ -3,11 +3,13 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from bot.airflow.changes import Backfill
 from bot.airflow.model import DagDetails, NextRun, Schedule, Task
 from bot.core.errors import UserError
 from bot.fixes.backfill.progress import progress_message
+from bot.fixes.tables import fix_requests
 from tests.fixes.harness import ANA, BEN, GUEST
 from tests.fixes.world import DAY, RESET, log_of
 from tests.support.runtime import buttons_of, words_of
@@ -120,6 +122,22 @@ async def test_a_dag_that_allows_no_manual_runs_is_backfilled_through_airflows_a
     assert {write[0] for write in app.world.writes} == {"create_backfill"}
     assert days(app.world, "success") == [1, 2, 3, 4, 5, 6]
     assert "6 of 6\n6 succeeded" in app.said
+
+
+async def test_one_that_0_1_0_began_through_airflows_api_ends_with_manual_runs(sales):
+    app = await sales(version="3.3.2", allows_manual_runs=False)
+    await app.apply(TEN_DAYS, 0)
+    assert [write[0] for write in app.world.writes] == ["create_backfill"]
+    async with app.runtime.database.transaction() as transaction:
+        memory = await transaction.scalar(sa.select(fix_requests.c.memory))
+        stored = {name: memory[name] for name in memory.keys() - {"is_uncounted", "replaces"}}
+        await transaction.execute(fix_requests.update().values(memory=stored | {"method": "api"}))
+    app.world.change(app.world.dags["sales"], allows_manual_runs=True)
+
+    await app.wait(900)
+    assert [write[0] for write in app.world.writes] == ["create_backfill", *["trigger"] * 6]
+    assert days(app.world) == days(app.world, "success") == list(range(1, 11))
+    assert "10 of 10\n10 succeeded" in app.said
 
 
 def custom_timetable(world, next_run_in):
