@@ -47,7 +47,7 @@ spec:
               app.kubernetes.io/name: dagmedic
       containers:
         - name: dagmedic
-          image: registry.example.com/dagmedic:0.1.0
+          image: registry.example.com/dagmedic:0.2.0
           envFrom:
             - secretRef:
                 name: dagmedic

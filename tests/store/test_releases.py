@@ -10,7 +10,9 @@ import pytest
 import sqlalchemy as sa
 
 from bot.demo.chat.workspace import ALERTS, ON_CALL
+from bot.diagnosis.recording import from_json, replay
 from bot.incidents.tables import incidents, mutes, occurrences
+from bot.runbooks import Library
 from bot.slack.api import web_client
 from bot.store.migrate import open_database
 from bot.store.payloads import payloads
@@ -21,13 +23,17 @@ from tests.support.runtime import HandClock, RecordingChat
 from tests.support.simulated import SimulatedAirflow
 from tests.support.stored import connected
 
-RELEASES = ["0.1.0"]
+RELEASES = ["0.1.0", "0.2.0"]
+STORED = Path(__file__).with_name("releases")
+# For what concerns only the first release, or only what was added after it.
+of_0_1_0 = pytest.mark.parametrize("old_database", RELEASES[:1], indirect=True)
+since_0_2_0 = pytest.mark.parametrize("old_database", RELEASES[1:], indirect=True)
 
 
 @pytest.fixture(params=RELEASES)
 def old_database(request, database_url):
     kind, _, place = database_url.partition("://")
-    dump = (Path(__file__).with_name("releases") / f"{request.param}-{kind}.sql").read_text()
+    dump = (STORED / f"{request.param}-{kind}.sql").read_text()
     if kind == "sqlite":
         with closing(sqlite3.connect(place[1:])) as database:
             database.executescript(dump)
@@ -60,6 +66,25 @@ async def test_no_row_is_lost_and_the_bot_reads_them_all(old_database, tmp_path)
     assert "waiting for the bank" in hand_over
     assert "'sku'" in incident
     assert [word for word in ("worked", "refused", "payroll") if word not in audit.lower()] == []
+
+
+@since_0_2_0
+async def test_a_note_is_still_told(old_database, tmp_path):
+    async with SimulatedAirflow() as airflow:
+        airflow.add_dag("ledger")
+        settings = airflow.environment() | {"DAGMEDIC_DATABASE_URL": old_database}
+        async with running_bot(tmp_path, settings, toml="keep_days = 36500") as bot:
+            history = await bot.slack.on_call.ask("/airflow history ledger", "ledger")
+    assert "Emptied the scratch folder" in history.text
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_recording_is_read_whole_and_gives_its_cause(release):
+    file, library = STORED / f"{release}-recording.json", Library.load()
+    _, evidence = from_json(file.read_bytes(), library)
+    assert len(evidence.answers) == len(json.loads(file.read_bytes())["answers"])
+    finding = replay(file, library).findings[0]
+    assert (finding.cause, finding.exception_type) == ("code-error", "KeyError")
 
 
 class OldChat(RecordingChat):
@@ -123,6 +148,7 @@ async def after_a_renamed_error(url, folder, expected=False):
         yield bot
 
 
+@of_0_1_0
 async def test_an_error_whose_cause_has_another_id_now_stays_in_its_incident(old_database, tmp_path):
     async with after_a_renamed_error(old_database, tmp_path) as bot:
         assert bot.alerts() == []
@@ -130,6 +156,7 @@ async def test_an_error_whose_cause_has_another_id_now_stays_in_its_incident(old
         assert "code-error" not in await bot.type("history stock")
 
 
+@of_0_1_0
 async def test_it_stays_expected_until_that_is_taken_back(old_database, tmp_path):
     async with after_a_renamed_error(old_database, tmp_path, expected=True) as bot:
         assert bot.alerts() == []
@@ -142,6 +169,7 @@ async def test_it_stays_expected_until_that_is_taken_back(old_database, tmp_path
         assert "4 runs have failed" in await bot.type("incidents 2")
 
 
+@of_0_1_0
 async def test_another_error_of_that_task_is_news(old_database, tmp_path):
     async with after_a_renamed_error(old_database, tmp_path, expected=True) as bot:
         bot.airflow.add_failure("stock", REFUSED)

@@ -1,4 +1,4 @@
-"""Fills a database of each kind by using the bot, and saves it: `python -m tests.store.releases.make`.
+"""Uses the bot, and saves its databases and a recording: `python -m tests.store.releases.make`.
 
 Run it once for each release, and never change what it saved for an earlier one.
 """
@@ -13,13 +13,16 @@ from pathlib import Path
 from tests.support.bot import running_bot
 from tests.support.servers import running_postgres
 from tests.support.simulated import SimulatedAirflow
+from tests.support.terminal import dagmedic
+
+FULL_DISK = "OSError: [Errno 28] No space left on device"
 
 
 async def confirm(person, sent, values=None):
     await person.submit(await sent.modal(lambda modal: modal.submit_label), values)
 
 
-async def work_a_shift(folder, url):
+async def work_a_shift(folder, url, recording):
     async with SimulatedAirflow() as airflow:
         settings = airflow.environment() | {"DAGMEDIC_DATABASE_URL": url, "DAGMEDIC_POLL_SECONDS": "1"}
         airflow.succeed("payroll")
@@ -40,15 +43,21 @@ async def work_a_shift(folder, url):
             await slack.wait_for_message("waiting for the bank")
             await on_call.ask("/airflow mute tmp_* 30d scratch work", "tmp_")
             await on_call.ask("/airflow why stock", "KeyError")
+            await bot.callback(dag_id="ledger", run_id=airflow.fail("ledger", "monday", error=FULL_DISK))
+            sent = await on_call.choose(await slack.wait_for_message("ledger"), "more", "Resolve")
+            await confirm(on_call, sent, {"note": "Emptied the scratch folder"})
+            await on_call.ask("/airflow history ledger", "ledger")
+            await dagmedic("why", "stock", "--record", recording, environment=settings)
 
 
 def main():
     stem = Path(__file__).with_name(version("dagmedic"))
+    recording = f"{stem}-recording.json"
     with tempfile.TemporaryDirectory() as folder, running_postgres() as postgres:
-        asyncio.run(work_a_shift(folder, f"sqlite:///{folder}/dagmedic.db"))
+        asyncio.run(work_a_shift(folder, f"sqlite:///{folder}/dagmedic.db", recording))
         with closing(sqlite3.connect(f"{folder}/dagmedic.db")) as database:
             Path(f"{stem}-sqlite.sql").write_text("\n".join(database.iterdump()) + "\n")
-        asyncio.run(work_a_shift(folder, postgres.create_database("dagmedic")))
+        asyncio.run(work_a_shift(folder, postgres.create_database("dagmedic"), recording))
         Path(f"{stem}-postgresql.sql").write_text(postgres.dump("dagmedic"))
 
 
