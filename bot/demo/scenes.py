@@ -4,12 +4,13 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Self
 
 from bot.core.errors import UserError
-from bot.demo.airflow.sandbox import LOOPBACK, free_port
+from bot.demo.airflow.sandbox import LOOPBACK
 from bot.demo.airflow.stage import Stage, run_path, wait_for
 
 DAGS = Path(__file__).with_name("dags")
@@ -62,13 +63,13 @@ class Incidents:
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._ports: dict[str, int] = {}
+        self._by_variable: dict[str, _Service] = {}
         self._services = ExitStack()
         self.staged: list[str] = []
         self.has_copy: Callable[[str], bool] = lambda _file: True  # whether the bot has kept this file
         self._repairs: dict[str, Callable[[], None]] = {
             "parse-timeout": lambda: self._deploy("parse-timeout"),
-            "storm": lambda: self._start_service("warehouse_url"),
+            "storm": lambda: self._bring_back("warehouse_url"),
             "stall": self._finish_reindexing,
             "chain": self._deliver_orders,
             "bad-deploy": lambda: self._deploy("bad-deploy"),
@@ -92,7 +93,7 @@ class Incidents:
             self.staged.append(name)
         if "network" in new:
             self._wait_for_first_failure("exchange_rates", "fetch_rates")
-            self._start_service("rates_url")
+            self._bring_back("rates_url")
         if "parse-timeout" in new:
             # A run under way when the file breaks would time out on the worker too.
             self._wait_for_first_run("regional_forecast", "success")
@@ -133,9 +134,9 @@ class Incidents:
     def _begin(self, name: str) -> None:
         match name:
             case "network":
-                self._publish_url("rates_url")
+                self._take_down("rates_url")
             case "storm":
-                self._publish_url("warehouse_url")
+                self._take_down("warehouse_url")
                 # Twelve tasks that start together would overload an Airflow on SQLite.
                 self._stage.api.call("POST", "/pools", {"name": "warehouse", "slots": 3})
             case "stall":
@@ -189,16 +190,16 @@ class Incidents:
             lambda task: task and (task["state"] == "failed" or task["max_tries"] > 0),
         )
 
-    def _publish_url(self, variable: str) -> None:
-        """Gives the DAGs a service's URL in a Variable, before anything listens there."""
-        self._ports[variable] = port = free_port()
-        self._stage.api.call("POST", "/variables", {"key": variable, "value": f"http://{LOOPBACK}:{port}"})
+    def _take_down(self, variable: str) -> None:
+        """Starts a service that answers 503. A closed port on loopback would look like a wrong address."""
+        self._by_variable[variable] = service = self._services.enter_context(_Service((LOOPBACK, 0), _Answer))
+        threading.Thread(target=service.serve_forever, daemon=True).start()
+        self._services.callback(service.shutdown)
+        url = f"http://{LOOPBACK}:{service.server_port}"
+        self._stage.api.call("POST", "/variables", {"key": variable, "value": url})
 
-    def _start_service(self, variable: str) -> None:
-        if port := self._ports.pop(variable, None):
-            service = self._services.enter_context(ThreadingHTTPServer((LOOPBACK, port), _AlwaysOk))
-            threading.Thread(target=service.serve_forever, daemon=True).start()
-            self._services.callback(service.shutdown)
+    def _bring_back(self, variable: str) -> None:
+        self._by_variable[variable].status = HTTPStatus.OK
 
     def _finish_reindexing(self) -> None:
         run = run_path("reindex_reporting_db", self.first_run_id("reindex_reporting_db"))
@@ -217,9 +218,15 @@ def _scene_name(typed: str) -> str:
     return name
 
 
-class _AlwaysOk(BaseHTTPRequestHandler):
+class _Service(ThreadingHTTPServer):
+    status = HTTPStatus.SERVICE_UNAVAILABLE
+
+
+class _Answer(BaseHTTPRequestHandler):
+    server: _Service
+
     def do_GET(self) -> None:
-        self.send_response(200)
+        self.send_response(self.server.status)
         self.end_headers()
 
     def log_message(self, *_: object) -> None:

@@ -46,7 +46,9 @@ async def test_from_an_alert_to_a_green_run(tmp_path):
             await expect(page.get_by_role("note")).to_contain_text("stands in for Slack")
             messages = page.get_by_role("log", name="Messages").get_by_role("article")
             alert = messages.filter(has_text="exchange_rates").first
-            await alert.get_by_role("button", name="Retry").click(**SOON)
+            await expect(alert).to_contain_text("A retry should help", **SOON)
+            await expect(alert.get_by_role("button", name="Retry later")).to_be_visible()
+            await alert.get_by_role("button", name="Retry…").click()
             await expect(page.get_by_role("dialog")).to_contain_text("fetch_rates will be cleared", **SOON)
             await page.get_by_role("dialog").get_by_role("button", name="Retry", exact=True).click()
             await expect(alert).to_contain_text("exchange_rates: recovered", **SOON)
