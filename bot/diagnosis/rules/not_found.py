@@ -70,14 +70,19 @@ def _likeness(comparison: Comparison) -> Text:
 
 
 def _not_found(dag_id: str, comparison: Comparison, unparsed: list[BrokenFile]) -> Finding:
-    near, lines = comparison.near, [_likeness(comparison)]
+    near, lines, step = comparison.near, [_likeness(comparison)], Text()
     stems = {_stem(each): PurePosixPath(each.file).name for each in unparsed}
     if likeliest := [
         stems[stem] for stem in dict.fromkeys((*near_names(dag_id, stems), *(() if near else stems)))
     ]:
-        count = counted(len(likeliest), "file has", "files have")
+        count = counted(len(likeliest), "file that has", "files that have")
         fault = "never parsed" if comparison.is_whole else "an import error"
-        lines.append(say("{} {} and may hold it: {}.", count, fault, names(likeliest)))
+        lines.append(say("{} {} may hold it: {}.", count, fault, names(likeliest)))
+        step = say(
+            "Look for this id in {}, and mend the import error there. If it is not there, {}.",
+            names(likeliest) if len(likeliest) == 1 else "those files",
+            say("ask about `{}`", near[0]) if near else "check the spelling and the deploy",
+        )
     if not near:
         lines.append(
             say("A new file shows up within minutes; one that is too slow to parse leaves no trace.")
@@ -89,6 +94,7 @@ def _not_found(dag_id: str, comparison: Comparison, unparsed: list[BrokenFile]) 
         retry="futile",
         summary=say("Airflow has no DAG with this id"),
         evidence=tuple(lines),
+        next_step=step,
         facts={"nearest": near[0]} if near else {},
         alertable=False,
     )
@@ -104,8 +110,8 @@ def _words(name: str) -> set[str]:
 
 def _is_named_for(broken: BrokenFile, dag_id: str) -> bool:
     """`sales_dag.py` may hold `sales_daily`; so may a file whose traceback quotes that id."""
-    is_quoted = any(f"{quote}{dag_id}{quote}" in broken.trace for quote in "'\"")
-    return is_quoted or _has_a_like_name(broken, dag_id)
+    quotings = (f"'{dag_id}'", f'"{dag_id}"', f": {dag_id}. Faulty task")
+    return any(each in broken.trace for each in quotings) or _has_a_like_name(broken, dag_id)
 
 
 def _has_a_like_name(file: BrokenFile | KilledParse, dag_id: str) -> bool:

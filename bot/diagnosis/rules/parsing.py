@@ -23,6 +23,7 @@ DEFAULT_PROCESSOR_TIMEOUT = timedelta(seconds=50)
 DEFAULT_PARSE_INTERVAL = timedelta(seconds=30)
 ONE_PARSE = timedelta(seconds=5)  # the DAGs of one parse are stamped within this of each other
 
+_TRACEBACK = "Traceback (most recent call last):"
 _IMPORT_TIMEOUT = re.compile(r"DagBag import timeout for .* after (\d+(?:\.\d+)?)s")
 _MISSING_MODULE = re.compile(r"No module named '([\w.]+)'")
 
@@ -52,7 +53,9 @@ def explain_broken_file(evidence: Evidence, broken_file: BrokenFile) -> Finding:
 def _advice_on(broken_file: BrokenFile, evidence: Evidence) -> Text:
     """What `explain` says of the same error, as Airflow's UI shows it."""
     own = [each for each in evidence.rule_config.causes.signatures if each.cause == IMPORT_ERROR]
-    verdict = read_log(f"Broken DAG: [{broken_file.file}]\n{broken_file.trace}", own)
+    # Airflow stores a cycle, a bad schedule or a repeated DAG id as one line.
+    opening = "" if _TRACEBACK in broken_file.trace else f"{_TRACEBACK}\n"
+    verdict = read_log(f"Broken DAG: [{broken_file.file}]\n{opening}{broken_file.trace}", own)
     return verdict.next_step if verdict.cause == IMPORT_ERROR else Text()
 
 
