@@ -145,6 +145,14 @@ async def test_a_dead_triggerer_matters_only_to_deferred_tasks(airflow, state, c
     assert await airflow.causes("orders") == causes
 
 
+async def test_a_missing_pool_is_made_wide_enough_for_each_task_that_waits_for_it(airflow):
+    run = airflow.add_run("orders", "running", took=HOUR)
+    for task_id, pool, slots in (("a", "crm", 1), ("b", "crm", 3), ("c", "other", 8)):
+        airflow.add_task(run, task_id, "scheduled", pool=pool, pool_slots=slots)
+    assert (await airflow.first("orders")).fixes[0].arguments == {"pool": "crm", "slots": "3"}
+    assert 'airflow pools set crm 3 ""' in airflow.words
+
+
 async def test_a_broken_file_outranks_a_pause_and_an_old_failure():
     airflow = Scenery()
     add_failed_source(airflow, "orders")

@@ -27,8 +27,9 @@ def explain_pool(wait: Wait, follower: Follower) -> Finding | None:
         finding = wait.finding(
             "pool-missing", "high", say("asks for pool `{}`, which does not exist", name), existing
         )
-        create = Fix(remedy="resize-pool", dag_id=wait.run.dag_id, arguments={"pool": name, "slots": "1"})
-        return replace(finding, fixes=(create,), alertable=True, thing=thing, facts=facts)
+        size = {"pool": name, "slots": str(wait.widest)}
+        create = Fix(remedy="resize-pool", dag_id=wait.run.dag_id, arguments=size)
+        return replace(finding, fixes=(create,), alertable=True, thing=thing, facts=size)
     if pool and 0 < pool.slots < wait.task.pool_slots:
         return replace(_too_wide(wait, pool), thing=thing, facts=facts)
     if not refusals and (pool is None or pool.slots < 0 or pool.open_slots > 0):

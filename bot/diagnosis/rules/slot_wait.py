@@ -29,6 +29,7 @@ class Wait:
     task: TaskInstance
     count: int
     since: datetime
+    widest: int  # the most slots that one of them needs in the first one's pool
 
     @property
     def waited(self) -> timedelta:
@@ -71,7 +72,8 @@ def wait_of(evidence: Evidence, run: Run, waiting: Sequence[TaskInstance]) -> Wa
     parents = parents_of(tasks_of(evidence, run.dag_id)).get(first.task_id, ())
     released = [each.end for each in evidence.items(tasks_in(run, "success")) if each.task_id in parents]
     moments = filter(None, (run.start, first.end, first.queued_at, *released))
-    return Wait(evidence, run, first, len(waiting), max(moments, default=run.run_after))
+    widest = max(each.pool_slots for each in waiting if each.pool == first.pool)
+    return Wait(evidence, run, first, len(waiting), max(moments, default=run.run_after), widest)
 
 
 def dependencies_of(task: TaskInstance) -> ListDependencies:
