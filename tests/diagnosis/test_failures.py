@@ -5,7 +5,20 @@ import pytest
 from bot.airflow.model import DagDetails, TaskLog
 from bot.airflow.queries import GetLog, GetSource, ListRuns, ListTaskInstances
 from bot.core.errors import UserError
-from tests.diagnosis.scenery import BUG, CUT_OFF, DAY, HOUR, MINUTE, NOW, REFUSED, Scenery, log
+from bot.incidents.grouping import group_keys_of
+from tests.diagnosis.scenery import (
+    BUG,
+    CUT_OFF,
+    DAY,
+    HOUR,
+    LIBRARY,
+    MINUTE,
+    NOW,
+    REFUSED,
+    Scenery,
+    log,
+    raised,
+)
 
 
 @pytest.fixture(params=["3.3.2", "2.11.2"])
@@ -208,3 +221,22 @@ async def test_an_unknown_run_or_task_is_refused_with_the_known_ones(airflow, ru
     airflow.add_failure("orders", BUG)
     with pytest.raises(UserError, match=message):
         await airflow.why("orders", run_id, task_id)
+
+
+async def test_tasks_that_miss_the_date_of_one_run_are_one_incident():
+    airflow = Scenery()
+    run = airflow.add_run("orders", "failed", logical_date=None)
+    airflow.add_task(run, "export", "failed", log=raised("UndefinedError: 'ds' is undefined"))
+    airflow.add_task(run, "load", "failed", log=raised("KeyError: 'logical_date'"))
+    first, second = (await airflow.why("orders")).findings
+    assert first.cause == "run-input-missing"
+    assert group_keys_of(LIBRARY, first).run == group_keys_of(LIBRARY, second).run
+
+
+async def test_a_provider_is_not_blamed_for_the_exit_code_of_a_command(airflow):
+    text = raised("AirflowException: Bash command failed. The command returned a non-zero exit code 3.")
+    operator = "/usr/lib/python3.12/site-packages/airflow/providers/standard/operators/bash.py"
+    airflow.add_failure("orders", text.replace("/opt/airflow/dags/orders.py", operator))
+    await airflow.why("orders")
+    assert "code 3" in airflow.words
+    assert "no frame is in your code" not in airflow.words

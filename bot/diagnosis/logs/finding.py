@@ -8,6 +8,9 @@ from bot.diagnosis.causes import UNKNOWN
 from bot.diagnosis.findings import Finding, Subject
 from bot.diagnosis.logs.verdict import LogVerdict
 
+# A provider that passes on a command's or a server's error is not at fault.
+_PASSED_ON = {"output", "response", "exit_code"}
+
 
 def finding_from_log(verdict: LogVerdict, subject: Subject) -> Finding:
     """For a task that failed. If its log shows no failure, the cause is `unknown`."""
@@ -58,8 +61,7 @@ def _evidence(verdict: LogVerdict) -> Iterator[Text]:
         yield say(
             "Your code was at {}, line {}, in {}.", quoted(frame.file), frame.line, quoted(frame.function)
         )
-    elif verdict.values.get("origin") == "provider" and not {"output", "response"} & verdict.values.keys():
-        # A provider that passes on a command's or a server's error is not at fault.
+    elif verdict.values.get("origin") == "provider" and not _PASSED_ON & verdict.values.keys():
         yield say("It was raised in {}, and no frame is in your code.", quoted(verdict.values["provider"]))
     if awaited := verdict.awaited:
         names = [f"{awaited.dag_id}.{task_id}" for task_id in awaited.task_ids] or [awaited.dag_id]

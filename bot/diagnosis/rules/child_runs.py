@@ -99,7 +99,7 @@ def _held_up(evidence: Evidence, task: TaskInstance, follower: Follower) -> Find
             child.dag_id,
             "paused" if is_paused else "held up",
         ),
-        evidence=(say("It triggered {} and has waited for {}.", run_name(child), waited),),
+        evidence=(say("It started {} and has waited for {}.", run_name(child), waited),),
         facts={"awaited_dag": child.dag_id, "branch": "trigger"},
         since=task.start,
         alertable=is_paused
@@ -151,7 +151,7 @@ def explain_failed_trigger(evidence: Evidence, task: TaskInstance, follower: Fol
         return replace(
             failure,
             summary=say("{} is still failed, though `{}` has since succeeded", task_name(task), dag_id),
-            evidence=(say("It triggered {}, which failed and is now green.", run_name(child)),),
+            evidence=(say("It started {}, which failed and is now green.", run_name(child)),),
             retry="unclear",
             retry_reason=again,
             next_step=say("Mark `{}` a success, so that the run goes on from there.", task.task_id),
@@ -159,9 +159,9 @@ def explain_failed_trigger(evidence: Evidence, task: TaskInstance, follower: Fol
         )
     then = say("Once that run is green, mark `{}` a success. {}", task.task_id, again)
     if child.state != "failed":
-        line = say("It triggered {}, which failed and is now running again.", run_name(child))
+        line = say("It started {}, which failed and is now running again.", run_name(child))
         return replace(failure, evidence=(line,), retry="unclear", next_step=then, fixes=())
-    failure = replace(failure, evidence=(say("It triggered {}.", run_name(child)), then))
+    failure = replace(failure, evidence=(say("It started {}.", run_name(child)), then))
     behind = follower.behind_run(child)
     if behind is None or is_unfollowed(behind):
         return replace(failure, next_step=say("Ask why about `{}`.", dag_id), retry="unclear")

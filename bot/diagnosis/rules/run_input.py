@@ -77,6 +77,7 @@ def _no_date(run: Run, task: TaskInstance, failure: Finding) -> Finding:
         evidence=(say("Such a run has no `ds`, `logical_date` or data interval."),),
         next_step=say("Trigger a new run with a logical date."),
         fixes=(_trigger(run, run.conf_keys),),
+        exception_type=None,  # templates and functions raise different ones, which would be two incidents
     )
     if run.run_type == "asset":
         step = say(
