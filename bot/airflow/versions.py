@@ -56,6 +56,7 @@ class Release:
             "say why a task waits": can.dependencies,
             "confirm a zombie": can.heartbeat_events,
             "say which datasets have arrived": self.since(2, 9),
+            "say who edited a connection": self.since(2, 9),
             "show a DAG's older code": can.dag_versions,
             "parse a file on request": can.reparse,
             "give a triggered run its data interval": can.trigger_data_interval,

@@ -91,6 +91,9 @@ def partner(airflow):
 
 
 async def test_in_a_folder(airflow, partner, tmp_path):
+    if airflow.series < (2, 9):
+        pytest.skip("its event log cannot be searched for edits")
+
     def break_things():
         airflow.replace_file(FILE, BAD, ORDERS)
         partner("PATCH", works=False)
