@@ -63,8 +63,10 @@ class Lists:
 
     def _open_line(self, view: IncidentView) -> Text:
         words, incident = self.words(view), view.incident
+        # Airflow stamps an import error anew at each parse.
+        least = "at least " if view.lead.kind == "file" and view.lead.inherited else ""
         states = (
-            say("#{}, for {}", incident.id, self.clock() - view.began_at),
+            say("#{}, for {}{}", incident.id, least, self.clock() - view.began_at),
             "acknowledged" if incident.acknowledged_by else "",
             "snoozed" if incident.snoozed_until else "",
         )

@@ -296,6 +296,7 @@ async def test_a_first_start_posts_one_summary(start, airflow, clock):
     assert "5 things were already wrong" in summary
     assert all(name in summary for name in ("orders", "refunds", "mart", "broken.py", "gone"))
     assert "mended: 1 run" in summary
+    assert ["broken.py" in line for line in summary.splitlines() if "for at least" in line] == [True]
     assert "ancient" not in summary
 
     bot = await start()
