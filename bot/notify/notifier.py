@@ -106,7 +106,7 @@ class Notifier:
             elif state.shown:
                 await self._show(transaction, incident_id, state, sum(sizes[r.subject] for r in state.shown))
                 await self._announce(transaction, incident, state)
-        if not incident.closed_at and _turns_urgent(everyone, firing, critical):
+        if not incident.closed_at and _turns_urgent(everyone, firing, critical, muted):
             await self._take_back(transaction, incident, firing)
         if any(state.newly_firing for state in states):
             await self.schedule_reminder(transaction, incident_id)
@@ -293,11 +293,19 @@ async def _receivers_of(transaction: Transaction, incident_id: int) -> list[Rece
     return await fetch(transaction, Receiver, query)
 
 
-def _turns_urgent(everyone: Sequence[Receiver], firing: Collection[str], critical: Collection[str]) -> bool:
-    """Whether it has just gained its first critical subject, or its first for some webhook."""
+def _turns_urgent(
+    everyone: Sequence[Receiver], firing: Collection[str], critical: Collection[str], muted: Collection[int]
+) -> bool:
+    """Whether people are about to hear of its first critical subject, or its first for some webhook."""
+    heard_of = {row.subject for row in everyone if row.in_trouble}
+    audible = {row.subject for row in everyone if row.id not in muted}
     paged = _by_destination([row for row in everyone if row.mode == "webhook" and row.subject in firing])
     severe = [row for row in everyone if row.subject in critical]
-    return any(rows and not any(row.in_trouble or row.held for row in rows) for rows in (severe, *paged))
+    return any(
+        any(row.subject in audible for row in rows)
+        and not any(row.in_trouble or (row.held and row.subject in heard_of) for row in rows)
+        for rows in (severe, *paged)
+    )
 
 
 def _kept_for_later(rows: Sequence[Receiver]) -> set[str]:

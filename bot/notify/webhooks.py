@@ -193,6 +193,8 @@ def _next_event(view: IncidentView, last: str | None, *, is_quiet: bool) -> str 
     if not view.open:
         return "resolve"
     is_taken = view.incident.acknowledged_by or view.incident.snoozed_until
+    if last == "acknowledge" and not (is_taken or is_quiet):
+        return "resolve"  # and then "open": PagerDuty does not page again for an acknowledged key
     return "acknowledge" if is_taken and last == "open" else None
 
 

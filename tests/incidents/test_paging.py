@@ -242,3 +242,35 @@ async def test_an_acknowledgement_in_the_pagers_quiet_hours_outlasts_them(start,
     await take(bot, "Acknowledge")
     await bot.passes(steps=8, hours=3)
     assert events(pager) == []
+
+
+@pytest.mark.parametrize("is_taken_first", [True, False])
+async def test_a_muted_critical_dag_pages_when_its_mute_ends_and_no_sooner(
+    start, airflow, pager, is_taken_first
+):
+    bot = await start(pager.toml('unacknowledged_for = "10m"'))
+    await bot.type("mute orders 1h")
+    airflow.add_failure("refunds", REFUSED)
+    await bot.polls()
+    (post,) = (each for each in bot.posts() if "refunds" in str(each.message.headline))
+    if is_taken_first:
+        await bot.click(post, "Acknowledge")
+    airflow.add_failure("orders", REFUSED)
+    await bot.polls()
+    if not is_taken_first:
+        await bot.click(post, "Acknowledge")
+    await bot.passes(minutes=50)
+    assert (events(pager), [each for each in bot.thread(post) if "more urgent" in each]) == ([], [])
+    await bot.passes(minutes=25)
+    assert events(pager) == ["open"]
+
+
+async def test_a_pager_that_took_a_warning_is_paged_anew_when_it_turns_critical(start, airflow, pager):
+    bot = await start(pager.toml('severities = ["critical", "warning"]'))
+    airflow.add_failure("refunds", REFUSED)
+    await bot.polls()
+    await take(bot, "Acknowledge")
+    airflow.add_failure("orders", REFUSED)
+    await bot.polls()
+    assert events(pager) == ["open", "acknowledge", "resolve", "open"]
+    assert pager.taken[-1]["severity"] == "critical"
