@@ -61,6 +61,7 @@ class Transport:
                 headers={**_default_headers(request, fresh), **headers},
                 body=urlencode(request.form) if request.form else body,
                 timeout=Timeout(connect=min(_CONNECT_SECONDS, seconds), read=seconds),
+                redirect=False,
                 preload_content=False,
             )
         except (HTTPError, OSError) as error:
@@ -78,7 +79,6 @@ class Transport:
 
 
 def _connection_pool(url: str, ca_file: Path | None) -> PoolManager:
-    """With no retries, it follows no redirect either."""
     proxy = _proxy_for(url) if getproxies() else None
     try:
         manager = partial(ProxyManager, proxy) if proxy else PoolManager
