@@ -2,11 +2,11 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from dataclasses import astuple, dataclass, replace
 from functools import partial
 
-from bot.access.readers import Local, Person, ReadAccess
+from bot.access.readers import DeniedError, Local, Person, ReadAccess
 from bot.access.withholding import dags_in, dags_named_by, finding_without, without
 from bot.airflow.model import indexed_name
 from bot.airflow.queries import GetDag
@@ -118,9 +118,10 @@ class Questions:
         run_id, task_id, diagnosis = bare(run_id), bare(task_id), None
         # Most ids are typed right, and then the look-up would only cost a wave of requests.
         if located := guess(await self.access.fleet_for(user, self.fleet), dag):
-            await self.access.require_reader(user, located.deployment, located.dag_id)
-            question = Question(located.dag_id, run_id, task_id)
-            diagnosis, evidence = await located.deployment.examine(partial(_why_if_it_exists, question))
+            with suppress(DeniedError):  # the look-up tells a refusal from an Airflow that is down
+                await self.access.require_reader(user, located.deployment, located.dag_id)
+                question = Question(located.dag_id, run_id, task_id)
+                diagnosis, evidence = await located.deployment.examine(partial(_why_if_it_exists, question))
         if not (located and diagnosis):
             located = await self._locate(user, dag)
             # A run or task that was typed wins over one in a pasted link.

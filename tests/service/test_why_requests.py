@@ -4,6 +4,7 @@ import pytest
 
 from bot.access.readers import Local
 from bot.airflow.queries import GetDag, GetPresentSource, GetSource
+from bot.core.errors import UserError
 from tests.diagnosis.scenery import BUG, Scenery
 from tests.reports.asking import questions_for
 
@@ -22,6 +23,13 @@ async def test_an_id_that_is_typed_right_is_not_looked_up_first(airflow):
     assert answer.diagnosis.findings[0].cause == "code-error"
     assert airflow.count(GetDag) == 1
     assert airflow.count(GetSource) + airflow.count(GetPresentSource) == 1
+
+
+async def test_an_outage_is_not_taken_for_a_lack_of_rights(airflow):
+    airflow.down = True
+    questions = questions_for(airflow, fixes={"readers": [{"tags": ["finance"], "who": ["U0FINANCE1"]}]})
+    with pytest.raises(UserError, match="Cannot reach Airflow"):
+        await questions.why("U0ANALYST1", "orders")
 
 
 @pytest.mark.parametrize("typed", ["ORDERS", "`orders`", "orders?", "default/orders"])
