@@ -156,11 +156,11 @@ class Jobs:
                 self._workers[job.kind].running[lease] = asyncio.create_task(self._run(job, lease))
 
     async def renew_leases(self) -> None:
-        if leases := [lease for worker in self._workers.values() for lease in worker.running]:
+        # One row at a time: to lock several would deadlock with whatever schedules them in another order.
+        for lease in [lease for worker in self._workers.values() for lease in worker.running]:
             async with self._database.transaction() as transaction:
-                await transaction.execute(
-                    jobs.update().where(jobs.c.lease.in_(leases)).values(leased_until=self._clock() + LEASE)
-                )
+                its = jobs.update().where(jobs.c.leased_until.is_not(None), jobs.c.lease == lease)
+                await transaction.execute(its.values(leased_until=self._clock() + LEASE))
 
     async def settle(self) -> None:
         """Runs jobs until none is due."""

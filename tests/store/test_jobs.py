@@ -2,9 +2,11 @@ import asyncio
 from datetime import timedelta
 
 import pytest
+import sqlalchemy as sa
 
 from bot.store.jobs import LEASE, Jobs
 from bot.store.migrate import open_database
+from tests.support.replica import eventually
 from tests.support.runtime import HandClock
 
 
@@ -116,6 +118,27 @@ async def test_another_replica_takes_over_only_when_the_lease_has_run_out(databa
     await second.settle()
     assert len(taken_over) == 1
     await first.drain(timedelta())
+
+
+@pytest.mark.parametrize("keys", ["ab", "ba"])
+async def test_renewing_leases_deadlocks_with_nobody(postgres, clock, keys):
+    async def someone_waits():
+        async with database.transaction() as transaction:
+            return await transaction.scalar(sa.text("SELECT count(*) FROM pg_locks WHERE NOT granted"))
+
+    async with open_database(postgres.create_database(f"renewing_{keys}")) as database:
+        jobs = Jobs(database, clock)
+        jobs.register("work", lambda _: asyncio.Event().wait(), at_once=2)
+        for key in "ab":
+            await schedule(database, jobs, key)
+        await jobs.tick()
+        async with database.transaction() as transaction:
+            await jobs.schedule(transaction, "work", keys[0])
+            renewing = asyncio.create_task(jobs.renew_leases())
+            await eventually(someone_waits, "the renewal to reach that job")
+            await jobs.schedule(transaction, "work", keys[1])
+        assert await renewing is None
+        await jobs.drain(timedelta())
 
 
 async def test_replicas_share_jobs_without_doubling_any(database_url, database, clock):
