@@ -45,6 +45,7 @@ class Delivery:
         self._clock = clock
         self._fallback = fallback
         self._quiet_until: dict[str, datetime] = {}  # by channel
+        self._searching_since: dict[int, datetime] = {}  # by entry, while its searches fail
         self._limits: dict[str, tuple[datetime, datetime]] = {}  # by method: from when, and until when
 
     async def deliver_next(self, job: Job) -> datetime | None:
@@ -122,9 +123,12 @@ class Delivery:
             with self._calling("find"):
                 posted = await self._publisher.find(place, entry.delivery_id, entry.attempted_at)
         except ChatError:
-            if self._clock() - entry.attempted_at < OUTAGE_LENGTH:
+            # Not from the attempt: behind a backlog, the first search comes long after it.
+            since = self._searching_since.setdefault(entry.id, self._clock())
+            if abs(self._clock() - since) < OUTAGE_LENGTH:
                 raise
-            return None  # a doubled alert beats a lost one
+            posted = None  # a doubled alert beats a lost one
+        self._searching_since.pop(entry.id, None)
         if posted:
             await self._change(entry, posted_channel=posted.channel, message_id=posted.message_id)
         return posted

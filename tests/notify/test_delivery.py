@@ -124,6 +124,16 @@ async def test_a_post_whose_answer_was_lost_is_looked_for_first(sender, may_read
     assert sender.headlines() == ["a"] * copies
 
 
+async def test_one_failed_search_long_after_a_lost_answer_doubles_nothing(sender):
+    sender.slack.faults.store_then_drop("chat.postMessage")
+    await sender.say("a", "a")
+    await sender.run_for(1)
+    sender.clock.advance(minutes=5)
+    sender.slack.faults.rate_limit("conversations.history")
+    await sender.run_for(30)
+    assert (sender.headlines(), await sender.age()) == (["a"], 0)
+
+
 async def test_a_channel_that_refuses_falls_back_with_the_reason(sender):
     await sender.say("a", "alert", Place(ARCHIVED))
     await sender.say("b", "detail", Under("message", "a", ARCHIVED))
