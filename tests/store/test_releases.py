@@ -224,6 +224,7 @@ def element(action, value):
 
 async def test_the_buttons_on_posted_messages_still_work(old_database, tmp_path):
     async with SimulatedAirflow() as airflow:
+        airflow.fail("ledger", "monday")  # still owed in the later releases, so its alert needs no update
         airflow.fail("stock", "monday", error="KeyError: 'sku'")
         airflow.add_dag("payroll", paused=True)
         settings = airflow.environment() | {"DAGMEDIC_DATABASE_URL": old_database}
