@@ -15,13 +15,15 @@ from bot.diagnosis.outcomes.runs import last_words
 from bot.diagnosis.queries import known_runs, need_outline, tasks_in, tasks_of
 from bot.diagnosis.ranking import ranked
 from bot.diagnosis.rule_table import DAG_RULES, FALLBACK_RULES, RUN_RULES, SCHEDULE_RULES
-from bot.diagnosis.rules.ids import CATCHUP_FLOOD, MAX_ACTIVE_RUNS, NOT_DUE_YET
+from bot.diagnosis.rules.ids import ALL_SKIPPED, CATCHUP_FLOOD, KEEPS_SKIPPING, MAX_ACTIVE_RUNS, NOT_DUE_YET
 from bot.diagnosis.rules.unknown_state import explain_unknown_run_state
 from bot.diagnosis.scopes import DagScope, Rule, RunScope, apply_rules
 from bot.evidence.answers import side_by_side
 
 # Each hop costs waves of requests; a DAG and its run count as two.
 MOST_HOPS = 8
+# Beside the first cause, the second is no news.
+_IMPLIES = {CATCHUP_FLOOD: MAX_ACTIVE_RUNS, KEEPS_SKIPPING: ALL_SKIPPED}
 
 Step = tuple[str, str | None, frozenset[str]]
 
@@ -40,8 +42,8 @@ class RuleRunner:
         if not dag.is_stale and not dag.has_import_errors:
             rules += SCHEDULE_RULES
         findings = _once_each(apply_rules(rules, scope))
-        if any(each.cause == CATCHUP_FLOOD for each in findings):  # whose runs are bound to queue
-            findings = [each for each in findings if each.cause != MAX_ACTIVE_RUNS]
+        implied = {_IMPLIES.get(each.cause) for each in findings}
+        findings = [each for each in findings if each.cause not in implied]
         return ranked(evidence, findings or apply_rules(FALLBACK_RULES, scope))
 
     def run(self, run: Run, task_ids: Collection[str] = ()) -> list[Finding]:

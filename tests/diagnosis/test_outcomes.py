@@ -11,7 +11,7 @@ from bot.diagnosis.outcomes.runs import latest_finished, outcome_of
 from bot.diagnosis.outcomes.trigger_rules import state_forced_on
 from bot.diagnosis.queries import known_runs
 from bot.diagnosis.recording import from_json
-from tests.diagnosis.scenery import BUG, DAY, MINUTE, NOW, Scenery
+from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, Scenery
 from tests.diagnosis.staged import causes_in
 from tests.diagnosis.staged_outcomes import SCENES, scene_of
 from tests.diagnosis.test_replay import LIBRARY, Recorded, adviser_for, diagnosis_of, file_of
@@ -119,3 +119,15 @@ async def test_a_failure_that_a_fallback_covers_holds_up_no_other_dag():
     airflow.add_task(run, "load", "running")
     airflow.add_sensor("report", "orders", date=run.logical_date)
     assert await airflow.causes("report") == []
+
+
+async def test_a_string_of_skips_is_told_once_whichever_of_its_runs_ended_last():
+    airflow = Scenery()
+    airflow.add_dag("orders")
+    sensor = Task(task_id="wait", operator="FileSensor", downstream=("load",))
+    airflow.tasks["orders"] = (sensor, Task(task_id="load"))
+    for age, state in zip(range(5, 0, -1), ["success"] * 3 + ["skipped"] * 2, strict=True):
+        run = airflow.add_run("orders", start=NOW - age * DAY, took=36 * HOUR if age == 2 else MINUTE)
+        airflow.add_task(run, "wait", state, operator="FileSensor", try_number=1)
+        airflow.add_task(run, "load", state)
+    assert causes_in(await airflow.why("orders")) == ["keeps-skipping"]

@@ -18,7 +18,7 @@ from bot.diagnosis.outcomes.runs import data_order
 from bot.diagnosis.outcomes.skips import Accident, Skip
 from bot.diagnosis.outcomes.wording import reason_for, were_skipped, what_was_skipped
 from bot.diagnosis.queries import latest_due, log_of, log_text, task_history
-from bot.diagnosis.rules.ids import ALL_SKIPPED, SKIPPED_JOIN
+from bot.diagnosis.rules.ids import ALL_SKIPPED, KEEPS_SKIPPING, SKIPPED_JOIN
 from bot.evidence.answers import side_by_side
 
 SKIPS_COUNTED_WITHIN = timedelta(days=35)  # long enough to hold weekends and a month's end
@@ -188,7 +188,7 @@ def _keeps_skipping(evidence: Evidence, outcome: Outcome, streak: _Streak) -> Fi
         else None,
     )
     return Finding(
-        cause="keeps-skipping",
+        cause=KEEPS_SKIPPING,
         subject=Subject(kind="run", dag_id=run.dag_id, run_id=run.run_id, task_id=skip.origin),
         confidence="high",
         retry="unclear",
