@@ -69,7 +69,10 @@ CASES = {
     **dict.fromkeys(WITHOUT_THEIR_ASSETS.split(), WAITING),
     # A bare RuntimeError names no cause, so the answer is the error and its place.
     "example_failed_dag": Case("unknown", ("line 29, in fail_task", "RuntimeError"), alerts=True),
-    "example_hitl_operator": Case("awaiting-approval", ("wait_for_input",), alerts=False),
+    # Three tasks ask at once, and any of them may have waited longest.
+    "example_hitl_operator": Case(
+        "awaiting-approval", (": wait_for_", "2 other tasks wait for an answer too"), alerts=False
+    ),
     # It is meant for `airflow tasks test`, which would pass the parameter.
     "example_passing_params_via_test_command": Case("run-input-missing", ("reads foo",), alerts=True),
     # Its child has by then run by itself, for the same date.
