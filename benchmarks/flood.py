@@ -39,6 +39,9 @@ async def _flood(bench, count):
             slack.faults.limit_channels()
             await slack.on_call.ask(f"/airflow why {dag_ids[0]}", dag_ids[0])
             process, waits = psutil.Process(bot.process.pid), []
+            await eventually(
+                lambda: asyncio.to_thread(lambda: process.cpu_percent(1) < 20), "the end of its start"
+            )
             process.send_signal(signal.SIGSTOP)  # so that it finds them all in one poll
             for number in range(count):
                 await airflow.fail(dag_ids[number % len(dag_ids)], error=ERROR)
