@@ -21,7 +21,8 @@ MOST_WAITING = 20_000
 MOST_FAILED_TASKS = 20_000  # read from one run
 GIVE_UP_AFTER = timedelta(minutes=15)  # for Airflow to store the failure; a zombie takes five by default
 LONGEST_OUTAGE = timedelta(days=7)
-SHORTEST_WAIT = timedelta(seconds=0.5)
+FIRST_WAIT = timedelta(seconds=0.1)  # a callback usually comes just before the state is stored
+SHORT_WAIT = timedelta(seconds=0.5)
 LONGEST_WAIT = timedelta(seconds=30)
 SAME_FAILURE_WITHIN = timedelta(minutes=1)
 
@@ -82,7 +83,8 @@ class Callbacks:
         if failed:
             await self._enqueue(deployment, failed, job.payload["origin"])
         if may_yet_fail and age < GIVE_UP_AFTER:
-            return self.clock() + min(max(age / 8, SHORTEST_WAIT), LONGEST_WAIT)
+            shortest = min(FIRST_WAIT + age / 4, SHORT_WAIT)
+            return self.clock() + min(max(age / 8, shortest), LONGEST_WAIT)
         return None
 
     async def _is_known(self, deployment: Deployment, hint: FailureHint, reported_at: datetime) -> bool:

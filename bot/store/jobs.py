@@ -16,6 +16,7 @@ from bot.core.errors import UserError
 from bot.store.database import Database, Transaction, after_commit, upsert
 from bot.store.schema import Moment, metadata
 
+TICK = timedelta(seconds=0.5)
 LEASE = timedelta(seconds=30)
 LONGEST_BACKOFF_SECONDS = 60
 CLOCK_SKEW = timedelta(seconds=30)  # between replicas; a time further ahead means that the clock went back
@@ -239,6 +240,9 @@ class Jobs:
                 again = self._clock() + timedelta(seconds=min(2**failures, LONGEST_BACKOFF_SECONDS))
             # A handler may count `again` from its start, and the clock may have gone back since.
             await self._release(job, lease, again, failures, timed_at=max(began, self._clock()))
+            if again and timedelta() < (wait := again - self._clock()) <= TICK:
+                # The regular tick could double so short a wait.
+                asyncio.get_running_loop().call_later(wait.total_seconds(), lambda: self.wake())
         except SQLAlchemyError as error:
             log.warning("job will run again: its end could not be stored", error=str(error))
         finally:

@@ -9,9 +9,8 @@ import structlog
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from sqlalchemy.exc import SQLAlchemyError
 
-from bot.store.jobs import LEASE, Jobs
+from bot.store.jobs import LEASE, TICK, Jobs
 
-TICK_SECONDS = 0.5
 LONGEST_TICK_SECONDS = 20
 LAST_STEP_SECONDS = 3
 RENEW_EVERY = LEASE / 6
@@ -30,7 +29,7 @@ async def ticking(jobs: Jobs) -> AsyncIterator[None]:
         task.add_done_callback(under_way.discard)
         await task
 
-    scheduler.add_job(run, "interval", args=[jobs.tick], seconds=TICK_SECONDS)
+    scheduler.add_job(run, "interval", args=[jobs.tick], seconds=TICK.total_seconds())
     scheduler.add_job(run, "interval", args=[jobs.renew_leases], seconds=RENEW_EVERY.total_seconds())
     jobs.wake = lambda: scheduler.add_job(
         run, args=[jobs.tick], id="wake", replace_existing=True, max_instances=2

@@ -141,6 +141,21 @@ async def test_renewing_leases_deadlocks_with_nobody(postgres, clock, keys):
         await jobs.drain(timedelta())
 
 
+async def test_a_job_that_waits_less_than_a_tick_needs_no_regular_tick(database, clock):
+    async def again_soon(_):
+        return clock() + timedelta(milliseconds=20)
+
+    jobs, wakes = Jobs(database, clock), asyncio.Semaphore(0)
+    recording(jobs, again_soon)
+    await schedule(database, jobs)
+    jobs.wake = wakes.release
+    await jobs.settle()
+    async with asyncio.timeout(60):
+        await wakes.acquire()  # as it ends
+        await wakes.acquire()  # as it falls due
+    assert wakes.locked()
+
+
 async def test_replicas_share_jobs_without_doubling_any(database_url, database, clock):
     async with open_database(database_url) as other:
         replicas = [Jobs(database, clock), Jobs(other, clock)]
