@@ -15,9 +15,8 @@ from bot.store.database import Transaction
 from bot.store.schema import fetch
 
 MOST_COMPARED = 20
-_DATE = re.compile(
-    r"20\d\d[-/]?\d\d[-/]?\d\d[\dT:.+-]*"
-)  # other numbers, such as a status, tell errors apart
+# Only dates: other numbers, such as a status, tell errors apart.
+_DATE = re.compile(r"20\d\d[-/]?\d\d[-/]?\d\d[\dT:.+-]*")
 
 
 async def rename_earlier(
