@@ -11,7 +11,7 @@ from bot.advice.as_json import json_text
 from bot.core.blocks import Message
 from bot.core.errors import UserError
 from bot.deployments.fleet import Deployment
-from bot.diagnosis.findings import Diagnosis
+from bot.diagnosis.findings import Diagnosis, Excerpts
 from bot.diagnosis.named_dags import is_named
 from bot.diagnosis.rules.ids import DAG_NOT_FOUND
 from bot.questions.explain import Explanation
@@ -98,6 +98,9 @@ class StatusAnswer:
         return [
             (each.adviser.deployment or "", dag_id) for each in self.statuses for dag_id in _dags_of(each)
         ]
+
+    def limited_to(self, excerpts: Excerpts) -> "StatusAnswer":
+        return StatusAnswer(tuple(each.limited_to(excerpts) for each in self.statuses))
 
     def require_a_survey(self) -> None:
         """Raises the deployments' errors when none of them answered."""

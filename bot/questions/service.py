@@ -92,7 +92,7 @@ class Questions:
         readable = [(each, await self.access.readable_by(user, each.name)) for each in named]
         async with aclosing(read_statuses(readable, self.library, self.settings.alerts)) as batches:
             async for batch in batches:
-                yield StatusAnswer(tuple(batch))
+                yield StatusAnswer(tuple(batch)).limited_to(self.settings.excerpts)
 
     async def about_finding(self, user: Person, deployment_name: str, finding: Finding) -> WhyAnswer:
         """A finding that was stored earlier, perhaps for someone else, as this user may see it now."""

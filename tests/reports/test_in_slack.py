@@ -15,7 +15,7 @@ ALIASES = '[reports.aliases]\n"pay slips" = "payroll"\n'
 async def airflow():
     async with SimulatedAirflow() as simulated:
         simulated.fail("payroll", "nightly")
-        simulated.fail("sales", "nightly")
+        simulated.fail("sales", "nightly", error="KeyError: 'Variable region does not exist'")
         yield simulated
 
 
@@ -66,6 +66,14 @@ async def test_an_answer_can_be_shared(slack):
     await slack.analyst.click(await ask(slack.analyst, "eta sales"), "Share")
     shared = await slack.wait_for_message("Shared by")
     assert "no estimate until sales is fixed" in shared.text
+
+
+async def test_a_shared_status_has_no_log_text(slack):
+    private = await ask(slack.analyst, "status")
+    assert "region" in private.text
+    await slack.analyst.click(private, "Share")
+    shared = await slack.wait_for_message("a Variable that the task asks for")
+    assert "region" not in shared.text
 
 
 async def test_a_terminal_gets_the_same_answers_or_one_clear_line(airflow):

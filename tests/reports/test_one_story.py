@@ -102,7 +102,7 @@ async def test_all_answers_agree(version, stage, cause, state, data_date):
 
     listed = (await status(airflow)).json["deployments"][0]["findings"]
     assert [(each["cause"], each["summary"]) for each in listed] == [
-        (cause, str(each.summary)) for each in findings
+        (cause, str(each.summary.in_detail())) for each in findings
     ]
 
     data = await eta(airflow, "sales")

@@ -1,11 +1,13 @@
 import pytest
 
+from bot.access.readers import Local
 from bot.airflow.queries import ListBrokenFiles
 from bot.reports.check.stampede import MOST_DAGS
 from bot.reports.status.report import MOST_REQUESTS
 from bot.reports.status.report import status as survey_of
-from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, Scenery, log
-from tests.reports.asking import add_hourly, due, status
+from tests.diagnosis.scenery import BUG, DAY, HOUR, MINUTE, NOW, Scenery, log, raised
+from tests.reports.asking import add_hourly, due, questions_for, status
+from tests.support.runtime import words_of
 
 BROKEN = 'Traceback (most recent call last):\n  File "ads.py", line 3\nSyntaxError: invalid syntax'
 
@@ -60,6 +62,36 @@ async def test_a_storm_fits_one_screen_and_one_budget(airflow):
     assert explained > 100
     assert f"and {200 - explained - 1} more DAGs: load failed\n" in answer.words
     assert airflow.count() <= MOST_REQUESTS
+
+
+def lack_connections(airflow, connections):
+    for number, connection in enumerate(connections):
+        add_hourly(airflow, f"dag_{number}", next_run=due(NOW + HOUR + number * MINUTE))
+        error = f"airflow.exceptions.AirflowNotFoundException: The conn_id `{connection}` isn't defined"
+        airflow.add_task(airflow.add_run(f"dag_{number}", "failed"), "load", "failed", log=raised(error))
+
+
+async def test_a_line_names_what_is_missing_and_is_shared_only_by_those_who_miss_it(airflow):
+    lack_connections(airflow, ["crm", "warehouse", "crm"])
+    answer = await status(airflow)
+    assert "dag_2 and dag_0: load failed: connection crm is not defined" in answer.words
+    assert "dag_1: load failed: connection warehouse is not defined" in answer.words
+    assert "connection warehouse" in str(answer.json)
+
+
+async def test_more_names_than_fit_share_a_line_that_gives_none_of_them(airflow):
+    lack_connections(airflow, [f"crm_{number}" for number in range(20)])
+    words = (await status(airflow)).words
+    assert "and 19 more DAGs: load failed: a connection that the task asks for is not defined" in words
+    assert "crm" not in words
+
+
+@pytest.mark.parametrize("excerpts", ["exception-type", "none"])
+async def test_a_name_from_a_log_obeys_excerpts(airflow, excerpts):
+    lack_connections(airflow, ["crm"])
+    answer = await questions_for(airflow, excerpts=excerpts).status(Local.USER)
+    assert "is not defined" in answer.to_json()
+    assert "crm" not in answer.to_json() + words_of(answer.message("/airflow"))
 
 
 async def test_many_broken_files_leave_room_for_other_trouble(airflow):

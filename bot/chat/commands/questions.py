@@ -61,9 +61,9 @@ class QuestionCommands:
     async def _status(self, conversation: Conversation) -> None:
         async with aclosing(self.questions.status_in_parts(conversation.user, conversation.value)) as parts:
             async for answer in parts:
-                await conversation.reply(
-                    await self.sharing.offer(answer.message(self.slash_command), answer.dags)
-                )
+                message = answer.message(self.slash_command)
+                public = answer.limited_to("none").message(self.slash_command)
+                await conversation.reply(await self.sharing.offer(message, answer.dags, public))
 
     async def _eta(self, conversation: Conversation) -> None:
         answer = await self.questions.eta(conversation.user, conversation.value)

@@ -1,7 +1,7 @@
 """`status`: a deployment on one screen, worst first."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from bot.advice import layout
@@ -9,6 +9,7 @@ from bot.advice.adviser import Adviser
 from bot.core.blocks import Block, Divider, Message, Note, Paragraph
 from bot.core.text import Text, counted, join, listing, say
 from bot.diagnosis.causes import UNKNOWN
+from bot.diagnosis.findings import Excerpts
 from bot.reports.status.survey import FAILURES_SINCE, Survey, Trouble
 
 MOST_LINES = 12
@@ -27,6 +28,12 @@ class DeploymentStatus:
     adviser: Adviser
     survey: Survey | None = None
     error: str | None = None
+
+    def limited_to(self, excerpts: Excerpts) -> "DeploymentStatus":
+        if excerpts == "masked" or self.survey is None:
+            return self
+        plain = (replace(each, summary=each.summary.without_detail()) for each in self.survey.troubles)
+        return replace(self, survey=replace(self.survey, troubles=tuple(plain)))
 
     def severity(self, trouble: Trouble) -> str:
         """That of its alert."""
@@ -63,7 +70,7 @@ def _as_json(result: DeploymentStatus) -> dict[str, Any]:
         {
             "cause": each.cause,
             "severity": result.severity(each),
-            "summary": str(each.summary),
+            "summary": str(each.summary.in_detail()),
             "subject": asdict(each.subject),
             "since": each.since,
         }
@@ -108,7 +115,10 @@ def _blocks(result: DeploymentStatus, most_lines: int) -> Iterator[Block]:
     # One bad deploy breaks many files, and they must not push everything else off the screen.
     surplus = [each for each in result.troubles if each.kind == "file"][MOST_FILES:]
     is_surplus = set(surplus).__contains__ if len(result.troubles) > most_lines else lambda _: False
-    lines = _folded([each for each in result.troubles if not is_surplus(each)])[:most_lines]
+    wanted = [each for each in result.troubles if not is_surplus(each)]
+    lines = _folded(wanted, Text.in_detail)
+    if len(lines) > most_lines:
+        lines = _folded(wanted, Text.without_detail)[:most_lines]
     shown = [each for alike in lines for each in alike]
     if lines:
         yield Paragraph(join((_line(result, alike) for alike in lines), "\n"))
@@ -130,27 +140,30 @@ def _blocks(result: DeploymentStatus, most_lines: int) -> Iterator[Block]:
     yield from layout.not_checked_note(seen.not_checked)
 
 
-def _folded(troubles: Sequence[Trouble]) -> list[list[Trouble]]:
+def _folded(troubles: Sequence[Trouble], words_of: Callable[[Text], Text]) -> list[list[Trouble]]:
     """Failed or late DAGs with the same words share a line, so that a storm does not fill the screen."""
     lines: dict[object, list[Trouble]] = {}
     for place, each in enumerate(troubles):
         may_share = each.kind in ("failed", "deadline")
-        lines.setdefault((str(each.summary), each.in_critical_dag) if may_share else place, []).append(each)
+        key = (str(words_of(each.summary)), each.in_critical_dag) if may_share else place
+        lines.setdefault(key, []).append(each)
     return list(lines.values())
 
 
 def _line(result: DeploymentStatus, alike: Sequence[Trouble]) -> Text:
     trouble, *others = alike
     subject, icon = trouble.subject, layout.ICONS[result.severity(trouble)]
+    is_the_same = all(each.summary == trouble.summary for each in others)
+    summary = trouble.summary.in_detail() if is_the_same else trouble.summary.without_detail()
     if others:
-        return say("{} {}: {}", icon, _names(alike), trouble.summary)
+        return say("{} {}: {}", icon, _names(alike), summary)
     since = say(", since {}", trouble.since) if trouble.since else ""
     if subject.kind == "component":
-        return say("{} {}{}", icon, trouble.summary, since)
+        return say("{} {}{}", icon, summary, since)
     name = subject.dag_id or subject.name or ""
-    if subject.kind == "file" and name in str(trouble.summary):
-        return say("{} {}", icon, trouble.summary)
-    return say("{} `{}`: {}", icon, name, trouble.summary)
+    if subject.kind == "file" and name in str(summary):
+        return say("{} {}", icon, summary)
+    return say("{} `{}`: {}", icon, name, summary)
 
 
 def _names(alike: Sequence[Trouble]) -> Text:

@@ -180,7 +180,10 @@ def _explained(trouble: Trouble, diagnosis: Diagnosis, may_name: Callable[[str],
         return []
     finding = findings[0]
     summary = say("{}{}", finding.summary, doubt_about(finding))
-    named = tuple(dag_id for dag_id in finding.named_dags if is_named(dag_id, str(summary)))
+    if not all(may_name(each) for each in finding.named_dags if is_named(each, str(summary.in_detail()))):
+        summary = summary.without_detail()
+    words = f"{summary} {summary.in_detail()}"
+    named = tuple(dag_id for dag_id in finding.named_dags if is_named(dag_id, words))
     if not all(map(may_name, named)):
         summary, named = say("it is held up by a DAG that you may not read"), ()
     subject = finding.subject if finding.subject.dag_id == diagnosis.dag_id else trouble.subject
