@@ -40,6 +40,7 @@ from bot.detection.dag_scan import DAG_SCAN_JOB, DagScan
 from bot.detection.evaluator import EVALUATE_JOB, Evaluator
 from bot.detection.failures import REREAD_JOB, TRIAGE_JOB
 from bot.detection.fallback import SafeFiler
+from bot.detection.killed_files import KILLED_FILES_JOB, KilledFiles
 from bot.detection.poll import POLL_JOB, Poll
 from bot.detection.poll_state import PollStates
 from bot.detection.recovery import Recovery
@@ -146,6 +147,7 @@ class Service:
         recovery = Recovery(settings, clock, database, lifecycle, own_failures)
         poll = Poll(settings, clock, database, jobs, masker, polls, callbacks, lifecycle, filer, recovery)
         dag_scan = DagScan(settings, clock, database, polls, dags, keeper)
+        killed_files = KilledFiles(clock, database, polls, lifecycle, filer)
         evaluator = Evaluator(settings, clock, database, fleet, polls, dags, lifecycle, filer, recovery)
 
         # Fixes
@@ -194,6 +196,7 @@ class Service:
             jobs.register(pause_job(each.name), fixes.pauses.check)
         jobs.register(POLL_JOB, poll.run, at_once=deployments)
         jobs.register(DAG_SCAN_JOB, dag_scan.run, at_once=deployments)
+        jobs.register(KILLED_FILES_JOB, killed_files.run, at_once=deployments)
         jobs.register(EVALUATE_JOB, evaluator.run, at_once=deployments)
         jobs.register(TRIAGE_JOB, triage.run, at_once=deployments)
         jobs.register(REREAD_JOB, corrections.reread, at_once=2)
@@ -260,7 +263,7 @@ class Service:
         async with self.database.transaction() as transaction:
             await self.polls.create(transaction)
             for name in self.polls.polled:
-                for kind in (DAG_SCAN_JOB, POLL_JOB, EVALUATE_JOB):
+                for kind in (DAG_SCAN_JOB, POLL_JOB, EVALUATE_JOB, KILLED_FILES_JOB):
                     await self.jobs.schedule(transaction, kind, name)
             await self.jobs.schedule(transaction, DIGEST, self.digest.job_key, due=self.digest.next_due())
             await self.jobs.schedule(transaction, PRUNE_JOB, "all")

@@ -51,6 +51,11 @@ class KilledParse:
     file: str
     when: datetime
     text: str
+    times: int = 1  # how often it was killed in the time asked about
+
+    def is_of(self, file: str) -> bool:
+        """Airflow 3.0 logs the path within the bundle, and its API gives the whole one."""
+        return file == self.file or (file[:1] == "/" and file.endswith(f"/{self.file}"))
 
 
 @dataclass(frozen=True)

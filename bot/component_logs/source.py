@@ -85,9 +85,11 @@ class ComponentLogsSource:
         search = Search(
             ("dag-processor", "scheduler"), _KILLED_PARSE, query.since, self._clock() - SHIPPING_TAKES
         )
-        found, latest = await self._searches.find(search, SHIPPING_TAKES), {}
+        found = await self._searches.find(search, SHIPPING_TAKES)
+        latest: dict[str, KilledParse] = {}
         for line in found.lines:
             if named := _KILLED_FILE.search(line.text):
                 file = named[1] or named[2]
-                latest[file] = KilledParse(file=file, when=line.when, text=line.text)
+                times = latest[file].times + 1 if file in latest else 1
+                latest[file] = KilledParse(file=file, when=line.when, text=line.text, times=times)
         return tuple(latest.values()) if latest or found.is_whole else _TOO_MANY

@@ -6,7 +6,7 @@ import pytest
 
 from bot.core.errors import UserError
 from bot.deployments import fleet
-from tests.component_logs.lines import child_lost, logs_beside
+from tests.component_logs.lines import child_lost, logs_beside, parse_killed
 from tests.diagnosis.scenery import CUT_OFF
 
 
@@ -49,3 +49,45 @@ async def test_a_line_that_is_read_late_corrects_the_alert(logs, start, airflow,
     await bot.passes(minutes=3)
     (alert,) = bot.alerts()
     assert "SIGKILL" in alert
+
+
+async def is_killed(bot, logs, file, times):
+    for _ in range(times):
+        logs.add(bot.airflow.now(), "dag-processor", parse_killed(file))
+        await bot.passes(steps=1, seconds=80)
+    await bot.passes(minutes=6)
+
+
+async def test_a_new_file_that_keeps_being_killed_alerts_once_until_it_gives_a_dag(logs, start, airflow):
+    bot = await start()
+    await is_killed(bot, logs, "ads/spend.py", 8)
+    (alert,) = bot.alerts()
+    assert "ads/spend.py: it takes too long to parse" in alert
+    assert "Airflow has no DAG from this file" in alert
+    airflow.add_dag("spend", file="ads/spend.py")
+    await bot.passes(minutes=8)
+    (alert,) = bot.alerts()
+    assert "ads/spend.py: fixed" in alert
+
+
+@pytest.mark.parametrize(
+    ("file_of_a_dag", "times"), [("other.py", 2), ("spend.py", 5), ("/opt/airflow/dags/spend.py", 5)]
+)
+async def test_a_few_kills_or_a_file_with_a_sound_dag_raise_no_alert(
+    logs, start, airflow, file_of_a_dag, times
+):
+    airflow.add_dag("spend", file=file_of_a_dag)
+    bot = await start()
+    await is_killed(bot, logs, "spend.py", times)
+    assert logs.searches
+    assert bot.alerts() == []
+
+
+async def test_a_killed_file_is_not_called_fixed_while_the_logs_cannot_be_read(logs, start):
+    bot = await start()
+    await is_killed(bot, logs, "spend.py", 3)
+    logs.error = UserError("Loki cannot be reached")
+    await bot.passes(minutes=60)
+    (alert,) = bot.alerts()
+    assert "takes too long to parse" in alert
+    assert "fixed" not in alert.splitlines()[0]

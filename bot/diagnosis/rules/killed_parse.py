@@ -41,10 +41,6 @@ def explain_killed_parse(evidence: Evidence, killed: KilledParse) -> Finding:
 def killed_parse_of(evidence: Evidence, dag: Dag) -> KilledParse | None:
     """A kill of the DAG's file since its last good parse."""
     for killed in killed_parses(evidence, would_settle=True) or ():
-        # Airflow 3.0 logs the path within the bundle, and its API gives the whole one.
-        is_its_file = dag.file == killed.file or (
-            dag.file[:1] == "/" and dag.file.endswith(f"/{killed.file}")
-        )
-        if is_its_file and (not dag.last_parsed or killed.when > dag.last_parsed):
+        if killed.is_of(dag.file) and (not dag.last_parsed or killed.when > dag.last_parsed):
             return killed
     return None

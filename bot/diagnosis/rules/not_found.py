@@ -40,7 +40,7 @@ def explain_unknown_dag(evidence: Evidence, dag_id: str) -> list[Finding]:
 
 def _killed_namesake(evidence: Evidence, dag_id: str, known_files: set[str]) -> Finding | None:
     for killed in killed_parses(evidence, would_settle=False) or ():
-        if killed.file not in known_files and _has_a_like_name(killed, dag_id):
+        if not any(map(killed.is_of, known_files)) and _has_a_like_name(killed, dag_id):
             found = explain_killed_parse(evidence, killed)
             like = say(
                 "Airflow shows no error for that, and knows no DAG with this id. The file has a like name."
