@@ -16,6 +16,13 @@ _QUOTATIONS = tuple(
         (r"^((?>.*?Cannot execute: )\S*+).*(?=\. Error code is)", r"\1"),
         (r"(could not convert string|invalid literal for|invalid input syntax for|Duplicate entry).*", r"\1"),
         (r"(Unable to parse string|Unknown (?:datetime )?string format|^ValueError: time data).*", r"\1"),
+        (r"(\bCOPY \S+, line \d+(?:, column [^:\n]+)?: )\".*", r"\1…"),
+        (r"(\b(?:Incorrect \w+|Bad \w+|Truncated) value: |duplicate key value is |dup key: ).*", r"\1…"),
+        (
+            r"\b((?:value|Timestamp|Date|String|[Cc]onvert(?: string)?) )\\?'.{0,500}?'"
+            r"(?= is not recognized| is too long| to data type| with type| to [A-Z])",
+            r"\1'…'",
+        ),
         (r"\b\w+[=:] ?(?:0|[Ff]alse|None)(?![\w.:])", ""),  # counters and flags that say all is well
         (
             r"""(?i)\b(column|table|relation|constraint|identifier|object|directory:) ["'][^\s"']+["']""",
