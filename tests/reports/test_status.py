@@ -86,6 +86,15 @@ async def test_more_names_than_fit_share_a_line_that_gives_none_of_them(airflow)
     assert "crm" not in words
 
 
+async def test_a_long_reason_from_a_log_is_left_to_why_and_to_the_json(airflow):
+    add_hourly(airflow, "sales")
+    error = f"psycopg2.errors.InternalError_: {'the replica slot went astray ' * 5}"
+    airflow.add_task(airflow.add_run("sales", "failed"), "load", "failed", log=raised(error))
+    answer = await status(airflow)
+    assert "astray" in str(answer.json)
+    assert "astray" not in answer.words
+
+
 @pytest.mark.parametrize("excerpts", ["exception-type", "none"])
 async def test_a_name_from_a_log_obeys_excerpts(airflow, excerpts):
     lack_connections(airflow, ["crm"])

@@ -17,6 +17,7 @@ MOST_FILES = 3
 MOST_NAMES = 3
 
 _FEWEST_LINES = 4
+_LONGEST_DETAIL = 140  # letters; a longer summary is shown without the values from its log
 _SEVERITIES = ("critical", "warning", "info")
 
 
@@ -116,7 +117,7 @@ def _blocks(result: DeploymentStatus, most_lines: int) -> Iterator[Block]:
     surplus = [each for each in result.troubles if each.kind == "file"][MOST_FILES:]
     is_surplus = set(surplus).__contains__ if len(result.troubles) > most_lines else lambda _: False
     wanted = [each for each in result.troubles if not is_surplus(each)]
-    lines = _folded(wanted, Text.in_detail)
+    lines = _folded(wanted, _detailed)
     if len(lines) > most_lines:
         lines = _folded(wanted, Text.without_detail)[:most_lines]
     shown = [each for alike in lines for each in alike]
@@ -150,11 +151,17 @@ def _folded(troubles: Sequence[Trouble], words_of: Callable[[Text], Text]) -> li
     return list(lines.values())
 
 
+def _detailed(summary: Text) -> Text:
+    return (
+        summary.in_detail() if len(str(summary.in_detail())) <= _LONGEST_DETAIL else summary.without_detail()
+    )
+
+
 def _line(result: DeploymentStatus, alike: Sequence[Trouble]) -> Text:
     trouble, *others = alike
     subject, icon = trouble.subject, layout.ICONS[result.severity(trouble)]
     is_the_same = all(each.summary == trouble.summary for each in others)
-    summary = trouble.summary.in_detail() if is_the_same else trouble.summary.without_detail()
+    summary = _detailed(trouble.summary) if is_the_same else trouble.summary.without_detail()
     if others:
         return say("{} {}: {}", icon, _names(alike), summary)
     since = say(", since {}", trouble.since) if trouble.since else ""
