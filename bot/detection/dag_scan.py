@@ -7,8 +7,8 @@ from datetime import datetime, timedelta
 
 import sqlalchemy as sa
 
-from bot.airflow.model import Dag, Run, TaskInstance
-from bot.airflow.queries import GetRun, ListDags, ListTaskInstances
+from bot.airflow.model import Dag, Event, Run, TaskInstance
+from bot.airflow.queries import MARKS, GetRun, ListDags, ListEvents, ListTaskInstances
 from bot.core.clock import Clock
 from bot.deployments.fleet import Deployment
 from bot.detection.candidates import CRITICAL, Candidate, Candidates
@@ -84,9 +84,8 @@ class DagScan:
             return
         latest = {each.dag_id: each for each in sorted(page.items, key=lambda each: each.end or now)}
         polled_since = now - (self.clock() - state.started_at)
-        late = await self._maybe_late(
-            deployment, [each for each in latest.values() if (each.end or now) >= polled_since]
-        )
+        skipped = [each for each in latest.values() if (each.end or now) >= polled_since]
+        late = await self._maybe_late(deployment, skipped, max(since, polled_since))
         async with locked(self.database, deployment.name) as transaction:
             candidates = Candidates(
                 transaction, deployment.name, self.clock(), self.settings.alerts.look_after
@@ -98,18 +97,25 @@ class DagScan:
             await candidates.add(late, inherited=False)
             await update(transaction, state, skips_read_at=now)
 
-    async def _maybe_late(self, deployment: Deployment, skipped: Sequence[TaskInstance]) -> list[Candidate]:
-        """A run that ended in good time still misses its deadline if it skipped its work."""
+    async def _maybe_late(
+        self, deployment: Deployment, skipped: Sequence[TaskInstance], since: datetime
+    ) -> list[Candidate]:
+        """A run that ended in good time still misses its deadline if its work was skipped or marked done."""
         alerts = self.settings.alerts
         deadlines = [each for each in deadlines_in(alerts, deployment.name) if each.within]
-        dags = await self.dags.get(deployment, {each.dag_id for each in skipped}) if deadlines else {}
+        if not deadlines:
+            return []
+        marks = await deployment.reader.read(ListEvents(names=MARKS, since=since, limit=MOST_SKIPS))
+        signs: list[TaskInstance | Event] = [
+            *skipped,
+            *(() if isinstance(marks, Unreadable) else marks.items),
+        ]
+        doubtful = {(each.dag_id, each.run_id) for each in signs if each.dag_id and each.run_id}
+        dags = await self.dags.get(deployment, {dag_id for dag_id, _ in doubtful})
         reads = (
-            deployment.reader.read(GetRun(task.dag_id, task.run_id))
-            for task in skipped
-            if any(
-                each.covers(task.dag_id, dags[task.dag_id].tags, dags[task.dag_id].owners)
-                for each in deadlines
-            )
+            deployment.reader.read(GetRun(dag_id, run_id))
+            for dag_id, run_id in doubtful
+            if any(each.covers(dag_id, dags[dag_id].tags, dags[dag_id].owners) for each in deadlines)
         )
         runs = [run for run in await asyncio.gather(*reads) if isinstance(run, Run)]
         return list(set(late_runs(alerts, deployment.name, runs, dags, deployment.reader.now())))

@@ -28,7 +28,7 @@ def late_runs(
     dags: Mapping[str, DagMetadata],
     now: datetime,
 ) -> Iterator[Candidate]:
-    """Of runs that are active, failed or skipped tasks, those to check. Any other costs no request."""
+    """Of runs that are active, failed, marked or skipped tasks, those to check. No other costs a request."""
     for run in runs if any(each.within for each in deadlines_in(settings, deployment)) else ():
         dag = dags[run.dag_id]
         for due in due_of_run(settings, deployment, run, dag.tags, dag.owners, now):

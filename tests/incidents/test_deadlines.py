@@ -67,3 +67,21 @@ async def test_a_mark_in_place_of_the_work_meets_no_deadline(start, airflow, eve
     bot.succeeds("orders")
     await bot.passes(minutes=10)
     assert not any("had not" in each and "recovered" not in each for each in bot.alerts())
+
+
+@pytest.mark.parametrize("is_marked", [True, False])
+async def test_a_run_that_is_marked_green_in_good_time_misses_a_deadline_that_follows_it(
+    start, airflow, is_marked
+):
+    airflow.add_dag("orders")
+    bot = await start('[[alerts.deadlines]]\ndag = "orders"\nwithin = "20m"')
+    await bot.passes(minutes=2)
+    run = airflow.add_run("orders")
+    airflow.add_task(run, "extract", try_number=1)
+    airflow.add_task(run, "load", try_number=1)
+    if is_marked:
+        airflow.add_event("patch_dag_run", run, owner="ann", extra='{"state": "success"}')
+    await bot.passes(minutes=10)
+    assert bot.alerts() == []
+    await bot.passes(minutes=15)
+    assert ["ann marked it as a success" in each for each in bot.alerts()] == ([True] if is_marked else [])
