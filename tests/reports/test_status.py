@@ -95,6 +95,14 @@ async def test_a_long_reason_from_a_log_is_left_to_why_and_to_the_json(airflow):
     assert "astray" not in answer.words
 
 
+async def test_a_value_from_a_log_gives_away_no_restricted_dag(airflow):
+    add_hourly(airflow, "payroll", "success")
+    lack_connections(airflow, ["payroll"])
+    answer = await status(airflow, may_read=lambda dag_id, _: dag_id != "payroll")
+    assert "is not defined" in answer.words
+    assert "payroll" not in f"{answer.words} {answer.json}"
+
+
 @pytest.mark.parametrize("excerpts", ["exception-type", "none"])
 async def test_a_name_from_a_log_obeys_excerpts(airflow, excerpts):
     lack_connections(airflow, ["crm"])

@@ -2,11 +2,12 @@
 
 import asyncio
 import math
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from functools import partial
+from itertools import filterfalse
 from typing import cast, get_args
 
 from bot.advice.layout import doubt_about
@@ -155,10 +156,11 @@ def _with_causes(seen: Survey, diagnoses: Mapping[int, Diagnosis], may_read: May
     def may_name(dag_id: str) -> bool:
         return may_read(dag_id, seen.listed[dag_id].tags if dag_id in seen.listed else None)
 
+    hidden = list(filterfalse(may_name, seen.listed))
     troubles, unexamined = [], []
     for place, trouble in enumerate(seen.troubles):
         if diagnosis := diagnoses.get(place):
-            troubles += _explained(trouble, diagnosis, may_name)
+            troubles += _explained(trouble, diagnosis, may_name, hidden)
         elif trouble.kind in ("candidate", "deadline"):
             unexamined.append(trouble.kind)
         else:
@@ -173,17 +175,19 @@ def _with_causes(seen: Survey, diagnoses: Mapping[int, Diagnosis], may_read: May
     )
 
 
-def _explained(trouble: Trouble, diagnosis: Diagnosis, may_name: Callable[[str], bool]) -> list[Trouble]:
+def _explained(
+    trouble: Trouble, diagnosis: Diagnosis, may_name: Callable[[str], bool], hidden: Sequence[str]
+) -> list[Trouble]:
     # A dead component has its own line.
     findings = [each for each in diagnosis.findings if each.subject.kind != "component"]
     if not findings or findings[0].cause == NOT_DUE_YET:
         return []
     finding = findings[0]
     summary = say("{}{}", finding.summary, doubt_about(finding))
-    if not all(may_name(each) for each in finding.named_dags if is_named(each, str(summary.in_detail()))):
+    detail = str(summary.in_detail())
+    if any(is_named(dag_id, detail) for dag_id in (*hidden, *filterfalse(may_name, finding.named_dags))):
         summary = summary.without_detail()
-    words = f"{summary} {summary.in_detail()}"
-    named = tuple(dag_id for dag_id in finding.named_dags if is_named(dag_id, words))
+    named = tuple(dag_id for dag_id in finding.named_dags if is_named(dag_id, str(summary)))
     if not all(map(may_name, named)):
         summary, named = say("it is held up by a DAG that you may not read"), ()
     subject = finding.subject if finding.subject.dag_id == diagnosis.dag_id else trouble.subject
