@@ -25,6 +25,7 @@ from bot.evidence.query import Unreadable
 from bot.incidents.alert import CandidateKind
 from bot.incidents.dag_metadata import DagCache, stored_dags
 from bot.incidents.tables import KnownDag, PollState, locked, occurrences
+from bot.settings.alerts import Deadline
 from bot.settings.model import Settings
 from bot.store.database import Database, Transaction
 from bot.store.jobs import Job
@@ -85,7 +86,8 @@ class DagScan:
         latest = {each.dag_id: each for each in sorted(page.items, key=lambda each: each.end or now)}
         polled_since = now - (self.clock() - state.started_at)
         skipped = [each for each in latest.values() if (each.end or now) >= polled_since]
-        late = await self._maybe_late(deployment, skipped, max(since, polled_since))
+        marks = await self._marks(deployment, max(since, polled_since))
+        late = await self._maybe_late(deployment, [*skipped, *(marks or ())])
         async with locked(self.database, deployment.name) as transaction:
             candidates = Candidates(
                 transaction, deployment.name, self.clock(), self.settings.alerts.look_after
@@ -95,21 +97,27 @@ class DagScan:
                 found = [Candidate("skips", each.dag_id, detail=each.run_id) for each in its]
                 await candidates.add(found, inherited=is_old)
             await candidates.add(late, inherited=False)
-            await update(transaction, state, skips_read_at=now)
+            await update(transaction, state, skips_read_at=since + OVERLAP if marks is None else now)
+
+    def _deadlines_of_runs(self, deployment: Deployment) -> list[Deadline]:
+        return [each for each in deadlines_in(self.settings.alerts, deployment.name) if each.within]
+
+    async def _marks(self, deployment: Deployment, since: datetime) -> Sequence[Event] | None:
+        """The states that were set by hand, if a deadline needs them. None if they must be read again."""
+        if not self._deadlines_of_runs(deployment):
+            return ()
+        page = await deployment.reader.read(ListEvents(names=MARKS, since=since, limit=MOST_SKIPS))
+        if isinstance(page, Unreadable):
+            return None if page.reason == "failed" else ()
+        return page.items
 
     async def _maybe_late(
-        self, deployment: Deployment, skipped: Sequence[TaskInstance], since: datetime
+        self, deployment: Deployment, signs: Sequence[TaskInstance | Event]
     ) -> list[Candidate]:
         """A run that ended in good time still misses its deadline if its work was skipped or marked done."""
-        alerts = self.settings.alerts
-        deadlines = [each for each in deadlines_in(alerts, deployment.name) if each.within]
+        alerts, deadlines = self.settings.alerts, self._deadlines_of_runs(deployment)
         if not deadlines:
             return []
-        marks = await deployment.reader.read(ListEvents(names=MARKS, since=since, limit=MOST_SKIPS))
-        signs: list[TaskInstance | Event] = [
-            *skipped,
-            *(() if isinstance(marks, Unreadable) else marks.items),
-        ]
         doubtful = {(each.dag_id, each.run_id) for each in signs if each.dag_id and each.run_id}
         dags = await self.dags.get(deployment, {dag_id for dag_id, _ in doubtful})
         reads = (

@@ -5,8 +5,10 @@ from types import SimpleNamespace
 
 import pytest
 
+from bot.airflow.queries import ListEvents
 from bot.deployments.fleet import fleet_of
 from bot.detection.deadlines import must_have
+from bot.evidence.query import Unreadable
 from bot.settings.model import Settings
 from tests.incidents.harness import LIBRARY
 from tests.support.fake_airflow import FakeAirflow
@@ -69,9 +71,9 @@ async def test_a_mark_in_place_of_the_work_meets_no_deadline(start, airflow, eve
     assert not any("had not" in each and "recovered" not in each for each in bot.alerts())
 
 
-@pytest.mark.parametrize("is_marked", [True, False])
+@pytest.mark.parametrize(("is_marked", "is_read_late"), [(True, False), (True, True), (False, False)])
 async def test_a_run_that_is_marked_green_in_good_time_misses_a_deadline_that_follows_it(
-    start, airflow, is_marked
+    start, airflow, is_marked, is_read_late
 ):
     airflow.add_dag("orders")
     bot = await start('[[alerts.deadlines]]\ndag = "orders"\nwithin = "20m"')
@@ -81,7 +83,10 @@ async def test_a_run_that_is_marked_green_in_good_time_misses_a_deadline_that_fo
     airflow.add_task(run, "load", try_number=1)
     if is_marked:
         airflow.add_event("patch_dag_run", run, owner="ann", extra='{"state": "success"}')
+    if is_read_late:
+        airflow.canned[ListEvents] = Unreadable("failed")
     await bot.passes(minutes=10)
+    airflow.canned.clear()
     assert bot.alerts() == []
     await bot.passes(minutes=15)
     assert ["ann marked it as a success" in each for each in bot.alerts()] == ([True] if is_marked else [])
