@@ -30,6 +30,7 @@ Ending = Literal[
     "later-run",
     "cleared",
     "deleted",
+    "unlogged",  # only a log showed it, and no longer does
     "resolved",
     "expected",
     "unexpected",  # an Expected was taken back

@@ -193,6 +193,7 @@ def way_it_ended(ended: Line) -> Text:
         "superseded": say("not recovered, but now failing in another way"),
         "corrected": say("closed, as its log shows a cause that needs no alert"),
         "deleted": say("closed, as Airflow no longer has the run"),
+        "unlogged": say("closed, as the DAG processor's log no longer shows it"),
     }[ended.ending or ""]
 
 

@@ -63,7 +63,7 @@ async def test_a_new_file_that_keeps_being_killed_alerts_once_until_it_gives_a_d
     await is_killed(bot, logs, "ads/spend.py", 8)
     (alert,) = bot.alerts()
     assert "ads/spend.py: it takes too long to parse" in alert
-    assert "Airflow has no DAG from this file" in alert
+    assert "Airflow has no active DAG from this file" in alert
     airflow.add_dag("spend", file="ads/spend.py")
     await bot.passes(minutes=8)
     (alert,) = bot.alerts()
@@ -91,3 +91,22 @@ async def test_a_killed_file_is_not_called_fixed_while_the_logs_cannot_be_read(l
     (alert,) = bot.alerts()
     assert "takes too long to parse" in alert
     assert "fixed" not in alert.splitlines()[0]
+
+
+async def test_a_killed_file_that_gives_no_dag_is_closed_and_not_called_fixed(logs, start):
+    bot = await start()
+    await is_killed(bot, logs, "spend.py", 3)
+    await bot.passes(minutes=45)
+    (alert,) = bot.alerts()
+    assert alert.startswith("⚪ spend.py: closed, as the DAG processor's log no longer shows it")
+
+
+@pytest.mark.parametrize("went_long_ago", [True, False])
+async def test_a_killed_file_whose_dag_is_stale_gets_one_alert(logs, start, airflow, went_long_ago):
+    last_parsed = airflow.now() - timedelta(days=200 if went_long_ago else 0, minutes=5)
+    airflow.add_dag("spend", is_stale=True, last_parsed=last_parsed)
+    bot = await start()
+    await is_killed(bot, logs, "spend.py", 10)
+    (alert,) = bot.alerts()
+    assert ("Airflow has no active DAG from this file" in alert) == went_long_ago
+    assert "spend" in alert
