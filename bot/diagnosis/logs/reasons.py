@@ -29,6 +29,7 @@ _NOISE = tuple(
 _DRIVERS_TUPLE = re.compile(r"""^\((?:\d{3,5}|'\w{5}'), b?(["'])(?:\[[^\]]*\] ?)*+(.+)\1\)$""")
 _MESSAGE_FIELDS = (
     "error_description|error_?message|state_message|FailureReason|StateChangeReason|message|detail|msg|error"
+    "|(?-i:M)"  # PostgreSQL's wire protocol, as Redshift's driver and pg8000 print it
 )
 _JSON_MESSAGE = re.compile(
     rf"""(?i)["'](?:{_MESSAGE_FIELDS})["']: ?"""
