@@ -50,7 +50,10 @@ _QUOTINGS: Mapping[str, Sequence[str]] = {
         rf"no such file or directory: b?{_Q}([\w./+-]+)",
     ),
     "image": (
-        rf"""(?:pull(?:ing)? image|access denied for|manifest for|no such image:) {_Q}([\w./:@-]*\w)""",
+        # A bare word after "pull image" is prose, as in ECS's "pull image manifest has been retried".
+        r"""pull(?:ing)? image [\\"'`]+([\w./:@-]*\w)""",
+        r"pull(?:ing)? image ([\w.-]+[/:@][\w./:@-]*\w)",
+        rf"(?:access denied for|manifest for|no such image:|failed to resolve ref\w*) {_Q}([\w./:@-]*\w)",
     ),
     "table": (
         rf"""(?:relation|table|object name|object|dataset|view) \[?{_Q}([\w$.:"`-]*[\w$])[\\"'`]+""",
