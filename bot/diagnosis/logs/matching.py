@@ -121,7 +121,7 @@ class Matcher:
         }
         for signature in self._errors:
             text = whole if signature.quoted == "match" else own
-            if not _may_fit(signature, lower_case):
+            if not _may_fit(signature, lower_case) or _takes_a_key_for_an_outage(signature, raised):
                 continue
             if signature.exception and not (
                 names and any(map(compiled(signature.exception).fullmatch, names))
@@ -193,6 +193,12 @@ def _line_of(found: re.Match[bytes] | None, searched: bytes, whole: bytes) -> st
 
 def _may_fit(signature: Signature, lower_case_text: str) -> bool:
     return not (signature.message and signature.built_in) or may_match(signature.message, lower_case_text)
+
+
+def _takes_a_key_for_an_outage(signature: Signature, raised: Raised) -> bool:
+    """A KeyError's message is the key that was looked up, even if it reads "Service Unavailable"."""
+    on_words_alone = signature.built_in and not (signature.exception or signature.frame)
+    return raised.type == "KeyError" and on_words_alone and signature.advice.retry == "helps"
 
 
 def _search_message(signature: Signature, text: bytes) -> Any:
