@@ -23,12 +23,17 @@ _QUOTATIONS = tuple(
             r"(?= is not recognized| is too long| to data type| with type| to [A-Z])",
             r"\1'…'",
         ),
-        (r"\b\w+[=:] ?(?:0|[Ff]alse|None)(?![\w.:])", ""),  # counters and flags that say all is well
+        (r"\b\w+[=:] ?(?:0|[Ff]alse|None)(?![\w.:/])", ""),  # counters and flags that say all is well
         (
             r"""(?i)\b(column|table|relation|constraint|identifier|object|directory:) ["'][^\s"']+["']""",
             r"\1 '…'",
         ),
         (r"(\bhttps?://[^\s/]+/|with url: /)[^\s'\"]+", r"\1…"),
+        (  # a count that looks like an HTTP status
+            r"(?i)\b((?:got|received|returned|gave) )[45]\d\d"
+            r"(?= (?:results|rows|records|items|files|objects|bytes|messages|events|lines)\b)",
+            r"\1…",
+        ),
         (r"\[type=\w+, input_value=.*", ""),
     )
 )
