@@ -40,7 +40,9 @@ _ROUTINE = re.compile(
     r"|No async queries|Tmp dir root|/tmp$|Worker startup parse|Failure caused by|Dag name:|Task hostname:"
     r"|Started process \d|Running: \[|Job \d+: Subtask|Heartbeat recovered|Process timed out"
     r"|Sending SIGTERM signal to process group"
-    r"|.{0,60}\b(?i:shut(?:ting)? ?down|clean(?:ing|ed)? ?up|stopp(?:ed|ing)|closing|rolling back"
+    # After a clause, as in "connection refused, exiting", these words end a line that gives the reason.
+    r"|(?!.*\w[,;.] (?i:stopping|exiting)\W*$)"
+    r".{0,60}\b(?i:shut(?:ting)? ?down|clean(?:ing|ed)? ?up|stopp(?:ed|ing)|closing|rolling back"
     r"|exiting)\b(?!.*(?i:error|fail|denied|refused|memory))"
     r"|.{0,40}INFO \S*(?:ShutdownHook|BlockManager|MemoryStore|MapOutputTracker|OutputCommit"
     r"|SparkContext|SparkUI"
@@ -67,7 +69,7 @@ _WATCHING_A_POD = ("_read_pod_events", "read_pod_events", "consume_logs", "patch
 _RECOVERED = re.compile(
     r"(?i)\b(?:recovered|reconnected|succeeded (?:on|after)|(?:retry|attempt \d+) (?:succeeded|ok)|continuing"
     r"|(?:falling|fell) back|fallback|using (?:the )?(?:default|cached?)|ignor(?:ed|ing)|non-?fatal|skipping"
-    r"|(?<!not )connected(?: to|$)|connection (?:re-?)?established)\b"
+    r"|(?<!not )connected(?: to|$)|connection (?:re-?)?established|DAGScheduler: Job \d+ finished)\b"
 )
 _RETRYING = re.compile(
     r"(?i)\b(?:retrying|will (?:be )?retr(?:y|ied)|retry(?:ing)? in|backing off|trying again)\b"
@@ -99,6 +101,8 @@ def looking_back(end: int, attempt: Attempt) -> Iterator[tuple[Passage, Reach]]:
         reach = _reach(passage, heading, attempt)
         if reach is Reach.ERROR and _heads_a_caught_error(passages[index : index + 2], attempt):
             reach = Reach.CAUGHT
+        if reach in (Reach.PLAIN, Reach.ERROR) and _is_tried_again(passages[index + 1 : index + 2]):
+            reach = Reach.WARNING
         if passage.is_traceback or reach is Reach.EXCEPTION or not _RECOVERED.search(first_line):
             yield passage, reach
         elif not _ALARMING.search(first_line) and "skipping" not in first_line.lower():
@@ -167,6 +171,11 @@ def _heads_a_caught_error(pair: Sequence[Passage], attempt: Attempt) -> bool:
     """`log.exception` writes a message and its traceback as one record."""
     under = pair[-1]
     return under.is_traceback and not under.line.opens_record and _was_caught(under) and bool(attempt.failure)
+
+
+def _is_tried_again(following: Sequence[Passage]) -> bool:
+    """Programs such as curl and wget print the error on one line, and that they will retry on the next."""
+    return any(not each.is_traceback and is_retried(each.line.text) for each in following)
 
 
 def _was_caught(traceback: Passage) -> bool:
