@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import takewhile
 from pathlib import PurePosixPath
 
+from bot.core.masking import MASK
 from bot.diagnosis.logs import dbt, frames, python_names, things
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.noise import last_error_before, last_line_before
@@ -51,7 +52,8 @@ class Failure:
     captured: Mapping[str, str] = field(default_factory=dict)
 
     def value(self, name: str) -> str | None:
-        return self.captured.get(name) or (VALUES[name](self) if name in VALUES else None)
+        value = self.captured.get(name) or (VALUES[name](self) if name in VALUES else None)
+        return None if value == MASK else value
 
     @cached_property
     def error(self) -> Raised:

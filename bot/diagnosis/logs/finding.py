@@ -57,15 +57,22 @@ def _evidence(verdict: LogVerdict) -> Iterator[Text]:
         yield say("{}: {}.", "Also failed" if node else "Failed", listing(map(quoted, others), most=5))
     if verdict.skipped_models:
         yield say("dbt skipped {}.", listing(map(quoted, verdict.skipped_models), most=5))
-    if frame := verdict.frame:
-        yield say(
-            "Your code was at {}, line {}, in {}.", quoted(frame.file), frame.line, quoted(frame.function)
-        )
-    elif verdict.values.get("origin") == "provider" and not _PASSED_ON & verdict.values.keys():
-        yield say("It was raised in {}, and no frame is in your code.", quoted(verdict.values["provider"]))
+    yield from _where_raised(verdict)
     if awaited := verdict.awaited:
         names = [f"{awaited.dag_id}.{task_id}" for task_id in awaited.task_ids] or [awaited.dag_id]
         dates = say(" of {}", listing(map(quoted, awaited.dates))) if awaited.dates else ""
         yield say("It waited for {}{}.", listing(map(quoted, names)), dates)
     if verdict.set_aside:
         yield say("Not the cause: {}.", "; ".join(verdict.set_aside))
+
+
+def _where_raised(verdict: LogVerdict) -> Iterator[Text]:
+    if frame := verdict.frame:
+        yield say(
+            "Your code was at {}, line {}, in {}.", quoted(frame.file), frame.line, quoted(frame.function)
+        )
+    elif verdict.values.get("origin") == "provider" and not _PASSED_ON & verdict.values.keys():
+        yield say("It was raised in {}, and no frame is in your code.", quoted(verdict.values["provider"]))
+    if bug := verdict.handler_bug:
+        where = say("{}, line {}", quoted(bug.frame.file), bug.frame.line)
+        yield say("While handling this error, your code raised {} at {}.", quoted(bug.exception_type), where)

@@ -42,6 +42,7 @@ class Match:
     confidence: Confidence
     line: str  # the one that the signature's pattern found
     groups: dict[str, str] = field(default_factory=dict)
+    handler_bug: Raised | None = None  # raised by the code that was handling this error
 
     @property
     def rank(self) -> int:
@@ -76,14 +77,10 @@ class Matcher:
             return None
         best = max(matches, key=lambda match: match.rank)
         # A bug in an exception handler may hide the real failure, or may be the only fault.
-        tripped = (
-            best is not matches[0]
-            and matches[0].signature.cause == CODE_ERROR
-            and matches[0].confidence == "high"
-        )
-        return (
-            best.at_most("medium") if tripped or any(are_rivals(best, match) for match in matches) else best
-        )
+        last = matches[0]
+        if best is not last and last.signature.cause == CODE_ERROR and last.confidence == "high":
+            return replace(best, handler_bug=last.raised).at_most("medium")
+        return best.at_most("medium") if any(are_rivals(best, match) for match in matches) else best
 
     def events(self) -> Iterator[Match]:
         """Each event signature's first match in the lines that Airflow wrote itself."""

@@ -10,14 +10,14 @@ from bot.diagnosis.logs.advising import advise
 from bot.diagnosis.logs.attempt import Attempt
 from bot.diagnosis.logs.condensing import condense
 from bot.diagnosis.logs.failure import Failure
-from bot.diagnosis.logs.frames import owner_of
+from bot.diagnosis.logs.frames import innermost, owner_of
 from bot.diagnosis.logs.lookback import culprit_before, explain
 from bot.diagnosis.logs.matching import SPECIFIC_RANK, Match, Matcher, type_names
 from bot.diagnosis.logs.noise import last_error_before
 from bot.diagnosis.logs.passages import Passage
 from bot.diagnosis.logs.signature import DEFAULT_RANK, Advice, Signature
 from bot.diagnosis.logs.things import find_thing
-from bot.diagnosis.logs.verdict import LogVerdict
+from bot.diagnosis.logs.verdict import HandlerBug, LogVerdict
 from bot.diagnosis.rules.ids import LOG_MISSING, SIGTERM, ZOMBIE
 
 # An event of this rank, such as the kubelet's reason, explains a death even when it is reported afterwards.
@@ -171,9 +171,16 @@ def _verdict(match: Match, attempt: Attempt) -> LogVerdict:
         excerpt=_excerpt(shown),
         frame=failure.users_frame,
         frames=tuple(each for each in failure.frames if owner_of(each) == "dag"),
+        handler_bug=_handler_bug(match),
         dbt_node=failure.dbt_node,
         thing=find_thing(signature.cause, match.groups, failure.text, attempt.text),
     )
+
+
+def _handler_bug(match: Match) -> HandlerBug | None:
+    bug = match.handler_bug
+    frame = innermost(bug.frames, "dag") if bug else None
+    return HandlerBug(bug.type.rpartition(".")[2], frame) if bug and frame else None
 
 
 def _traceback_of(match: Match, attempt: Attempt) -> Passage | None:

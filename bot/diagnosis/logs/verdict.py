@@ -18,6 +18,14 @@ class Frame:
 
 
 @dataclass(frozen=True)
+class HandlerBug:
+    """A second exception, from the team's code that was handling the first."""
+
+    exception_type: str
+    frame: Frame
+
+
+@dataclass(frozen=True)
 class AwaitedRun:
     """The runs of another DAG that a sensor asked for. With no task ids it waits for the whole run."""
 
@@ -55,6 +63,7 @@ class LogVerdict:
     excerpt: tuple[str, ...] = ()
     frame: Frame | None = None
     frames: tuple[Frame, ...] = ()  # all of those in the team's code, outermost first
+    handler_bug: HandlerBug | None = None
     thing: Resource | None = None
     failed_items: tuple[str, ...] = ()
     dbt_node: DbtNode | None = None

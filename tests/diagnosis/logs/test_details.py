@@ -2,7 +2,9 @@
 
 import pytest
 
+from bot.diagnosis.findings import Subject
 from bot.diagnosis.logs import AwaitedRun, Resource
+from bot.diagnosis.logs.finding import finding_from_log
 from tests.support.log_reading import verdict_of
 from tests.support.log_scripts import LAYOUTS, airflow_2
 
@@ -96,6 +98,23 @@ def test_the_run_that_a_sensor_waited_for_is_named(layout):
 def test_an_inference_is_not_given_with_high_confidence(layout, script, cause):
     verdict = verdict_of(layout(script))
     assert (verdict.cause, verdict.confidence) == (cause, "medium")
+
+
+@pytest.mark.parametrize(
+    ("second", "is_a_bug"),
+    [
+        ("NameError: name 'logger' is not defined", True),
+        ("airflow.exceptions.AirflowException: no rates today", False),
+        ("RuntimeError: no rates today", False),
+    ],
+)
+def test_a_bug_in_the_handler_is_named_beside_the_error_that_it_handled(layout, second, is_a_bug):
+    first = "ConnectionRefusedError: [Errno 111] Connection refused"
+    verdict = verdict_of(layout(f"FAIL\n! {first}\n@ dags/rates.py:get\n! {second}\n@ dags/rates.py:load"))
+    finding = finding_from_log(verdict, Subject(kind="task", dag_id="rates", task_id="load"))
+    named = [str(line) for line in finding.evidence if "While handling" in str(line)]
+    assert finding.cause == "network"
+    assert ["raised NameError at /opt/airflow/dags/rates.py" in line for line in named] == [True] * is_a_bug
 
 
 def test_only_the_last_try_counts(layout):
