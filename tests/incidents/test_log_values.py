@@ -63,12 +63,20 @@ async def test_a_channel_without_log_text_never_has_it(alerted, airflow, chat, s
     assert HOST not in repr([seen, bot.posts(), chat.thread_of(post)])
 
 
-async def test_lists_and_the_digest_never_have_it(alerted):
+@pytest.mark.parametrize("excerpts", ["masked", "exception-type", "none"])
+async def test_status_has_it_only_where_why_has(alerted, tmp_path, excerpts):
+    bot = await alerted(f'excerpts = "{excerpts}"')
+    words = await bot.type("status")
+    assert "orders" in words
+    assert (HOST in words) == (HOST in stored(tmp_path)) == (excerpts == "masked")
+
+
+async def test_the_list_of_incidents_and_the_digest_never_have_it(alerted):
     bot = await alerted('[alerts]\ndigest_at = "8am"')
-    lists = [await bot.type("incidents"), await bot.type("status")]
+    listed = await bot.type("incidents")
     await bot.passes(hours=24)
     (digest,) = [words for words in bot.alerts() if "in the last day" in words]
-    for words in (*lists, digest):
+    for words in (listed, digest):
         assert "orders" in words
         assert HOST not in words
 
