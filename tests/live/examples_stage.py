@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime
 
+import psycopg
+
 from bot.demo.airflow.stage import wait_for
 from tests.diagnosis.staged_examples import BY_HAND, CASES, FREQUENT, READERS, name_of
 from tests.support.servers import running_airflow
@@ -62,6 +64,15 @@ def wait_for_a_finished_run(airflow, dag_ids):
         )
 
 
+def activate_the_writers_asset(airflow):
+    """Two examples give one URI different names, and Airflow 3 activates whichever it parsed first."""
+    with psycopg.connect(airflow.server.postgres.url("airflow")) as database:
+        changed = database.execute(
+            "UPDATE asset_active SET name = 'test-asset' WHERE uri = 's3://output/1.txt'"
+        )
+        assert changed.rowcount == 1
+
+
 def start(airflow, dag_ids):
     """Gives those that it has unpaused. Consumers go first, since a paused DAG misses an asset's update."""
 
@@ -69,6 +80,8 @@ def start(airflow, dag_ids):
         dag = airflow.dag(dag_id)
         return bool(dag.get("next_dagrun_run_after") or dag.get("next_dagrun"))
 
+    if airflow.major == 3:
+        activate_the_writers_asset(airflow)
     airflow.api.call("POST", "/connections", {"connection_id": "fs_default", "conn_type": "fs"})
     later = [*frequent(airflow, dag_ids), *among(dag_ids, READERS)]
     first = [each for each in dag_ids if name_of(each) in CASES and each not in later]
