@@ -1,6 +1,13 @@
 """An Airflow DAG that a later deploy adds a task to."""
 
-from rules_kit import BY_HAND, DAG, EmptyOperator, task
+import time
+
+from rules_kit import BY_HAND, DAG, task
+
+
+@task
+def load_sales():
+    time.sleep(1)  # a green run of under a second may have had no tasks, so the rule passes over it
 
 
 @task
@@ -10,4 +17,4 @@ def load_returns(ds=None):
 
 
 with DAG("rules_grown", **BY_HAND):
-    EmptyOperator(task_id="load_sales")
+    load_sales()
