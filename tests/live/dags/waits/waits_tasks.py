@@ -17,7 +17,8 @@ def load(region):
 
 
 with DAG("waits_mixed", **BY_HAND):
-    load.expand(region=["emea", "us", "apac", "latam"])
+    # One at a time, since the index that fails first leads the answer.
+    load.override(max_active_tis_per_dag=1).expand(region=["emea", "us", "apac", "latam"])
 
 with DAG("waits_mapped_well", **BY_HAND):
     load.expand(region=["us"])
