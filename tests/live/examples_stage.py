@@ -13,6 +13,11 @@ CONF = {"example_params_ui_tutorial": {"required_field": "some value"}}
 PATIENCE = 1200
 
 
+def wait_until_between_hourly_runs():
+    """An hourly example feeds a rollup on the hour, or at once if first parsed within 6 minutes of it."""
+    wait_for("the hour to be past", lambda: datetime.now(UTC).minute, lambda at: 7 <= at < 52, timeout=1000)
+
+
 def server_with_examples(version):
     """Parses each of the seventy files once, and waits longer than usual for tasks that all start at once."""
     settings = {"core.load_examples": True, "core.dagbag_import_timeout": 120}
@@ -21,6 +26,7 @@ def server_with_examples(version):
         settings |= {"scheduler.scheduler_zombie_task_threshold": 300, "core.dag_file_processor_timeout": 180}
         settings["core.check_slas"] = False  # a missed SLA would send mail
     else:
+        wait_until_between_hourly_runs()
         parser = "dag_processor"
         settings |= {
             "scheduler.task_instance_heartbeat_timeout": 300,
